@@ -23,6 +23,7 @@ mod setup;
 mod ssh;
 mod store;
 mod term;
+mod trackers;
 mod ui;
 mod workspace;
 

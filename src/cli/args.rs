@@ -53,6 +53,14 @@ pub enum Verb {
     #[command(flatten)]
     Papers(super::paperwork::Papers),
     #[command(flatten)]
+    Tickets(super::tickets::TicketVerbs),
+    #[command(flatten)]
+    Forge(super::forge::ForgeVerbs),
+    #[command(flatten)]
+    Review(super::review::ReviewVerbs),
+    #[command(flatten)]
+    Staff(super::staff::StaffVerbs),
+    #[command(flatten)]
     Move(super::moving::Move),
     #[command(flatten)]
     Sessions(super::sessions::Sessions),

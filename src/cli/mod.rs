@@ -8,6 +8,7 @@ mod brain;
 mod demo;
 mod doctor;
 mod follow;
+mod forge;
 mod goal;
 mod input;
 mod moving;
@@ -15,9 +16,12 @@ mod output;
 mod paperwork;
 mod providers;
 mod remote;
+mod review;
 mod session;
 mod sessions;
 mod show;
+mod staff;
+mod tickets;
 mod upkeep;
 mod verbs;
 
@@ -96,6 +100,10 @@ fn execute(cli: Cli, out: &mut Output) -> Result<()> {
         Some(Verb::Oversight(verb)) => verbs::oversight(verb, &mut open(out)?),
         Some(Verb::Brain(verb)) => brain::run(verb, &mut open(out)?),
         Some(Verb::Providers(verb)) => providers::run(verb, &mut open(out)?),
+        Some(Verb::Tickets(verb)) => tickets::run(verb, &mut open(out)?),
+        Some(Verb::Forge(verb)) => forge::run(verb, &mut open(out)?),
+        Some(Verb::Review(verb)) => review::run(verb, &mut open(out)?),
+        Some(Verb::Staff(verb)) => staff::run(verb, &mut open(out)?),
         Some(Verb::App(App::HttpSeat)) => crate::seats::http_seat().map_err(Error::failed),
         Some(Verb::Upkeep(verb)) => upkeep::run(verb, home, out),
         Some(Verb::Move(verb)) => moving::run(verb, &home, scope, out),

@@ -470,6 +470,14 @@ pub enum Command {
     Paperwork(Paperwork),
     /// As its variant says.
     Moving(Moving),
+    /// As its variant says.
+    Staff(StaffCommand),
+    /// As its variant says.
+    Review(ReviewCommand),
+    /// As its variant says.
+    Forge(ForgeCommand),
+    /// As its variant says.
+    Tickets(TicketCommand),
 
     /// `Done`
     SecretSet {
@@ -491,6 +499,10 @@ impl Command {
             Inbox { .. } => caller == Caller::Person,
             Paperwork(command) => command.is_query(),
             Moving(command) => command.is_query(),
+            Staff(command) => command.is_query(),
+            Review(command) => command.is_query(),
+            Forge(command) => command.is_query(),
+            Tickets(command) => command.is_query(),
             Status
             | Whoami
             | Peers
@@ -529,6 +541,10 @@ impl Command {
             Session(command) => command.right(),
             Ask { .. } => Right::Ask,
             Paperwork(command) => command.right(),
+            Staff(command) => command.right(),
+            Review(command) => command.right(),
+            Forge(command) => command.right(),
+            Tickets(command) => command.right(),
             Why { .. }
             | Project
             | Projects { .. }

@@ -43,6 +43,15 @@ text_enum! {
         VerificationChanged = "verification.changed",
         ApprovalAsked = "approval.asked",
         ApprovalDecided = "approval.decided",
+        TicketChanged = "ticket.changed",
+        /// A tracker was linked, stopped answering or answers again.
+        TrackerChanged = "tracker.changed",
+        QueueChanged = "queue.changed",
+        /// A write to a tracker or a forge was made, simulated or refused.
+        WriteRecorded = "write.recorded",
+        /// A merge request, its pipeline or its forge.
+        RequestChanged = "request.changed",
+        CardReviewed = "card.reviewed",
     }
 }
 

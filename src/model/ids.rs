@@ -23,16 +23,13 @@ macro_rules! ids {
     )+};
 }
 
-ids!(
-    ApprovalId,
-    CardId,
-    ConversationId,
-    EventId,
-    GoalId,
-    LandingId,
-    LessonId,
-    MessageId,
-    SeatId,
-    TurnId,
-    VerificationId
-);
+/// Gives the list of id types to another macro.
+macro_rules! with_ids {
+    ($each:ident) => {
+        $each!(ApprovalId, CardId, ConversationId, EventId, GoalId, LandingId, LessonId, MessageId, SeatId);
+        $each!(TurnId, VerificationId, WriteId);
+    };
+}
+pub(crate) use with_ids;
+
+with_ids!(ids);

@@ -281,7 +281,7 @@ pub struct Deed {
     pub id: i64,
     pub turn: TurnId,
     pub kind: DeedKind,
-    /// The message, card or log line that it made.
+    /// The message, card, log line or diary entry that it made.
     pub subject: i64,
     pub summary: String,
 }
@@ -291,6 +291,7 @@ text_enum! {
         Send = "send",
         AddCard = "add_card",
         Note = "note",
+        Write = "write",
     }
 }
 
@@ -317,14 +318,42 @@ pub struct Approval {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum Action {
-    Plan { goal: GoalId },
-    Merge { project: Name, onto: String, commit: String },
-    Guards { changes: Vec<String> },
-    Price { price: Price },
-    Project { project: Name, settings: ProjectSettings },
-    Agent { project: Name, change: CrewChange },
-    Tool { seat: SeatId, tool: String, detail: String },
+    Plan {
+        goal: GoalId,
+    },
+    Merge {
+        project: Name,
+        onto: String,
+        commit: String,
+    },
+    Guards {
+        changes: Vec<String>,
+    },
+    Price {
+        price: Price,
+    },
+    Project {
+        project: Name,
+        settings: ProjectSettings,
+    },
+    Agent {
+        project: Name,
+        change: CrewChange,
+    },
+    Tool {
+        seat: SeatId,
+        tool: String,
+        detail: String,
+    },
     Permission(Permission),
+    #[serde(untagged)]
+    Staff(StaffAction),
+    #[serde(untagged)]
+    Review(ReviewAction),
+    #[serde(untagged)]
+    Forge(ForgeAction),
+    #[serde(untagged)]
+    Tickets(TicketAction),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -346,6 +375,10 @@ impl Action {
             Self::Agent { .. } => "agent",
             Self::Tool { .. } => "tool",
             Self::Permission(_) => "permission",
+            Self::Staff(action) => action.operation(),
+            Self::Review(action) => action.operation(),
+            Self::Forge(action) => action.operation(),
+            Self::Tickets(action) => action.operation(),
         }
     }
 }

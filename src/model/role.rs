@@ -38,6 +38,14 @@ text_enum! {
         Delegate = "delegate",
         /// Asking for an operation that needs the person's yes.
         Propose = "propose",
+        /// Closing, opening and commenting on tickets, and proposing a tag.
+        Scribe = "scribe",
+        /// Proposing an order for the queue.
+        Prioritize = "prioritize",
+        /// Reading pipelines, and proposing a run or the merge of a request.
+        Ship = "ship",
+        /// Running the health checks that the person declared.
+        Probe = "probe",
         /// Starting a goal, whose plan waits for the person. No role has it.
         Guest = "guest",
         /// Nobody but the person.
@@ -49,14 +57,16 @@ impl Role {
     pub fn rights(self) -> &'static [Right] {
         use Right::*;
         match self {
-            Self::Manager => &[Talk, Ask, Observe, Read, Scrooge, Teach, Propose],
+            Self::Manager => &[Talk, Ask, Observe, Read, Scrooge, Teach, Propose, Prioritize],
             Self::Orchestrator => {
                 &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Lead, Delegate, Propose]
             }
-            Self::Crew | Self::Scribe => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose],
+            Self::Crew => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose],
+            Self::Scribe => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Scribe],
             Self::Worker => &[Talk],
             Self::Analyst => &[Talk, Ask, Observe],
-            Self::Infra | Self::Devops => &[Talk, Ask, Observe, Propose],
+            Self::Infra => &[Talk, Ask, Observe, Propose, Probe],
+            Self::Devops => &[Talk, Ask, Observe, Propose, Ship],
         }
     }
 

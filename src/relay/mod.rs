@@ -6,10 +6,14 @@
 mod board;
 mod brain;
 mod contracts;
+mod forge;
 mod mail;
 mod oversight;
 mod paperwork;
+mod review;
 mod sessions;
+mod staff;
+mod tickets;
 mod tool;
 
 use rmcp::model::{
@@ -83,7 +87,11 @@ pub fn serve(home: Home, scope: Scope, guest: Option<GuestCli>) -> Result<()> {
 }
 
 fn offered(rights: &[Right]) -> impl Iterator<Item = &'static Entry> {
-    TOOLS.iter().filter(|tool| rights.contains(&(tool.right)()))
+    tools().filter(|tool| rights.contains(&(tool.right)()))
+}
+
+fn tools() -> impl Iterator<Item = &'static Entry> {
+    [TOOLS, tickets::TOOLS, forge::TOOLS, review::TOOLS, staff::TOOLS].into_iter().flatten()
 }
 
 struct Relay {
@@ -129,7 +137,7 @@ impl ServerHandler for Relay {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let unknown = || ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None);
-        let tool = TOOLS.iter().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
+        let tool = tools().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
         let arguments = request.arguments.unwrap_or_default().into();
         let content = |text: &str| vec![ContentBlock::text(inert(text))];
         Ok(match self.connect().and_then(|mut client| (tool.call)(arguments, &mut client)) {

@@ -34,7 +34,7 @@ fn each_role_is_offered_its_tools_and_no_others() {
 
 #[test]
 fn schemas_keep_to_what_every_model_api_accepts() {
-    for tool in TOOLS {
+    for tool in tools() {
         let schema = (tool.schema)();
         assert_eq!(schema["type"], "object", "{}", tool.name);
         for (name, property) in schema["properties"].as_object().unwrap() {

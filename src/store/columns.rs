@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use rusqlite::ToSql;
-use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
 
 use crate::model::*;
 
@@ -25,33 +25,21 @@ macro_rules! as_integer {
 
 macro_rules! as_text {
     ($($name:ty),+) => {$(
-        impl ToSql for $name {
-            fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, column: rusqlite::types::Assign) -> rusqlite::Result<()> {
                 column.assign_transient_text(self.to_string())
             }
         }
 
-        impl FromSql for $name {
-            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-                value.as_str()?.parse().map_err(|cause: String| FromSqlError::Other(cause.into()))
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+                value.as_str()?.parse().map_err(|cause: String| rusqlite::types::FromSqlError::Other(cause.into()))
             }
         }
     )+};
 }
 
-as_integer!(
-    ApprovalId,
-    CardId,
-    ConversationId,
-    EventId,
-    GoalId,
-    LandingId,
-    LessonId,
-    MessageId,
-    SeatId,
-    TurnId,
-    VerificationId
-);
+with_ids!(as_integer);
 as_integer!(Money, Time);
 as_text!(Address, Name, Role, Driver, Billing, Presence, Guard, Failure, Outcome, EventKind, DeedKind);
 as_text!(MessageKind, MessageState, Delivery, CardStatus, Difficulty, LogKind, GoalState);
@@ -66,13 +54,13 @@ pub trait Encoded: Sized {
 
 macro_rules! as_json {
     ($($name:ty),+) => {$(
-        impl Encoded for $name {
+        impl super::columns::Encoded for $name {
             fn encode(&self) -> rusqlite::Result<String> {
                 serde_json::to_string(self).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
             }
 
             fn decode(text: String) -> rusqlite::Result<Self> {
-                Ok(serde_json::from_str(&text).map_err(|error| FromSqlError::Other(error.into()))?)
+                Ok(serde_json::from_str(&text).map_err(|error| rusqlite::types::FromSqlError::Other(error.into()))?)
             }
         }
     )+};

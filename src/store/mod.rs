@@ -2,19 +2,27 @@
 //!
 //! One connection has one owner, the engine. A commit is synced before it returns.
 
-mod cards;
+#[macro_use]
 mod columns;
+#[macro_use]
+mod record;
+
+mod cards;
 mod copies;
+mod diary;
 mod experience;
+mod forge;
 mod inspect;
 mod ledger;
 mod mail;
 mod migrate;
 mod paperwork;
 mod parcel;
-mod record;
 mod registry;
+mod review;
 mod sessions;
+mod staff;
+mod tickets;
 mod undelivered;
 
 use std::borrow::Cow;

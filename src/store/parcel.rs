@@ -48,6 +48,7 @@ const TABLES: &[(&str, &str)] = &[
     ("guests", "id IN (SELECT id FROM seats WHERE project = ?1)"),
     ("mirrors", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("handoffs", OWN),
+    ("diary", OWN),
 ];
 const ADDRESSES: [&str; 6] = ["address", "seat", "sender", "recipient", "author", "proposer"];
 
@@ -62,6 +63,7 @@ fn subject_table(kind: &str) -> Option<&'static str> {
         "goal" => "goals",
         "approval" => "approvals",
         "lesson" => "lessons",
+        "write" => "diary",
         _ => return None,
     })
 }

@@ -3,10 +3,9 @@
 use rusqlite::{Row, ToSql, params_from_iter};
 
 use super::Store;
-use super::columns::Encoded;
 use crate::model::*;
 
-type Values<'a> = rusqlite::Result<Vec<Box<dyn ToSql + 'a>>>;
+pub type Values<'a> = rusqlite::Result<Vec<Box<dyn ToSql + 'a>>>;
 
 pub trait Record: Sized {
     type Id: ToSql + std::fmt::Display;
@@ -21,7 +20,7 @@ pub trait Record: Sized {
     fn take_rowid(&mut self, rowid: i64);
 }
 
-trait Key {
+pub trait Key {
     fn from_rowid(rowid: i64) -> Option<Self>
     where
         Self: Sized;
@@ -37,19 +36,7 @@ macro_rules! numbered {
     )+};
 }
 
-numbered!(
-    ApprovalId,
-    CardId,
-    ConversationId,
-    EventId,
-    GoalId,
-    LandingId,
-    LessonId,
-    MessageId,
-    SeatId,
-    TurnId,
-    VerificationId
-);
+with_ids!(numbered);
 
 impl Key for i64 {
     fn from_rowid(rowid: i64) -> Option<Self> {
@@ -64,7 +51,7 @@ impl Key for Name {
 }
 
 /// Free text, which loses any known secret on its way in.
-trait Prose {
+pub trait Prose {
     fn redacted<'a>(&'a self, store: &Store) -> Box<dyn ToSql + 'a>;
 }
 
@@ -83,7 +70,7 @@ impl Prose for Option<String> {
 /// `prose` columns hold what people and agents wrote.
 macro_rules! record {
     ($name:ident($id:ty) in $table:literal: $($field:ident)* $(, encoded: $($encoded:ident)+)? $(; prose: $($prose:ident)+)?) => {
-        impl Record for $name {
+        impl super::record::Record for $name {
             type Id = $id;
             const TABLE: &str = $table;
             const SELECT: &str = concat!(
@@ -93,7 +80,7 @@ macro_rules! record {
             const COLUMNS: &[&str] =
                 &[$(stringify!($field),)* $($(stringify!($encoded),)+)? $($(stringify!($prose),)+)?];
 
-            fn from_row(row: &Row) -> rusqlite::Result<Self> {
+            fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
                 let mut column = 0;
                 let mut next = || {
                     column += 1;
@@ -102,22 +89,22 @@ macro_rules! record {
                 Ok(Self {
                     id: row.get(0)?,
                     $($field: row.get::<usize, _>(next())?,)*
-                    $($($encoded: Encoded::decode(row.get::<usize, _>(next())?)?,)+)?
+                    $($($encoded: super::columns::Encoded::decode(row.get::<usize, _>(next())?)?,)+)?
                     $($($prose: row.get::<usize, _>(next())?,)+)?
                 })
             }
 
-            fn values<'a>(&'a self, _store: &Store) -> Values<'a> {
+            fn values<'a>(&'a self, _store: &super::Store) -> super::record::Values<'a> {
                 Ok(vec![
                     Box::new(&self.id),
                     $(Box::new(&self.$field),)*
-                    $($(Box::new(self.$encoded.encode()?),)+)?
-                    $($(self.$prose.redacted(_store),)+)?
+                    $($(Box::new(super::columns::Encoded::encode(&self.$encoded)?),)+)?
+                    $($(super::record::Prose::redacted(&self.$prose, _store),)+)?
                 ])
             }
 
             fn take_rowid(&mut self, rowid: i64) {
-                if let Some(id) = Key::from_rowid(rowid) {
+                if let Some(id) = super::record::Key::from_rowid(rowid) {
                     self.id = id;
                 }
             }

@@ -10,11 +10,11 @@ const NOT_YET: &str = "Proposed, and waiting for the person's approval. It has n
 /// Keeps one seat from burying the person's queue.
 const MAX_PENDING_PER_SEAT: usize = 20;
 
-struct Sheet {
-    summary: String,
-    before: String,
-    after: String,
-    diff: Option<String>,
+pub(super) struct Sheet {
+    pub summary: String,
+    pub before: String,
+    pub after: String,
+    pub diff: Option<String>,
 }
 
 impl Core {
@@ -168,6 +168,10 @@ impl Core {
                 String::new(),
                 permission.to_string(),
             ),
+            Action::Tickets(action) => return self.ticket_sheet(action),
+            Action::Forge(action) => return self.forge_sheet(action),
+            Action::Review(action) => return self.review_sheet(action),
+            Action::Staff(action) => return self.staff_sheet(action),
             Action::Merge { .. } => {
                 return Err(Error::failed("a merge is described by git, not by the database"));
             }
@@ -282,24 +286,9 @@ impl Core {
     /// What only the database holds happens in this transaction. The rest is safe to run again,
     /// which start-up does for an approval that it finds executing.
     pub(super) fn execute(&mut self, approval: Approval) -> Result<()> {
-        let step = self.atomically(|core| match approval.action.clone() {
-            Action::Plan { goal } => {
-                core.approve_plan(core.store.get(&goal)?).and_then(|()| done("the crew starts"))
-            }
-            Action::Guards { changes } => core.set_guards(&changes).and_then(|()| done("the guards are set")),
-            Action::Price { price } => core.set_price(price).and_then(|_| done("the price is set")),
-            Action::Project { project, settings } => {
-                errand(Errand::Init { draft: core.store.get(&project)?, is_new: false, settings })
-            }
-            Action::Agent { project, change } => core.change_crew(core.store.get(&project)?, &change),
-            Action::Merge { project, onto, commit } => {
-                errand(Errand::Merge { project: core.store.get(&project)?, pinned: Some((onto, commit)) })
-            }
-            Action::Tool { .. } => done("allowed once"),
-            Action::Permission(_) => done("granted"),
-        });
-        match step {
-            Ok(Step::Errand(errand)) => {
+        match self.atomically(|core| core.begin_action(&approval)) {
+            Ok(None) => Ok(()),
+            Ok(Some(Step::Errand(errand))) => {
                 self.effects.push(Effect::Execute { approval: approval.id, errand });
                 Ok(())
             }
@@ -308,6 +297,39 @@ impl Core {
             Err(error) if error.kind == ErrorKind::Failed => Err(error),
             Err(error) => self.executed(approval, Err(error)),
         }
+    }
+
+    /// `None` if the action reports its own end.
+    fn begin_action(&mut self, approval: &Approval) -> Result<Option<Step>> {
+        let step = match approval.action.clone() {
+            Action::Plan { goal } => {
+                self.approve_plan(self.store.get(&goal)?).and_then(|()| done("the crew starts"))
+            }
+            Action::Guards { changes } => self.set_guards(&changes).and_then(|()| done("the guards are set")),
+            Action::Price { price } => self.set_price(price).and_then(|_| done("the price is set")),
+            Action::Project { project, settings } => {
+                errand(Errand::Init { draft: self.store.get(&project)?, is_new: false, settings })
+            }
+            Action::Agent { project, change } => self.change_crew(self.store.get(&project)?, &change),
+            Action::Merge { project, onto, commit } => {
+                errand(Errand::Merge { project: self.store.get(&project)?, pinned: Some((onto, commit)) })
+            }
+            Action::Tool { .. } => done("allowed once"),
+            Action::Permission(_) => done("granted"),
+            Action::Tickets(action) => {
+                return self.execute_ticket_action(approval.clone(), action).map(|()| None);
+            }
+            Action::Forge(action) => {
+                return self.execute_forge_action(approval.clone(), action).map(|()| None);
+            }
+            Action::Review(action) => {
+                return self.execute_review_action(approval.clone(), action).map(|()| None);
+            }
+            Action::Staff(action) => {
+                return self.execute_staff_action(approval.clone(), action).map(|()| None);
+            }
+        };
+        step.map(Some)
     }
 
     pub(super) fn executed(&mut self, approval: Approval, result: Result<String>) -> Result<()> {
@@ -370,7 +392,7 @@ impl Core {
     }
 }
 
-fn proposed(id: ApprovalId) -> Result<Step> {
+pub(super) fn proposed(id: ApprovalId) -> Result<Step> {
     answer(view::Proposed { proposed: true, id, message: NOT_YET.to_owned() })
 }
 

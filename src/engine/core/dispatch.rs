@@ -161,6 +161,10 @@ impl Core {
                 errand(Errand::Provider { command, env })
             }
             C::Moving(command) => self.moving(actor, command),
+            C::Tickets(command) => self.ticket_command(actor, command),
+            C::Forge(command) => self.forge_command(actor, command),
+            C::Review(command) => self.review_command(actor, command),
+            C::Staff(command) => self.staff_command(actor, command),
             C::Paperwork(command) => self.paperwork(actor, command),
 
             C::SecretSet { name, value } => errand(Errand::SecretSet { name, value }),
@@ -203,6 +207,10 @@ impl Core {
             R::ChoreEnded { chore, ticket, result } => return self.chore_ended(&chore, *ticket, result),
             R::OnDuty { seat } => return answer(self.put_on_duty(seat)?),
             R::Preview { card } => return self.card_to_preview(card),
+            R::Tickets(report) => return self.ticket_report(*report),
+            R::Forge(report) => return self.forge_report(*report),
+            R::Review(report) => return self.review_report(*report),
+            R::Staff(report) => return self.staff_report(*report),
             R::Hauled(hauled) => return self.hauled(*hauled),
             R::TakeOver { seat } => return self.take_over(seat),
             R::Documents { after } => return self.documents(after),
@@ -225,6 +233,7 @@ impl Core {
             R::Rescued { seat, branch } => self.rescued(&self.store.get(&seat)?, &branch)?,
             R::GuestExited(process) => self.guest_exited(process)?,
             R::NearlyFull { turn } => self.window_nearly_full(turn)?,
+            R::Written { write, result } => self.written(write, result)?,
             R::Heard { turn } => self.heard(turn),
             R::FallbacksChecked { seat, talk, checked } => self.fail_over(seat, talk, checked)?,
             R::Benchmarks(benchmarks) => self.store.set_setting("benchmarks", &benchmarks)?,

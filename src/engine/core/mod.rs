@@ -13,8 +13,10 @@ mod card_moves;
 mod cards;
 mod contracts;
 mod crew;
+pub mod diary;
 mod dispatch;
 mod duty;
+pub mod forge;
 mod goals;
 mod guards;
 mod history;
@@ -32,13 +34,16 @@ mod projects;
 mod prompt;
 mod protocol;
 mod recovery;
+pub mod review;
 mod roster;
 mod scheduler;
 mod scrooge;
 mod sessions;
+pub mod staff;
 mod succession;
 #[cfg(test)]
 mod tests;
+pub mod tickets;
 mod tool_requests;
 mod trouble;
 mod turn_end;
@@ -91,6 +96,12 @@ struct Memory {
     /// It has agreed to stop between turns, so it starts no more.
     closing: bool,
     sessions: sessions::Sessions,
+    /// The writes that are on their way to a tracker or a forge.
+    writing: std::collections::BTreeSet<WriteId>,
+    staff: staff::StaffMemory,
+    review: review::ReviewMemory,
+    forge: forge::ForgeMemory,
+    tickets: tickets::TicketMemory,
     guards: Guards,
     /// The prices that the person set.
     prices: Vec<Price>,

@@ -350,7 +350,8 @@ impl Core {
         }
     }
 
-    pub(super) fn merged(&self, project: &Name, commit: &str) -> Result<()> {
+    pub(super) fn merged(&mut self, project: &Name, commit: &str) -> Result<()> {
+        self.scan_soon(project);
         let project = self.store.get::<Project>(project)?;
         let text = format!("{} merged into {} at {commit:.10}", project.branch, project.base);
         self.log(self.event(EventKind::Merged, text).in_project(&project))

@@ -108,6 +108,10 @@ pub enum Errand {
     Secrets,
     SecretsMigrate,
     Haul(super::Haul),
+    Staff(super::staff::StaffErrand),
+    Review(super::review::ReviewErrand),
+    Forge(super::forge::ForgeErrand),
+    Tickets(super::tickets::TicketErrand),
     /// With `env`, the CLIs that can start in it are offered too.
     Advise {
         question: Consultation,
@@ -194,6 +198,11 @@ pub enum Effect {
     CheckFallbacks { seat: SeatId, talk: ConversationId, project: Box<Project>, recruits: Vec<Recruit> },
     Gate(Box<GateOrder>),
     StopGate(LandingId),
+    Write(Box<super::diary::Outgoing>),
+    Staff(Box<super::staff::StaffEffect>),
+    Review(Box<super::review::ReviewEffect>),
+    Forge(Box<super::forge::ForgeEffect>),
+    Tickets(Box<super::tickets::TicketEffect>),
     Land { landing: LandingId, project: Box<Project>, from: String, commit: String },
     Execute { approval: ApprovalId, errand: Box<Errand> },
 }
@@ -276,6 +285,14 @@ pub enum Report {
     Killed,
     Resumed,
     Hauled(Box<super::Hauled>),
+    Written {
+        write: WriteId,
+        result: Result<Written, Fault>,
+    },
+    Staff(Box<super::staff::StaffReport>),
+    Review(Box<super::review::ReviewReport>),
+    Forge(Box<super::forge::ForgeReport>),
+    Tickets(Box<super::tickets::TicketReport>),
     ProjectReady {
         draft: Project,
         settings: ProjectSettings,

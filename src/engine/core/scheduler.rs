@@ -41,6 +41,11 @@ impl Core {
         self.tend_sessions()?;
         self.chase_undelivered_mail()?;
         if !self.killed {
+            self.tend_tickets()?;
+            self.tend_forge()?;
+            self.tend_review()?;
+            self.tend_staff()?;
+            self.send_writes()?;
             let may_dispatch = self.may_dispatch()?;
             if may_dispatch {
                 self.start_gates()?;
@@ -257,6 +262,9 @@ impl Core {
         }
         if self.killed {
             return Ok(false);
+        }
+        if self.is_writing(within)? {
+            return Ok(true);
         }
         for seat in self.store.seats_with_mail()? {
             if within.covers(&seat.client, seat.project.as_ref()) && self.is_schedulable(&seat)? {

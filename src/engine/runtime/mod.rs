@@ -3,8 +3,10 @@
 //! It decides nothing. Every effect ends in a report, which is offered until the core has stored it.
 
 mod awake;
+mod diary;
 mod economy;
 mod errands;
+mod forge;
 mod gate;
 mod guests;
 mod hauling;
@@ -14,10 +16,13 @@ mod panes;
 mod preview;
 mod providers;
 mod remote;
+mod review;
 mod seating;
 mod sessions;
+mod staff;
 mod succession;
 mod surroundings;
+mod tickets;
 mod turn;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -192,6 +197,11 @@ impl Runtime {
                 lock(&self.gates).insert(order.landing, stop);
                 self.spawn_awake(async move { runtime.run_gate(*order, stopped).await });
             }
+            Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
+            Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
+            Effect::Review(effect) => self.spawn(async move { runtime.review_effect(*effect).await }),
+            Effect::Staff(effect) => self.spawn(async move { runtime.staff_effect(*effect).await }),
+            Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
             Effect::Land { landing, project, from, commit } => self.spawn(async move {
                 let landed = runtime.workspace(&project).land(&from, &commit).await.map_err(Error::from);

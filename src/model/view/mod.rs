@@ -13,9 +13,13 @@ macro_rules! views {
 }
 
 mod brain;
+pub mod forge;
 mod moving;
 mod paperwork;
 mod providers;
+pub mod review;
+pub mod staff;
+pub mod tickets;
 mod upkeep;
 
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};

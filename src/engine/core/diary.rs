@@ -1,0 +1,198 @@
+//! The one path of every write to a tracker or a forge: on record first, then sent, or in simulation not.
+//!
+//! A project's writes to one service go out one at a time, in order. A try is counted before it is
+//! sent, so after a crash the next one knows to look for it first.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+/// A write that is not yet in the diary.
+pub(super) struct Intent {
+    pub project: Name,
+    pub author: Address,
+    pub write: Write,
+    /// While a write with this key is pending or done, asking again answers with that one.
+    pub key: Option<String>,
+    /// The approval that ends when the write does.
+    pub approval: Option<ApprovalId>,
+}
+
+pub struct Outgoing {
+    pub id: WriteId,
+    pub attempt: Attempt,
+    pub errand: Sending,
+}
+
+/// A write with all that is needed to send it.
+pub enum Sending {
+    Tracker { project: Name, link: TrackerLink, write: TicketWrite },
+    Forge(forge::ForgeSending),
+}
+
+const SIMULATED: &str = "the project is in simulation, so nothing was written; `trantor writes on` ends that";
+
+impl Core {
+    pub(super) fn write_out(&mut self, intent: Intent) -> Result<DiaryEntry> {
+        let Intent { project, author, write, key, approval } = intent;
+        let json = serde_json::to_string(&write).map_err(Error::failed)?;
+        if self.store.redact(&json) != json {
+            return Err(Error::refused("the text holds a secret; leave it out"));
+        }
+        let real = self.store.writes_for_real(&project)?;
+        let earlier = key.as_ref().map(|key| self.store.last_write(&project, key)).transpose()?.flatten();
+        let stands = |earlier: &DiaryEntry| match earlier.state {
+            WriteState::Pending | WriteState::Done => true,
+            WriteState::Simulated => !real,
+            WriteState::Refused => false,
+        };
+        if let Some(earlier) = earlier.filter(stands) {
+            return Ok(earlier);
+        }
+        let summary = match &write {
+            Write::Tracker(write) => write.summary(),
+            Write::Forge(write) => write.summary(),
+        };
+        let entry = self.store.insert(DiaryEntry {
+            id: WriteId::default(),
+            project,
+            author,
+            write,
+            key,
+            mark: uuid::Uuid::new_v4().simple().to_string(),
+            state: WriteState::Pending,
+            tries: 0,
+            retry_at: None,
+            approval,
+            at: self.now,
+            summary,
+            result: None,
+            reason: None,
+        })?;
+        self.wake_at(self.now);
+        if real { Ok(entry) } else { self.close_write(entry, WriteState::Simulated, None) }
+    }
+
+    pub(super) fn send_writes(&mut self) -> Result<()> {
+        let mut lanes = BTreeSet::new();
+        for mut entry in self.store.pending_writes()? {
+            if !lanes.insert((entry.project.clone(), entry.write.service()))
+                || self.memory.writing.contains(&entry.id)
+            {
+                continue;
+            }
+            if !self.store.writes_for_real(&entry.project)? {
+                self.stop_write(entry)?;
+            } else if let Some(time) = entry.retry_at.filter(|time| *time > self.now) {
+                self.wake_at(time);
+            } else if self.away(&entry.project)?.is_none() {
+                let errand = match self.sending(&entry) {
+                    Err(error) if error.kind == ErrorKind::Failed => return Err(error),
+                    Err(error) => {
+                        self.written(entry.id, Err(Fault::refused(error.message)))?;
+                        continue;
+                    }
+                    Ok(errand) => errand,
+                };
+                let attempt = Attempt { mark: entry.mark.clone(), again: entry.tries > 0 };
+                entry.tries += 1;
+                self.store.save(&entry)?;
+                self.memory().writing.insert(entry.id);
+                self.effects.push(Effect::Write(Box::new(Outgoing { id: entry.id, attempt, errand })));
+            }
+        }
+        Ok(())
+    }
+
+    /// A write is on its way. One that waits out an outage does not count.
+    pub(super) fn is_writing(&self, within: &crate::store::Within) -> Result<bool> {
+        for id in &self.memory.writing {
+            let project = self.store.get::<Project>(&self.store.get::<DiaryEntry>(id)?.project)?;
+            if within.covers(&project.client, Some(&project.id)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn sending(&self, entry: &DiaryEntry) -> Result<Sending> {
+        match &entry.write {
+            Write::Tracker(write) => self.ticket_sending(&entry.project, write),
+            Write::Forge(write) => self.forge_sending(&entry.project, write).map(Sending::Forge),
+        }
+    }
+
+    /// The project went back to simulation while the write waited.
+    fn stop_write(&mut self, mut entry: DiaryEntry) -> Result<()> {
+        self.wake_at(self.now);
+        entry.reason = (entry.tries > 0).then(|| "an earlier try may have arrived".to_owned());
+        self.close_write(entry, WriteState::Simulated, None).map(drop)
+    }
+
+    pub(super) fn written(&mut self, id: WriteId, result: Result<Written, Fault>) -> Result<()> {
+        self.memory().writing.remove(&id);
+        self.wake_at(self.now);
+        let mut entry = self.store.get::<DiaryEntry>(&id)?;
+        match result {
+            Ok(written) => {
+                (entry.result, entry.reason) = (written.url.clone().or(written.id.clone()), None);
+                self.close_write(entry, WriteState::Done, Some(written)).map(drop)
+            }
+            // A yes is for now: it must not take effect hours later, when a token has been renewed.
+            Err(fault)
+                if fault.kind == FaultKind::Refused
+                    || (fault.kind == FaultKind::Auth && entry.approval.is_some()) =>
+            {
+                entry.reason = Some(fault.reason);
+                self.close_write(entry, WriteState::Refused, None).map(drop)
+            }
+            Err(fault) => {
+                if fault.kind == FaultKind::Auth && entry.reason.as_ref() != Some(&fault.reason) {
+                    let text = format!(
+                        "Writes to the {} of {} wait: {}",
+                        entry.write.service(),
+                        entry.project,
+                        fault.reason
+                    );
+                    self.escalate(self.notices_of(&entry.project)?, text)?;
+                }
+                entry.retry_at = Some(fault.retry_at(entry.tries - 1, self.now));
+                self.store.save(&DiaryEntry { reason: Some(fault.reason), ..entry })
+            }
+        }
+    }
+
+    pub(super) fn notices_of(&self, project: &Name) -> Result<ConversationId> {
+        Ok(self.notices(&self.store.get::<Project>(project)?.client, Some(project))?.id)
+    }
+
+    fn close_write(
+        &mut self,
+        entry: DiaryEntry,
+        state: WriteState,
+        written: Option<Written>,
+    ) -> Result<DiaryEntry> {
+        let entry = DiaryEntry { state, retry_at: None, ..entry };
+        self.store.save(&entry)?;
+        let why = entry.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        // Whoever may not read bodies sees events, and a summary can quote one.
+        let what = entry.summary.split(": ").next().unwrap_or_default();
+        let event =
+            self.event(EventKind::WriteRecorded, text::headline(&format!("{state}: {what}{why}"), 300));
+        self.log(event.in_project(&self.store.get(&entry.project)?))?;
+        match &entry.write {
+            Write::Tracker(write) => self.ticket_written(&entry, write, written)?,
+            Write::Forge(write) => self.forge_written(&entry, write, written)?,
+        }
+        let approval = entry.approval.map(|id| self.store.get::<Approval>(&id)).transpose()?;
+        if let Some(approval) = approval.filter(|approval| approval.state == ApprovalState::Executing) {
+            let result = match state {
+                WriteState::Done => Ok(entry.result.clone().unwrap_or("done".to_owned())),
+                WriteState::Simulated => Err(Error::refused(SIMULATED)),
+                _ => Err(Error::refused(entry.reason.clone().unwrap_or_default())),
+            };
+            self.executed(approval, result)?;
+        }
+        Ok(entry)
+    }
+}

@@ -1,0 +1,29 @@
+//! Tickets.
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum TicketCommand {}
+
+impl TicketCommand {
+    pub fn right(&self) -> Right {
+        match *self {}
+    }
+
+    pub fn is_query(&self) -> bool {
+        match *self {}
+    }
+}
+
+/// What a yes executes. Stored as JSON, so variants and fields are only ever added.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "operation", rename_all = "snake_case")]
+pub enum TicketAction {}
+
+impl TicketAction {
+    pub fn operation(&self) -> &'static str {
+        match *self {}
+    }
+}

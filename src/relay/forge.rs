@@ -1,0 +1,5 @@
+//! Forge.
+
+use super::tool::Entry;
+
+pub const TOOLS: &[Entry] = &[];

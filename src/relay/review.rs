@@ -1,0 +1,5 @@
+//! Review.
+
+use super::tool::Entry;
+
+pub const TOOLS: &[Entry] = &[];

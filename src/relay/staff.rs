@@ -1,0 +1,5 @@
+//! Staff.
+
+use super::tool::Entry;
+
+pub const TOOLS: &[Entry] = &[];

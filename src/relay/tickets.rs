@@ -1,0 +1,5 @@
+//! Tickets.
+
+use super::tool::Entry;
+
+pub const TOOLS: &[Entry] = &[];
