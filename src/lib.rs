@@ -20,6 +20,7 @@ mod search;
 mod seats;
 mod service;
 mod setup;
+mod slop;
 mod ssh;
 mod store;
 mod term;

@@ -28,6 +28,17 @@ impl Redactor {
         Self((!patterns.is_empty()).then(build))
     }
 
+    /// Whether `text` holds a known value that cannot be there by chance, as the password `postgres`
+    /// or a line of a credentials file can.
+    pub fn finds_credential(&self, text: &str) -> bool {
+        let is_unguessable = |value: &str| {
+            let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
+            !value.contains(char::is_whitespace) && value.len() >= if is_mixed { 12 } else { 16 }
+        };
+        let mut found = self.0.iter().flat_map(|matcher| matcher.find_overlapping_iter(text));
+        found.any(|found| is_unguessable(&text[found.range()]))
+    }
+
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         // Overlapping matches are joined: replacing one alone would leave the rest of the other.
         let mut spans: Vec<Range<usize>> = Vec::new();

@@ -23,7 +23,10 @@ impl Core {
             Some(landing) if card.status == CardStatus::Done => landing.gate.is_none(),
             _ => card.status == CardStatus::Done || self.store.get::<Project>(&card.project)?.gate.is_none(),
         };
-        let last_turn = self.store.last_turn_in(card.conversation)?.and_then(|turn| turn.model);
+        // Its reviewer takes turns in its conversation too.
+        let is_builders = |turn: &Turn| card.seat.as_ref().is_none_or(|seat| *seat == turn.seat);
+        let last_turn =
+            self.store.last_turn_in(card.conversation)?.filter(is_builders).and_then(|turn| turn.model);
         let CardSheet { phase, drill, checklist, .. } = self.sheet_of(card.id)?;
         self.with_mirror(view::Card {
             mirror: None,

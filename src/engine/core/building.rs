@@ -6,8 +6,6 @@ use crate::store::Within;
 use crate::workspace::Saved;
 
 const BOUNCES_TO_HOLD: i64 = 3;
-/// How the line of a card's story that gives the cause of a bounce begins.
-const BOUNCED: &str = "bounced: ";
 
 impl Core {
     pub(super) fn give_out_cards(&mut self) -> Result<()> {
@@ -141,14 +139,8 @@ impl Core {
         (card.status, card.finished, card.seat) = (CardStatus::Doing, false, Some(seat.clone()));
         card.merge_tip = card.work.is_some();
         self.card_changed(&mut card, EventKind::CardMoved, &format!("given to {seat}"))?;
-        self.post(Post::new(
-            card.conversation,
-            Address::Engine,
-            seat,
-            MessageKind::Card,
-            prompt::contract(&card),
-        ))
-        .map(drop)
+        let text = prompt::contract(&card) + &self.store.objections(card.id)?.comments;
+        self.post(Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text)).map(drop)
     }
 
     /// A seat's worktree has been committed, to a card's branch or to a rescue branch.
@@ -194,9 +186,7 @@ impl Core {
             if card.work.is_none() {
                 self.hold_card(card, "its seat finished with no change to show")?;
             } else if card.tree == card.bounced_tree {
-                let log = self.store.card_log(card.id, None)?;
-                let mut from_engine = log.iter().rev().filter(|line| line.kind == LogKind::Status);
-                let cause = from_engine.find_map(|line| line.text.strip_prefix(BOUNCED)).unwrap_or_default();
+                let cause = self.store.objections(card.id)?.cause;
                 self.hold_card(card, &format!("it was handed in again unchanged after a bounce: {cause}"))?;
             } else {
                 self.hand_in(card)?;
@@ -232,6 +222,10 @@ impl Core {
     pub(super) fn hand_in(&mut self, mut card: Card) -> Result<()> {
         (card.status, card.held, card.finished) = (CardStatus::Testing, None, false);
         self.card_changed(&mut card, EventKind::CardMoved, "handed in")?;
+        self.store.change_objections(card.id, |objections| {
+            objections.broken.clear();
+            objections.comments.clear();
+        })?;
         let kind = if card.work.is_some() { LandingKind::Card } else { LandingKind::Revert };
         self.enqueue(&card.project, kind, Some(card.id), None)
     }
@@ -241,7 +235,8 @@ impl Core {
         card.bounces += 1;
         (card.status, card.bounced_tree, card.merge_tip) = (CardStatus::Doing, card.tree.clone(), true);
         self.log_card(&card, Address::Engine, LogKind::Gate, details)?;
-        self.card_changed(&mut card, EventKind::CardBounced, &format!("{BOUNCED}{summary}"))?;
+        self.card_changed(&mut card, EventKind::CardBounced, &format!("bounced: {summary}"))?;
+        self.store.change_objections(card.id, |objections| objections.cause = summary.to_owned())?;
         if card.seat.is_none() {
             card.status = CardStatus::Todo;
             self.hold_card(card, &format!("{summary}; give it a seat to do it by hand"))

@@ -134,6 +134,7 @@ impl Core {
     /// Stops everything that is happening for a card. Its branch keeps the work.
     pub(super) fn recall(&mut self, card: &Card, reason: &str) -> Result<()> {
         self.withdraw_landing(card)?;
+        self.call_off_review(card, reason)?;
         self.stop_turns(Stop::Withdrawn(reason.to_owned()), |run| {
             run.for_card && run.working_on == Some(card.id)
         });
@@ -238,7 +239,8 @@ impl Core {
 
     /// Lifts whatever waits for the person around a card: a failed goal, a paused queue, a hop
     /// stop, a resting seat. Never a cost ceiling: only `reopen` grants more money.
-    fn nudge(&mut self, card: &Card) -> Result<()> {
+    pub(super) fn nudge(&mut self, card: &Card) -> Result<()> {
+        self.retry_review(card.id)?;
         self.take_up_goal(card)?;
         self.store.update(&card.project, |project: &mut Project| project.paused = None)?;
         let mut talk = Conversation { hops: 0, ..self.store.get(&card.conversation)? };

@@ -64,8 +64,16 @@ impl Core {
             let may_change_gate =
                 card.is_none_or(|card| card.may_change_gate || landing.kind == LandingKind::Revert);
             let known_green = self.memory.green.get(&project.id).cloned();
-            let order =
-                GateOrder { landing: landing.id, project, job, unchecked, may_change_gate, known_green };
+            let checks = self.checks_for(&landing)?;
+            let order = GateOrder {
+                landing: landing.id,
+                project,
+                job,
+                unchecked,
+                may_change_gate,
+                known_green,
+                checks,
+            };
             self.effects.push(Effect::Gate(Box::new(order)));
         }
         Ok(())
@@ -103,6 +111,12 @@ impl Core {
             return Ok(());
         }
         match gated {
+            Gated::Objection(objection) => {
+                self.settle(landing.clone(), objection.landing_state())?;
+                landing.card.map_or(Ok(()), |card| self.objected(card, objection))
+            }
+            // Review was turned on while its gate ran.
+            Gated::Passed(_) if self.lacks_verdict(&landing)? => self.settle(landing, LandingState::Queued),
             Gated::Passed(passed) if passed.gate == project.gate && !self.killed => {
                 let Passed { from, commit, gate } = passed;
                 let landing = Landing {

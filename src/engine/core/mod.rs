@@ -99,7 +99,6 @@ struct Memory {
     /// The writes that are on their way to a tracker or a forge.
     writing: std::collections::BTreeSet<WriteId>,
     staff: staff::StaffMemory,
-    review: review::ReviewMemory,
     forge: forge::ForgeMemory,
     tickets: tickets::TicketMemory,
     guards: Guards,

@@ -187,7 +187,9 @@ impl Core {
                     (Some(Landing { state: LandingState::Gating | LandingState::Moving, .. }), _) => {
                         "its gate is running".to_owned()
                     }
-                    _ => format!("it has no work to test; `trantor card edit {id} --seat SEAT` has it built"),
+                    _ => self.why_in_review(card)?.unwrap_or_else(|| {
+                        format!("it has no work to test; `trantor card edit {id} --seat SEAT` has it built")
+                    }),
                 }
             }
             CardStatus::Doing => {
@@ -202,7 +204,7 @@ impl Core {
     }
 
     /// Why a seat is not getting on in one conversation.
-    fn why_waiting(&self, id: ConversationId, seat: &Seat) -> Result<String> {
+    pub(super) fn why_waiting(&self, id: ConversationId, seat: &Seat) -> Result<String> {
         if let Some(reason) = closed(&self.store.get(&id)?) {
             return Ok(reason);
         }

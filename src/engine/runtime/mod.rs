@@ -199,7 +199,6 @@ impl Runtime {
             }
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
-            Effect::Review(effect) => self.spawn(async move { runtime.review_effect(*effect).await }),
             Effect::Staff(effect) => self.spawn(async move { runtime.staff_effect(*effect).await }),
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
