@@ -40,7 +40,7 @@ pub struct TrackerLink {
 
 text_enum! {
     /// The kind of a tracker's status.
-    Stage {
+    StatusKind {
         Todo = "todo",
         Doing = "doing",
         Done = "done",
@@ -51,7 +51,7 @@ text_enum! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Destination {
     pub name: String,
-    pub stage: Stage,
+    pub stage: StatusKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
