@@ -204,11 +204,12 @@ impl Core {
                 return answer(self.answer_consultation(question, &available, &providers)?);
             }
             R::ChoreReady { chore, providers } => return answer(self.admit_chore(&chore, &providers)?),
-            R::ChoreEnded { chore, ticket, result } => return self.chore_ended(&chore, *ticket, result),
+            R::ChoreEnded { chore, permit, result } => return self.chore_ended(&chore, *permit, result),
             R::OnDuty { seat } => return answer(self.put_on_duty(seat)?),
             R::Preview { card } => return self.card_to_preview(card),
             R::Tickets(report) => return self.ticket_report(*report),
             R::Forge(report) => return self.forge_report(*report),
+            R::Review(report) => return self.review_report(*report),
             R::Staff(report) => return self.staff_report(*report),
             R::Hauled(hauled) => return self.hauled(*hauled),
             R::TakeOver { seat } => return self.take_over(seat),

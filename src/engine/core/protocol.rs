@@ -151,7 +151,7 @@ pub struct Chore {
 
 /// Leave to make one stateless call.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct Permit {
     pub turn: TurnId,
     /// `PROVIDER/MODEL`.
     pub model: String,
@@ -200,6 +200,7 @@ pub enum Effect {
     StopGate(LandingId),
     Write(Box<super::diary::Outgoing>),
     Staff(Box<super::staff::StaffEffect>),
+    Review(Box<super::review::ReviewEffect>),
     Forge(Box<super::forge::ForgeEffect>),
     Tickets(Box<super::tickets::TicketEffect>),
     Land { landing: LandingId, project: Box<Project>, from: String, commit: String },
@@ -232,8 +233,6 @@ pub struct GateOrder {
     pub unchecked: bool,
     pub may_change_gate: bool,
     pub known_green: Option<String>,
-    /// What a card must pass once the gate is green. `None` for a base sync or a revert.
-    pub checks: Option<ReviewSettings>,
 }
 
 /// Proof that `commit` may land. Only a green gate, or the lack of one, makes it.
@@ -247,8 +246,6 @@ pub struct Passed {
 #[derive(Clone)]
 pub enum Gated {
     Passed(Passed),
-    /// Green, and kept from landing all the same.
-    Objection(super::review::Objection),
     /// `tip_red` says that the gate fails without this change too.
     Red {
         commit: String,
@@ -293,6 +290,7 @@ pub enum Report {
         result: Result<Written, Fault>,
     },
     Staff(Box<super::staff::StaffReport>),
+    Review(Box<super::review::ReviewReport>),
     Forge(Box<super::forge::ForgeReport>),
     Tickets(Box<super::tickets::TicketReport>),
     ProjectReady {
@@ -364,14 +362,14 @@ pub enum Report {
         providers: Vec<Provider>,
     },
     Benchmarks(advisor::Benchmarks),
-    /// Answered with a `Ticket`.
+    /// Answered with a `Permit`.
     ChoreReady {
         chore: Chore,
         providers: Vec<Provider>,
     },
     ChoreEnded {
         chore: Chore,
-        ticket: Box<Ticket>,
+        permit: Box<Permit>,
         result: Result<Completion, CallError>,
     },
     /// A salvage, a carry or a take-over is over.

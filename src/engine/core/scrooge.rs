@@ -69,7 +69,7 @@ impl Core {
         Ok(candidates)
     }
 
-    pub(super) fn admit_chore(&mut self, chore: &Chore, providers: &[Provider]) -> Result<Ticket> {
+    pub(super) fn admit_chore(&mut self, chore: &Chore, providers: &[Provider]) -> Result<Permit> {
         if self.killed {
             return Err(Error::refused(why::KILLED));
         }
@@ -113,7 +113,7 @@ impl Core {
         self.log(event.in_conversation(&talk).about(turn.id.0))?;
         let (id, model) = (turn.id, turn.model.clone().unwrap_or_default());
         self.book_chore(chore, turn, most)?;
-        Ok(Ticket { turn: id, model, price, score, output_cap })
+        Ok(Permit { turn: id, model, price, score, output_cap })
     }
 
     fn book_chore(&mut self, chore: &Chore, turn: Turn, cost: Money) -> Result<()> {
@@ -132,7 +132,7 @@ impl Core {
     pub(super) fn chore_ended(
         &mut self,
         chore: &Chore,
-        Ticket { turn: id, model, price, score, .. }: Ticket,
+        Permit { turn: id, model, price, score, .. }: Permit,
         result: Result<Completion, CallError>,
     ) -> Result<Step> {
         let tokens = match &result {

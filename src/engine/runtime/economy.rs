@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Runtime, blocking, errands};
-use crate::engine::core::{Chore, Consultation, Recruit, Report, Step, Ticket};
+use crate::engine::core::{Chore, Consultation, Permit, Recruit, Report, Step};
 use crate::model::*;
 use crate::providers::{self, CallError, Provider};
 
@@ -70,8 +70,8 @@ impl Runtime {
     async fn do_chore(self: Arc<Self>, chore: Chore, prompt: String) -> Result<Value> {
         let callable = self.callable_providers().await?;
         let providers = callable.iter().map(|(provider, _)| provider.clone()).collect();
-        let ticket: Ticket = self.answer_to(Report::ChoreReady { chore, providers }).await?;
-        let (qualified, cap) = (ticket.model.clone(), ticket.output_cap);
+        let permit: Permit = self.answer_to(Report::ChoreReady { chore, providers }).await?;
+        let (qualified, cap) = (permit.model.clone(), permit.output_cap);
         let call = tokio::task::spawn_blocking(move || {
             let (name, model) = qualified.split_once('/')?;
             let (provider, key) = callable.iter().find(|(provider, _)| *provider.name == *name)?;
@@ -80,7 +80,7 @@ impl Runtime {
         let lost =
             || Err(CallError { maybe_billed: true, ..CallError::new(Failure::Crash, "the call was lost") });
         let result = call.await.ok().flatten().unwrap_or_else(lost);
-        match self.report(Report::ChoreEnded { chore, ticket: Box::new(ticket), result }).await? {
+        match self.report(Report::ChoreEnded { chore, permit: Box::new(permit), result }).await? {
             Step::Answer(answer) => Ok(answer),
             Step::Refusal(error) => Err(error),
             _ => Err(Error::failed("the engine gave no answer")),

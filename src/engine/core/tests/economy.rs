@@ -1,7 +1,7 @@
 //! The Advisor in a goal, Scrooge under the ceilings, and lessons in prompts.
 
 use super::rig::*;
-use crate::engine::core::{Chore, Errand, Report, Step, Ticket};
+use crate::engine::core::{Chore, Errand, Permit, Report, Step};
 use crate::model::Difficulty::{Easy, Hard, Medium};
 use crate::model::advisor::Mode;
 use crate::model::*;
@@ -49,23 +49,23 @@ impl Rig {
         cards.iter().map(|card| card.seat.as_ref().map_or("-", Address::name)).collect::<Vec<_>>().join(" ")
     }
 
-    fn chore(&mut self, caller: Caller, difficulty: Difficulty) -> Result<(Chore, Ticket)> {
+    fn chore(&mut self, caller: Caller, difficulty: Difficulty) -> Result<(Chore, Permit)> {
         let ask = Command::Scrooge { prompt: "Summarize.".into(), task: None, difficulty: Some(difficulty) };
         let Step::Errand(errand) = self.call(caller, Some("shop"), ask)? else { panic!() };
         let Errand::Scrooge { chore, .. } = *errand else { panic!() };
         let providers = Provider::known().filter(|provider| &*provider.name == "anthropic").collect();
-        let Step::Answer(ticket) = self.step(|core| core.report(Report::ChoreReady { chore, providers }))?
+        let Step::Answer(permit) = self.step(|core| core.report(Report::ChoreReady { chore, providers }))?
         else {
             panic!()
         };
-        Ok((chore, serde_json::from_value(ticket).unwrap()))
+        Ok((chore, serde_json::from_value(permit).unwrap()))
     }
 
     /// A million tokens in: ten cents on Haiku, and four dollars on the frontier model.
-    fn chore_succeeds(&mut self, (chore, ticket): (Chore, Ticket)) {
+    fn chore_succeeds(&mut self, (chore, permit): (Chore, Permit)) {
         let tokens = Some(Tokens { input: 1_000_000, ..Tokens::default() });
         let result = Ok(Completion { text: "Short.".into(), tokens, capped: false });
-        self.report(Report::ChoreEnded { chore, ticket: Box::new(ticket), result });
+        self.report(Report::ChoreEnded { chore, permit: Box::new(permit), result });
     }
 
     fn prompt_for_hello(&mut self, address: &str) -> String {
@@ -176,11 +176,11 @@ fn scrooge_is_booked_in_the_ledger_and_its_savings_age_through_the_windows() {
 fn calls_side_by_side_cannot_pass_a_ceiling_together_and_the_switch_refuses_all() {
     let mut rig = shop();
     rig.set_guards(&["client_day_usd=0.003"]);
-    let (chore, ticket) = rig.chore(Caller::Person, Easy).unwrap();
+    let (chore, permit) = rig.chore(Caller::Person, Easy).unwrap();
     assert!(rig.chore(Caller::Person, Easy).err().unwrap().message.contains("client_day_usd"));
 
     let result = Err(CallError::new(Failure::Auth, "HTTP 401"));
-    rig.report(Report::ChoreEnded { chore, ticket: Box::new(ticket), result });
+    rig.report(Report::ChoreEnded { chore, permit: Box::new(permit), result });
     rig.chore(Caller::Person, Easy).unwrap();
     rig.restart();
     let ends: Vec<_> = rig.ledger().iter().map(|turn| (turn.outcome, turn.cost_usd)).collect();
