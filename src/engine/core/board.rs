@@ -30,6 +30,7 @@ impl Core {
         let CardSheet { phase, drill, checklist, .. } = self.sheet_of(card.id)?;
         self.with_mirror(view::Card {
             mirror: None,
+            request: None,
             seat_state: seat.as_ref().map(|seat| self.seat_state(seat)).transpose()?.map(|(state, _)| state),
             model: last_turn.or_else(|| self.model_of(seat.as_ref()?)),
             pool: seat.as_ref().map(|seat| self.pool(seat)),

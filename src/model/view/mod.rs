@@ -284,6 +284,8 @@ views! {
         pub ungated: bool,
         /// Set if it only shows what a guest does by itself.
         pub mirror: Option<MirrorKind>,
+        /// Set if it reaches the base branch by a merge request.
+        pub request: Option<forge::Request>,
         pub commit: Option<String>,
         pub goal: Option<GoalId>,
         pub conversation: ConversationId,

@@ -18,8 +18,8 @@ pub enum ForgeReport {}
 pub(super) struct ForgeMemory {}
 
 impl Core {
-    pub(super) fn forge_command(&mut self, _actor: &Actor, command: ForgeCommand) -> Result<Step> {
-        match command {}
+    pub(super) fn forge_command(&mut self, _actor: &Actor, _command: ForgeCommand) -> Result<Step> {
+        Err(Error::refused("the project has no forge"))
     }
 
     pub(super) fn forge_report(&mut self, report: ForgeReport) -> Result<Step> {
@@ -31,28 +31,28 @@ impl Core {
         Ok(())
     }
 
-    pub(super) fn forge_sheet(&self, action: &ForgeAction) -> Result<Sheet> {
-        match *action {}
+    pub(super) fn forge_sheet(&self, _action: &ForgeAction) -> Result<Sheet> {
+        Err(Error::refused("the project has no forge"))
     }
 
     /// Ends, now or later, in `executed`. Start-up calls it again for an approval that is still executing.
-    pub(super) fn execute_forge_action(&mut self, _approval: Approval, action: ForgeAction) -> Result<()> {
-        match action {}
+    pub(super) fn execute_forge_action(&mut self, _approval: Approval, _action: ForgeAction) -> Result<()> {
+        Err(Error::refused("the project has no forge"))
     }
 
     /// Refusing here refuses the write.
-    pub(super) fn forge_sending(&self, _project: &Name, write: &ForgeWrite) -> Result<ForgeSending> {
-        match *write {}
+    pub(super) fn forge_sending(&self, _project: &Name, _write: &ForgeWrite) -> Result<ForgeSending> {
+        Err(Error::refused("the project has no forge"))
     }
 
     /// The entry has ended; `written` is set if it is done.
     pub(super) fn forge_written(
         &mut self,
         _entry: &DiaryEntry,
-        write: &ForgeWrite,
+        _write: &ForgeWrite,
         _written: Option<Written>,
     ) -> Result<()> {
-        match *write {}
+        Ok(())
     }
 
     /// Has a new card reach the base branch by a merge request of its own, if its project's forge is on.
