@@ -209,7 +209,6 @@ impl Core {
             R::Preview { card } => return self.card_to_preview(card),
             R::Tickets(report) => return self.ticket_report(*report),
             R::Forge(report) => return self.forge_report(*report),
-            R::Review(report) => return self.review_report(*report),
             R::Staff(report) => return self.staff_report(*report),
             R::Hauled(hauled) => return self.hauled(*hauled),
             R::TakeOver { seat } => return self.take_over(seat),

@@ -200,7 +200,6 @@ pub enum Effect {
     StopGate(LandingId),
     Write(Box<super::diary::Outgoing>),
     Staff(Box<super::staff::StaffEffect>),
-    Review(Box<super::review::ReviewEffect>),
     Forge(Box<super::forge::ForgeEffect>),
     Tickets(Box<super::tickets::TicketEffect>),
     Land { landing: LandingId, project: Box<Project>, from: String, commit: String },
@@ -233,6 +232,8 @@ pub struct GateOrder {
     pub unchecked: bool,
     pub may_change_gate: bool,
     pub known_green: Option<String>,
+    /// What a card must pass once the gate is green. `None` for a base sync or a revert.
+    pub checks: Option<ReviewSettings>,
 }
 
 /// Proof that `commit` may land. Only a green gate, or the lack of one, makes it.
@@ -246,6 +247,8 @@ pub struct Passed {
 #[derive(Clone)]
 pub enum Gated {
     Passed(Passed),
+    /// Green, and kept from landing all the same.
+    Objection(super::review::Objection),
     /// `tip_red` says that the gate fails without this change too.
     Red {
         commit: String,
@@ -290,7 +293,6 @@ pub enum Report {
         result: Result<Written, Fault>,
     },
     Staff(Box<super::staff::StaffReport>),
-    Review(Box<super::review::ReviewReport>),
     Forge(Box<super::forge::ForgeReport>),
     Tickets(Box<super::tickets::TicketReport>),
     ProjectReady {
