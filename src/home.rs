@@ -195,7 +195,11 @@ pub fn inherited_env() -> Env {
 
 /// `None` when the current folder is gone or its name is not UTF-8.
 pub fn current_place() -> Option<Place> {
-    let cwd = std::env::current_dir().ok().filter(|cwd| cwd.to_str().is_some())?;
+    place_at(std::env::current_dir().ok()?)
+}
+
+pub fn place_at(cwd: PathBuf) -> Option<Place> {
+    cwd.to_str()?;
     let checkout = cwd.ancestors().find(|folder| is_checkout(folder)).map(Path::to_owned);
     let marker = checkout.as_deref().and_then(read_marker);
     Some(Place { cwd, checkout, marker, env: inherited_env() })

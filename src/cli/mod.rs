@@ -4,6 +4,7 @@
 //! becomes a status.
 
 mod args;
+mod assistant;
 mod brain;
 mod demo;
 mod doctor;
@@ -103,6 +104,7 @@ fn execute(cli: Cli, out: &mut Output) -> Result<()> {
         Some(Verb::Tickets(verb)) => tickets::run(verb, &mut open(out)?),
         Some(Verb::Forge(verb)) => forge::run(verb, &mut open(out)?),
         Some(Verb::Review(verb)) => review::run(verb, &mut open(out)?),
+        Some(Verb::Staff(staff::StaffVerbs::ProbeGet { url })) => staff::get(&url),
         Some(Verb::Staff(verb)) => staff::run(verb, &mut open(out)?),
         Some(Verb::App(App::HttpSeat)) => crate::seats::http_seat().map_err(Error::failed),
         Some(Verb::Upkeep(verb)) => upkeep::run(verb, home, out),

@@ -13,6 +13,7 @@ pub struct Name(String);
 
 impl Name {
     const MAX_LEN: usize = 64;
+    const ASSISTANTS_CLIENT: &str = "trantor.assistant";
 
     /// The nearest name to free text, such as a folder's name.
     pub fn slug(text: &str, fallback: &'static str) -> Self {
@@ -21,6 +22,15 @@ impl Name {
         let mut slug = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
         slug.truncate(Self::MAX_LEN - 8);
         slug.trim_matches(['-', '_']).parse().unwrap_or_else(|_| Self(fallback.to_owned()))
+    }
+
+    /// The Assistant's turns are booked to it. No list shows it, and nothing else may belong to it.
+    pub fn assistants_client() -> Self {
+        Self(Self::ASSISTANTS_CLIENT.to_owned())
+    }
+
+    pub fn is_assistants_client(&self) -> bool {
+        self.0 == Self::ASSISTANTS_CLIENT
     }
 
     /// This name, or the first of `name-2`, `name-3`… that is not taken.
@@ -85,6 +95,8 @@ pub enum Address {
     Human,
     /// The application itself, as the sender of gate results and notices.
     Engine,
+    /// The side chat about Trantor itself.
+    Assistant,
     Project {
         name: Name,
         project: Name,
@@ -98,12 +110,15 @@ pub enum Address {
 impl Address {
     /// Words that mean something else where an address is expected.
     pub const RESERVED: [&str; 3] = ["human", "trantor", "all"];
+    /// No name starts with `@`, so no seat can be mistaken for the Assistant.
+    pub const ASSISTANT: &str = "@assistant";
 
     /// The part before `:` or `@`.
     pub fn name(&self) -> &str {
         match self {
             Self::Human => "human",
             Self::Engine => "trantor",
+            Self::Assistant => Self::ASSISTANT,
             Self::Project { name, .. } | Self::Client { name, .. } => name,
         }
     }
@@ -116,6 +131,9 @@ impl Address {
 impl FromStr for Address {
     type Err = String;
     fn from_str(text: &str) -> Result<Self, String> {
+        if text == Self::ASSISTANT {
+            return Ok(Self::Assistant);
+        }
         if let Some((name, project)) = text.split_once(':') {
             return Ok(Self::Project { name: name.parse()?, project: project.parse()? });
         }
@@ -133,7 +151,7 @@ impl FromStr for Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Human | Self::Engine => f.pad(self.name()),
+            Self::Human | Self::Engine | Self::Assistant => f.pad(self.name()),
             Self::Project { name, project } => f.pad(&format!("{name}:{project}")),
             Self::Client { name, client } => f.pad(&format!("{name}@{client}")),
         }
@@ -159,7 +177,7 @@ mod tests {
 
     #[test]
     fn an_address_is_accepted_back_as_printed() {
-        for text in ["human", "codex-2:shop", "manager@acme"] {
+        for text in ["human", "codex-2:shop", "manager@acme", "@assistant"] {
             assert_eq!(text.parse::<Address>().unwrap().to_string(), text);
         }
     }

@@ -523,14 +523,8 @@ impl Command {
     /// In a checkout with no project, it makes one on the spot.
     pub fn may_make_project(&self) -> bool {
         use Command::*;
-        matches!(
-            self,
-            Init { .. }
-                | Run { .. }
-                | Session(SessionCommand::Goal { .. })
-                | CardAdd(_)
-                | Crew { change: CrewChange::Up { .. }, .. }
-        )
+        matches!(self, Init { .. } | Run { .. } | Session(SessionCommand::Goal { .. }) | CardAdd(_))
+            || matches!(self, Crew { change: change @ CrewChange::Up { .. }, .. } if !change.is_of_assistant())
     }
 
     /// The one table of who may send what.
@@ -576,12 +570,11 @@ impl Command {
             CardAdd(_) | CardMove { .. } | CardNote { .. } => Right::WriteCards,
             CardEdit { .. } | CardCancel { .. } | CardRetry { .. } | ProposeGate { .. } => Right::Lead,
             WorkerAdd { .. } | WorkerRetire { .. } => Right::Delegate,
-            Init { .. }
-            | Merge { .. }
-            | Crew { .. }
-            | GuardsSet { .. }
-            | PriceSet { .. }
-            | Approvals { .. } => Right::Propose,
+            Merge { .. } => Right::Propose,
+            Init { .. } | Crew { .. } | GuardsSet { .. } | PriceSet { .. } | Approvals { .. } => {
+                Right::Configure
+            }
+            Upkeep(super::Upkeep::Health) => Right::Assist,
             Quit
             | Upkeep(_)
             | Kill

@@ -43,7 +43,8 @@ impl Paperwork {
             Tick { .. } | SetDrill { .. } | SetBrief { .. } | Doubt { .. } | Resolve { .. } => {
                 Right::WriteCards
             }
-            Propose(_) | Proposals | Withdraw { .. } | DutyFailure { .. } => Right::Propose,
+            Propose(_) | Proposals | DutyFailure { .. } => Right::Propose,
+            Withdraw { .. } => Right::Configure,
         }
     }
 

@@ -291,6 +291,7 @@ text_enum! {
         Send = "send",
         AddCard = "add_card",
         Note = "note",
+        Goal = "goal",
         Write = "write",
     }
 }
@@ -347,8 +348,6 @@ pub enum Action {
     },
     Permission(Permission),
     #[serde(untagged)]
-    Staff(StaffAction),
-    #[serde(untagged)]
     Review(ReviewAction),
     #[serde(untagged)]
     Forge(ForgeAction),
@@ -375,7 +374,6 @@ impl Action {
             Self::Agent { .. } => "agent",
             Self::Tool { .. } => "tool",
             Self::Permission(_) => "permission",
-            Self::Staff(action) => action.operation(),
             Self::Review(action) => action.operation(),
             Self::Forge(action) => action.operation(),
             Self::Tickets(action) => action.operation(),

@@ -1,6 +1,6 @@
 //! What each role may do and whom it may address. There is no table of connections to edit.
 
-use super::{DiskAccess, Presence, Seat};
+use super::{Address, DiskAccess, Presence, Seat};
 
 text_enum! {
     Role {
@@ -36,8 +36,16 @@ text_enum! {
         Lead = "lead",
         /// Creating and retiring workers.
         Delegate = "delegate",
-        /// Asking for an operation that needs the person's yes.
+        /// Asking for a merge or a standing permission.
         Propose = "propose",
+        /// Proposing project settings, agents, guards and prices.
+        Configure = "configure",
+        /// Seeing how the work of several projects stands, with no bodies.
+        Survey = "survey",
+        /// Giving a project's orchestrator a goal, whose plan waits for the person.
+        Route = "route",
+        /// Reading the whole installation's configuration and health. Only the Assistant has it.
+        Assist = "assist",
         /// Closing, opening and commenting on tickets, and proposing a tag.
         Scribe = "scribe",
         /// Proposing an order for the queue.
@@ -57,16 +65,20 @@ impl Role {
     pub fn rights(self) -> &'static [Right] {
         use Right::*;
         match self {
-            Self::Manager => &[Talk, Ask, Observe, Read, Scrooge, Teach, Propose, Prioritize],
-            Self::Orchestrator => {
-                &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Lead, Delegate, Propose]
+            Self::Manager => {
+                &[Talk, Ask, Observe, Read, Scrooge, Teach, Propose, Configure, Survey, Prioritize, Route]
             }
-            Self::Crew => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose],
-            Self::Scribe => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Scribe],
+            Self::Orchestrator => {
+                &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Lead, Delegate, Propose, Configure]
+            }
+            Self::Crew => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Configure],
+            Self::Scribe => {
+                &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Configure, Survey, Scribe]
+            }
             Self::Worker => &[Talk],
-            Self::Analyst => &[Talk, Ask, Observe],
-            Self::Infra => &[Talk, Ask, Observe, Propose, Probe],
-            Self::Devops => &[Talk, Ask, Observe, Propose, Ship],
+            Self::Analyst => &[Talk, Ask, Observe, Survey],
+            Self::Infra => &[Talk, Ask, Observe, Propose, Configure, Survey, Probe],
+            Self::Devops => &[Talk, Ask, Observe, Propose, Configure, Survey, Ship],
         }
     }
 
@@ -97,18 +109,34 @@ impl Role {
     }
 }
 
+/// The Assistant is no role, so that no seat can be given its sight of every client.
+const ASSISTANT_RIGHTS: &[Right] =
+    &[Right::Talk, Right::Ask, Right::Observe, Right::Configure, Right::Survey, Right::Assist];
+
 impl Seat {
+    /// Its row holds the Analyst's role, which has no disk and reads no content.
+    pub fn is_assistant(&self) -> bool {
+        self.address == Address::Assistant
+    }
+
     /// A session that the person opened, while it lasts.
     pub fn is_guest(&self) -> bool {
         self.presence == Presence::Guest
     }
 
     pub fn rights(&self) -> Vec<Right> {
-        if self.is_guest() { Role::guest_rights() } else { self.role.rights().to_vec() }
+        match self.address {
+            Address::Assistant => ASSISTANT_RIGHTS.to_vec(),
+            _ if self.is_guest() => Role::guest_rights(),
+            _ => self.role.rights().to_vec(),
+        }
     }
 
     pub fn has(&self, right: Right) -> bool {
-        self.role.has(right) || (right == Right::Guest && self.is_guest())
+        match self.address {
+            Address::Assistant => ASSISTANT_RIGHTS.contains(&right),
+            _ => self.role.has(right) || (right == Right::Guest && self.is_guest()),
+        }
     }
 
     pub fn may_address(&self, other: &Seat) -> bool {

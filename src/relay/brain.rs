@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::paperwork::aim;
 use super::tool::{Tool, data, quoted};
 use crate::client::Client;
 use crate::model::advisor::{self, Advice};
@@ -22,6 +23,8 @@ pub struct Advise {
     /// How long the build will run. Default: judged from the packages.
     #[schemars(extend("enum" = ["short", "medium", "long"]))]
     horizon: Option<String>,
+    /// For a seat that serves a whole client.
+    project: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -44,6 +47,7 @@ impl Tool for Advise {
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
         let package = |Package { title, difficulty, kind }| {
             Ok(advisor::Package { title, difficulty: parsed(difficulty.as_deref())?, kind })
         };
@@ -92,6 +96,8 @@ pub struct Lesson {
     text: String,
     /// global (the default), project, or the CLI, seat or model whose quirk it is.
     scope: Option<String>,
+    /// For a seat that serves a whole client.
+    project: Option<String>,
 }
 
 impl Tool for Lesson {
@@ -104,6 +110,7 @@ impl Tool for Lesson {
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
         Ok(match client.call(self.command())? {
             view::Lesson { id, retired: true, .. } => {
                 format!("That is lesson {id}, which the person has retired.")

@@ -3,11 +3,13 @@
 //! It keeps no state and grants nothing; the application decides who is calling. Each call has its
 //! own connection, so a restart of the application goes unnoticed.
 
+mod assistant;
 mod board;
 mod brain;
 mod contracts;
 mod forge;
 mod mail;
+mod manual;
 mod oversight;
 mod paperwork;
 mod review;

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::mail::sent;
+use super::paperwork::aim;
 use super::tool::{Tool, data, quoted};
 use crate::client::{Client, PriceChange, Window};
 use crate::model::{Command, CrewChange, Error, Money, Name, ProjectSettings, Result, SpendBy, view};
@@ -33,6 +34,8 @@ pub struct Search {
     query: String,
     /// Default: 10.
     limit: Option<u32>,
+    /// For a seat that serves a whole client.
+    project: Option<String>,
 }
 
 impl Tool for Search {
@@ -44,6 +47,7 @@ impl Tool for Search {
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
         let hits = client.call::<view::Items<view::Hit>>(self.command())?.items;
         let line = |hit: &view::Hit| {
             let card = hit.card.map(|card| format!(" on card #{card}")).unwrap_or_default();
@@ -80,6 +84,8 @@ pub struct Spend {
     window: Option<String>,
     /// Split by hour, day, project, seat, model or card.
     by: Option<String>,
+    /// For a seat that serves a whole client.
+    project: Option<String>,
 }
 
 impl Tool for Spend {
@@ -92,6 +98,7 @@ impl Tool for Spend {
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
         let window: Window = self.window.as_deref().unwrap_or("24h").parse().map_err(Error::usage)?;
         let by = self.by.map(|by| by.parse::<SpendBy>()).transpose().map_err(Error::usage)?;
         let spend: view::Spend = client.call(Command::Spend { since: window.since, by })?;
@@ -182,10 +189,16 @@ pub struct Request {
     cache_read: Option<f64>,
     /// price: dollars per million tokens written to the cache.
     cache_write: Option<f64>,
+    /// price: the context window, in tokens.
+    window: Option<u32>,
+    /// price: the longest answer, in tokens.
+    output_cap: Option<u32>,
     /// project: the gate's command.
     gate: Option<String>,
     /// project: the set-up command.
     setup: Option<String>,
+    /// project: the preview command.
+    preview: Option<String>,
     /// project: the base branch.
     base: Option<String>,
     /// project: seconds that the gate may take.
@@ -219,19 +232,26 @@ impl Request {
                     output: dollars(self.output)?,
                     cache_read: dollars(self.cache_read)?,
                     cache_write: dollars(self.cache_write)?,
-                    window: None,
-                    output_cap: None,
+                    window: self.window,
+                    output_cap: self.output_cap,
                 };
                 let model = self.model.ok_or(Error::usage("price needs `model`"))?;
                 Command::PriceSet { price: change.applied_to(model, client)?, why }
             }
             Operation::Project => {
-                let Self { gate, setup, base, gate_seconds, workers, .. } = self;
-                let settings =
-                    ProjectSettings { gate, setup, base, gate_seconds, workers, ..Default::default() };
+                let Self { gate, setup, preview, base, gate_seconds, workers, .. } = self;
+                let settings = ProjectSettings {
+                    gate,
+                    setup,
+                    preview,
+                    base,
+                    gate_seconds,
+                    workers,
+                    ..Default::default()
+                };
                 if settings == ProjectSettings::default() {
                     return Err(Error::usage(
-                        "project needs `gate`, `setup`, `base`, `gate_seconds` or `workers`",
+                        "project needs `gate`, `setup`, `preview`, `base`, `gate_seconds` or `workers`",
                     ));
                 }
                 Command::Init { settings, why }
@@ -260,7 +280,7 @@ impl Tool for Request {
         guards, a price, project settings or the crew. Nothing happens until they say yes; a message tells you.";
 
     fn command(&self) -> Command {
-        Command::Merge { why: None }
+        Command::GuardsSet { changes: Vec::new(), why: None }
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
@@ -268,7 +288,7 @@ impl Tool for Request {
         if !client.call::<view::Identity>(Command::Whoami)?.address.is_seat() {
             return Err(Error::refused("only a seat can file a request; ask the person to run the command"));
         }
-        client.scope.project = self.project.clone().or(client.scope.project.take());
+        aim(client, &self.project);
         let proposal = self.proposal(client)?;
         let answer: Value = client.call(proposal)?;
         Ok(answer["message"].as_str().map_or_else(|| answer.to_string(), str::to_owned))

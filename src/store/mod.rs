@@ -21,7 +21,6 @@ mod parcel;
 mod registry;
 mod review;
 mod sessions;
-mod staff;
 mod tickets;
 mod undelivered;
 

@@ -7,6 +7,7 @@ mod oversight;
 mod paperwork;
 mod providers;
 mod sessions;
+mod staff;
 mod upkeep;
 mod work;
 
@@ -23,6 +24,7 @@ pub use oversight::*;
 pub use paperwork::*;
 pub use providers::*;
 pub use sessions::*;
+pub use staff::*;
 pub use upkeep::*;
 pub use work::*;
 

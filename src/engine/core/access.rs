@@ -41,14 +41,20 @@ impl Actor {
 
     pub fn project(&self) -> Result<&Project> {
         self.project.as_ref().ok_or_else(|| {
-            Error::refused(
-                "this folder is in no project: run `trantor init` in a git checkout, or pass --project ID",
-            )
+            Error::refused(match self.seat {
+                None => "this folder is in no project: run `trantor init` in a git checkout, or pass --project ID",
+                Some(_) => "name the project, as `project` in a tool or --project ID in a command; relay_projects lists them",
+            })
         })
     }
 
     pub fn client(&self) -> Result<&Name> {
-        self.seat.as_ref().map_or_else(|| Ok(&self.project()?.client), |seat| Ok(&seat.client))
+        self.own_client().map_or_else(|| Ok(&self.project()?.client), Ok)
+    }
+
+    /// The client that bounds its sight. The person and the Assistant have none.
+    pub fn own_client(&self) -> Option<&Name> {
+        self.seat.as_ref().filter(|seat| !seat.is_assistant()).map(|seat| &seat.client)
     }
 
     pub fn seat(&self, command: &str) -> Result<&Seat> {
@@ -77,17 +83,18 @@ impl Core {
         if let Some(seat) = seat.as_ref().filter(|seat| !seat.has(right)) {
             let who =
                 if right == Right::Person { "only the person can" } else { "its role does not allow it" };
-            return Err(Error::refused(format!("{} ({}) may not do this: {who}", seat.address, seat.role)));
+            let role = if seat.is_assistant() { String::new() } else { format!(" ({})", seat.role) };
+            return Err(Error::refused(format!("{}{role} may not do this: {who}", seat.address)));
         }
         let sees = match &seat {
-            None => Within::All,
+            None | Some(Seat { address: Address::Assistant, .. }) => Within::All,
             Some(Seat { project: Some(project), .. }) => Within::Project(project.clone()),
             Some(seat) => Within::Client(seat.client.clone()),
         };
         let project = match (&scope.project, &sees, &scope.place) {
             (Some(id), ..) => Some(self.visible_project(&sees, id)?),
             (None, Within::Project(id), _) => Some(self.store.get(id)?),
-            (None, Within::All, Some(place)) => self.project_at(place)?,
+            (None, _, Some(place)) if seat.is_none() => self.project_at(place)?,
             (None, ..) => None,
         };
         Ok(Actor { seat, turn, sees, project, named: scope.project.is_some(), place: scope.place })
@@ -149,7 +156,7 @@ impl Core {
 
     /// A full address, or a name in the project, else in its client, else anywhere if it is unique.
     pub(super) fn find_seat(&self, actor: &Actor, text: &str) -> Result<Option<Seat>> {
-        let client = actor.seat.as_ref().map(|seat| &seat.client);
+        let client = actor.own_client();
         let Ok(name) = text.parse::<Name>() else {
             let seat = self.store.seat_at(&text.parse().map_err(Error::usage)?)?;
             return Ok(seat.filter(|seat| client.is_none_or(|client| *client == seat.client)));
@@ -174,7 +181,12 @@ impl Core {
     }
 
     pub(super) fn named_seat(&self, actor: &Actor, text: &str) -> Result<Seat> {
-        self.find_seat(actor, text)?.ok_or_else(|| no_such_seat(text))
+        self.find_seat(actor, text)?.ok_or_else(|| match text {
+            "assistant" | Address::ASSISTANT if actor.is_person() => Error::not_found(format!(
+                "there is no seat {text}; `trantor assistant TEXT` writes to the Assistant"
+            )),
+            _ => no_such_seat(text),
+        })
     }
 
     pub(super) fn whoami(&self, actor: &Actor) -> view::Identity {
@@ -182,8 +194,8 @@ impl Core {
         let run = actor.turn.and_then(|turn| self.memory.running.get(&turn));
         view::Identity {
             address: actor.address(),
-            role: seat.map(|seat| seat.role),
-            client: seat.map(|seat| &seat.client).or(actor.project.as_ref().map(|p| &p.client)).cloned(),
+            role: seat.filter(|seat| !seat.is_assistant()).map(|seat| seat.role),
+            client: actor.client().ok().cloned(),
             project: actor.project.as_ref().map(|project| project.id.clone()),
             card: run.and_then(|run| run.working_on),
             rights: seat.map_or(Right::ALL.to_vec(), Seat::rights),

@@ -171,7 +171,6 @@ impl Core {
             Action::Tickets(action) => return self.ticket_sheet(action),
             Action::Forge(action) => return self.forge_sheet(action),
             Action::Review(action) => return self.review_sheet(action),
-            Action::Staff(action) => return self.staff_sheet(action),
             Action::Merge { .. } => {
                 return Err(Error::failed("a merge is described by git, not by the database"));
             }
@@ -325,9 +324,6 @@ impl Core {
             Action::Review(action) => {
                 return self.execute_review_action(approval.clone(), action).map(|()| None);
             }
-            Action::Staff(action) => {
-                return self.execute_staff_action(approval.clone(), action).map(|()| None);
-            }
         };
         step.map(Some)
     }
@@ -382,7 +378,7 @@ impl Core {
         };
         approvals.items.retain(|approval| actor.is_person() || approval.proposer == actor.address());
         if !actor.has(Right::Read) {
-            approvals.items.iter_mut().for_each(|approval| approval.diff = None);
+            approvals.items.iter_mut().for_each(staff::discretion::withhold_work);
         }
         approvals.try_map(|approval| Ok(view_of(approval)))
     }

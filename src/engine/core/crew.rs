@@ -3,6 +3,7 @@
 use super::access::{Actor, no_such_seat};
 use super::mail::Post;
 use super::*;
+use crate::config::Profile;
 use crate::providers::looks_secret;
 use crate::store::Within;
 use crate::workspace::{Saved, Work};
@@ -18,8 +19,22 @@ pub(super) fn cannot_build(seat: &Address) -> String {
     format!("{seat} is an http seat and has no tools for files; a card needs a seat with a CLI")
 }
 
+/// Reads `NAME` or `NAME:MODEL`.
+pub(super) fn name_and_model(text: &str) -> Result<(Name, Option<String>)> {
+    let (name, model) = text.split_once(':').unwrap_or((text, ""));
+    if model.starts_with('-') || model.contains(|c: char| c <= ' ') {
+        return Err(Error::usage(format!(
+            "{text:?} does not name a model; write NAME:MODEL, as in claude:opus"
+        )));
+    }
+    Ok((name.parse().map_err(Error::usage)?, Some(model.to_owned()).filter(|model| !model.is_empty())))
+}
+
 impl Core {
     pub(super) fn crew(&mut self, actor: &Actor, change: CrewChange, why: Option<String>) -> Result<Step> {
+        if actor.is_person() && change.is_of_assistant() {
+            return self.reseat_assistant(actor, &change);
+        }
         let project = self.working_project(actor)?;
         if !actor.is_person() {
             return self.propose(actor, Action::Agent { project: project.id, change }, why);
@@ -60,7 +75,8 @@ impl Core {
     }
 
     pub(super) fn seats_up(&self, within: &Within) -> Result<Vec<Seat>> {
-        let is_up = |seat: &Seat| !matches!(seat.presence, Presence::Down | Presence::Guest);
+        let is_up =
+            |seat: &Seat| !matches!(seat.presence, Presence::Down | Presence::Guest) && !seat.is_assistant();
         Ok(self.store.seats(within)?.into_iter().filter(is_up).collect())
     }
 
@@ -93,31 +109,15 @@ impl Core {
     /// Reads `NAME`, `NAME:MODEL`, or an address as printed.
     pub(super) fn recruit(&self, project: &Project, text: &str, role: Option<Role>) -> Result<Recruit> {
         let text = text.strip_suffix(&format!("@{}", project.client)).unwrap_or(text);
-        let (name, model) = text.split_once(':').unwrap_or((text, ""));
-        let model = Some(model.to_owned()).filter(|model| !model.is_empty() && *model != *project.id);
-        if model.as_ref().is_some_and(|model| model.starts_with('-') || model.contains(|c: char| c <= ' ')) {
-            return Err(Error::usage(format!(
-                "{text:?} does not name a model; write NAME:MODEL, as in claude:opus"
-            )));
-        }
-        let seated = self.member(project, name).ok();
+        let (name, model) = name_and_model(text)?;
+        let model = model.filter(|model| *model != *project.id);
+        let seated = self.member(project, &name).ok();
         let role = role.or(seated.as_ref().map(|seat| seat.role)).unwrap_or(Role::Crew);
-        let driver = name
-            .parse()
-            .ok()
-            .and_then(|name| self.config.profile(&name))
-            .map(|(_, profile)| profile.driver());
+        let driver = self.config.profile(&name).map(|(_, profile)| profile.driver());
         let last_model =
             seated.as_ref().filter(|seat| Some(seat.driver) == driver).and_then(|seat| seat.model.clone());
         let at_work = seated.is_some_and(|seat| !self.is_free(&seat));
-        Ok(Recruit {
-            name: name.parse().map_err(Error::usage)?,
-            model,
-            last_model,
-            difficulty: None,
-            role,
-            at_work,
-        })
+        Ok(Recruit { name, model, last_model, difficulty: None, role, at_work })
     }
 
     /// Makes the seat, or brings it back with a clean slate.
@@ -156,14 +156,8 @@ impl Core {
         if !config.driver().has_disk() && self.store.card_in_hand(&seat.address)?.is_some() {
             return Err(Error::refused(cannot_build(&seat.address)));
         }
-        let has_key =
-            config.env.keys().chain(&config.keys).any(|name| looks_secret(name) && !name.contains("OAUTH"));
         seat.model = model.or(seat.model);
-        seat.billing = match self.config.provider_of(&config, seat.model.as_deref()) {
-            Some(provider) => provider.billing(),
-            None if has_key && config.driver() != Driver::Command => Billing::Api,
-            None => Billing::Unknown,
-        };
+        seat.billing = self.billing_of(&config, seat.model.as_deref());
         (seat.role, seat.profile, seat.driver, seat.archived) = (role, profile, config.driver(), false);
         seat.last_model = None;
         seat.revive();
@@ -176,12 +170,28 @@ impl Core {
         Ok(seat)
     }
 
+    /// What pays for a seat, until its CLI says.
+    pub(super) fn billing_of(&self, profile: &Profile, model: Option<&str>) -> Billing {
+        let has_key =
+            profile.env.keys().chain(&profile.keys).any(|name| looks_secret(name) && !name.contains("OAUTH"));
+        match self.config.provider_of(profile, model) {
+            Some(provider) => provider.billing(),
+            None if has_key && profile.driver() != Driver::Command => Billing::Api,
+            None => Billing::Unknown,
+        }
+    }
+
     pub(super) fn new_seat(&self, project: &Project, address: Address, profile: Name, role: Role) -> Seat {
+        let seat = self.blank_seat(project.client.clone(), address, profile, role);
+        Seat { project: (!role.serves_client()).then(|| project.id.clone()), ..seat }
+    }
+
+    pub(super) fn blank_seat(&self, client: Name, address: Address, profile: Name, role: Role) -> Seat {
         Seat {
             id: SeatId::default(),
             address,
-            client: project.client.clone(),
-            project: (!role.serves_client()).then(|| project.id.clone()),
+            client,
+            project: None,
             role,
             profile,
             driver: Driver::Command,
@@ -338,8 +348,7 @@ impl Seat {
     /// A failure's text can quote what the agent printed, which not every role may read.
     pub(super) fn seen_by(mut self, actor: &Actor) -> Self {
         if !actor.has(Right::Read) {
-            let class = |trouble: &str| trouble.split(':').next().unwrap_or_default().to_owned();
-            self.trouble = self.trouble.map(|trouble| format!("{}: its last turn failed", class(&trouble)));
+            self.trouble = self.trouble.as_deref().map(staff::discretion::class_of_trouble);
         }
         self
     }

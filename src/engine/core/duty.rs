@@ -84,6 +84,7 @@ impl Core {
     fn chase(&mut self, message: Message, seat: &Seat) -> Result<()> {
         let Message { id, conversation: talk, .. } = message;
         let (sender, cause) = (message.sender.clone(), self.seat_state(seat)?.1.unwrap_or_default());
+        let cause = self.fit_for(self.store.seat_at(&sender)?.as_ref(), cause)?;
         let news = format!(
             "Message {id} from {sender} to {} is undelivered after two minutes: {cause}",
             seat.address

@@ -120,7 +120,7 @@ impl Core {
         self.move_goal(&mut goal, GoalState::Planning)?;
         self.post(Post::new(
             goal.conversation,
-            Address::Human,
+            self.author_of_goal(id)?,
             self.lead_of(&goal)?.address,
             MessageKind::Goal,
             goal.text,

@@ -252,14 +252,21 @@ impl Core {
         Items::whole(prices)
     }
 
-    /// The origin says who typed it, whatever they claim: a price far too low disarms every ceiling.
+    /// The origin says who typed it, whatever they claim, unless it is exactly what a listing or the
+    /// built-in table has: a price far too low disarms every ceiling.
     pub(super) fn propose_price(
         &mut self,
         actor: &Actor,
         mut price: Price,
         why: Option<String>,
     ) -> Result<Step> {
-        price.origin = format!("typed by {}", actor.address());
+        let same = |known: &&Price| {
+            Price { origin: known.origin.clone(), date: known.date.clone(), ..price.clone() } == **known
+        };
+        match self.config.listed_prices().chain(builtin_prices()).find(same).cloned() {
+            Some(known) => price = known,
+            None => price.origin = format!("typed by {}", actor.address()),
+        }
         self.propose(actor, Action::Price { price }, why)
     }
 
@@ -292,7 +299,7 @@ impl Core {
 }
 
 /// A CLI takes `opus` or `sonnet[1m]`, and Kimi nothing but aliases, and says which model that is only once it runs.
-fn is_alias(driver: Driver, model: &str) -> bool {
+pub(super) fn is_alias(driver: Driver, model: &str) -> bool {
     driver == Driver::Kimi || matches!(driver, Driver::Claude | Driver::Gemini) && !model.contains('-')
 }
 

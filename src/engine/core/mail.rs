@@ -34,6 +34,10 @@ impl Post {
     }
 }
 
+pub(super) fn is_side_answer(sender: &Address, kind: MessageKind) -> bool {
+    *sender == Address::Assistant && kind == MessageKind::Report
+}
+
 impl Core {
     /// The only way that a message is made.
     pub(super) fn post(&mut self, post: Post) -> Result<Message> {
@@ -55,6 +59,8 @@ impl Core {
             self.close_questions(talk.id, |asked| asked.sender == post.to && asked.recipient == post.from)?;
         }
         let for_person = post.to == Address::Human;
+        // By kind and not by sender: the Assistant's answers skip the Inbox, and its escalations do not.
+        let unread = for_person && !is_side_answer(&post.from, post.kind);
         let delivery = match talk.stopped {
             _ if post.quiet => Delivery::Quiet,
             // A hop stop silences agents, not the gate.
@@ -71,7 +77,7 @@ impl Core {
             key: post.key,
             strikes: 0,
             reason: None,
-            unread: for_person,
+            unread,
             open: post.kind == MessageKind::Question
                 || (for_person && spoken && post.from.is_seat() && !post.quiet),
             at: self.now,
@@ -322,6 +328,7 @@ impl Core {
             None if self.killed && message.state == MessageState::Pending => Some(why::KILLED.to_owned()),
             reason => reason,
         };
+        let held = self.fate_for(self.store.seat_at(&message.sender)?.as_ref(), message.state, held)?;
         Ok(view::Sent { id: message.id, conversation: message.conversation, held })
     }
 

@@ -23,7 +23,8 @@ impl Core {
             !actor.is_person() || conversation.is_some() || to.as_ref().is_some_and(Address::is_seat);
         let within = if pinned { Default::default() } else { actor.here() };
         let party = actor.seat.as_ref().map(|seat| &seat.address);
-        self.message_views(
+        self.message_views_for(
+            actor,
             self.store
                 .messages(&MailFilter { within, to: to.as_ref(), party, conversation, before }, limit)?,
         )
@@ -45,10 +46,19 @@ impl Core {
             (None, true) => {
                 let filter =
                     MailFilter { within: actor.wide(), to: Some(&Address::Human), ..Default::default() };
-                self.store.messages(&filter, limit)?
+                let mut mail = self.store.messages(&filter, limit)?;
+                mail.items.retain(|message| !mail::is_side_answer(&message.sender, message.kind));
+                mail
             }
         };
-        self.message_views(mail)
+        self.message_views_for(actor, mail)
+    }
+
+    fn message_views_for(&self, actor: &Actor, messages: Items<Message>) -> Result<Items<view::Message>> {
+        self.message_views(messages)?.try_map(|message| {
+            let reason = self.fate_for(actor.seat.as_ref(), message.state, message.reason)?;
+            Ok(view::Message { reason, ..message })
+        })
     }
 
     /// What a seat reads joins its turn, and shares its fate. Mail that drives another card or

@@ -98,7 +98,6 @@ struct Memory {
     sessions: sessions::Sessions,
     /// The writes that are on their way to a tracker or a forge.
     writing: std::collections::BTreeSet<WriteId>,
-    staff: staff::StaffMemory,
     forge: forge::ForgeMemory,
     tickets: tickets::TicketMemory,
     guards: Guards,

@@ -45,8 +45,15 @@ pub(super) fn view(project: &Project) -> view::Project {
 /// Why the queue is paused can quote the gate's output, which not every role may read.
 pub(super) fn view_for(actor: &Actor, project: &Project) -> view::Project {
     let shown =
-        |cause: &String| if actor.has(Right::Read) { cause.clone() } else { text::headline(cause, 200) };
+        |cause: &String| if actor.has(Right::Read) { cause.clone() } else { staff::discretion::gist(cause) };
     view::Project { paused: project.paused.as_ref().map(shown), ..view(project) }
+}
+
+pub(super) fn check_client_name(name: &Name) -> Result<()> {
+    match name.is_assistants_client() {
+        true => Err(Error::usage(format!("the name {name} is reserved; choose another"))),
+        false => Ok(()),
+    }
 }
 
 impl Project {
@@ -110,6 +117,7 @@ impl Core {
         settings: ProjectSettings,
         why: Option<String>,
     ) -> Result<Step> {
+        settings.client.iter().try_for_each(check_client_name)?;
         if settings.gate_seconds == Some(0) {
             return Err(Error::usage("the gate's timeout must be at least one second"));
         }
@@ -290,8 +298,8 @@ impl Core {
 
     pub(super) fn list_clients(&self, actor: &Actor, archived: bool) -> Result<Items<view::Client>> {
         let mut clients = self.store.clients()?;
-        clients.retain(|client| archived || !client.archived);
-        clients.retain(|client| actor.seat.as_ref().is_none_or(|seat| seat.client == client.id));
+        clients.retain(|client| (archived || !client.archived) && !client.id.is_assistants_client());
+        clients.retain(|client| actor.own_client().is_none_or(|own| *own == client.id));
         Items::whole(clients).try_map(|Client { id, archived, .. }| Ok(view::Client { id, archived }))
     }
 
@@ -310,7 +318,7 @@ impl Core {
                     .store
                     .clients()?
                     .into_iter()
-                    .find(|client| &*client.id == name)
+                    .find(|client| &*client.id == name && !client.id.is_assistants_client())
                     .ok_or_else(|| {
                         Error::not_found(format!("there is no client {name:?}; `trantor clients` lists them"))
                     })?;
@@ -327,6 +335,11 @@ impl Core {
             }
             Archivable::Seat => {
                 let seat = Seat { archived, ..self.named_seat(actor, name)? };
+                if seat.is_assistant() {
+                    return Err(Error::refused(
+                        "the Assistant is not archived: it runs only when you write to it",
+                    ));
+                }
                 self.store.save(&seat)?;
                 event.of_seat(&seat)
             }

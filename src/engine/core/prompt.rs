@@ -9,13 +9,20 @@ const STORY_LINES: u32 = 12;
 const STORY_LINE_BYTES: usize = 4000;
 
 pub(super) fn instructions(seat: &Seat) -> String {
+    let tools = if seat.driver == Driver::Command { include_str!("../prompts/command.txt") } else { "" };
+    if seat.is_assistant() {
+        return [include_str!("../prompts/assistant.txt"), tools].join("\n");
+    }
     let role = match seat.role {
         Role::Orchestrator => include_str!("../prompts/lead.txt"),
         Role::Crew => include_str!("../prompts/crew.txt"),
         Role::Worker => include_str!("../prompts/worker.txt"),
-        _ => include_str!("../prompts/staff.txt"),
+        Role::Manager => include_str!("../prompts/manager.txt"),
+        Role::Scribe => include_str!("../prompts/scribe.txt"),
+        Role::Analyst => include_str!("../prompts/analyst.txt"),
+        Role::Infra => include_str!("../prompts/infra.txt"),
+        Role::Devops => include_str!("../prompts/devops.txt"),
     };
-    let tools = if seat.driver == Driver::Command { include_str!("../prompts/command.txt") } else { "" };
     [include_str!("../prompts/seat.txt"), role, tools]
         .join("\n")
         .replace("{address}", &seat.address.to_string())
@@ -75,7 +82,8 @@ impl Core {
                 false => order.story = data("kind=\"card\"", &contract(card)) + &told,
             }
         } else if let Some(goal) = goal.filter(|_| !has(MessageKind::Goal)) {
-            order.story = data("kind=\"goal\" from=\"human\"", &goal.text);
+            order.story =
+                data(&format!("kind=\"goal\" from=\"{}\"", self.author_of_goal(goal.id)?), &goal.text);
         }
         for (introduction, kind, text) in self.papers_for(&order.seat, card)? {
             let block = format!("\n{introduction}\n{}", data(&format!("kind=\"{kind}\""), &text));
@@ -84,7 +92,11 @@ impl Core {
                 false => order.story += &block,
             }
         }
-        let lessons = self.lessons_for(&order.seat)?;
+        let mut lessons = self.lessons_for(&order.seat)?;
+        // An agent's lesson can quote the work that it came from.
+        if order.seat.role.serves_client() && !order.seat.has(Right::Read) {
+            lessons.retain(|lesson| lesson.author == Address::Human);
+        }
         if !lessons.is_empty() {
             let lines: String = lessons.iter().map(lessons::line_of).collect();
             let block = format!("\nLessons from earlier work here:\n{}", data("kind=\"lessons\"", &lines));

@@ -199,7 +199,6 @@ pub enum Effect {
     Gate(Box<GateOrder>),
     StopGate(LandingId),
     Write(Box<super::diary::Outgoing>),
-    Staff(Box<super::staff::StaffEffect>),
     Forge(Box<super::forge::ForgeEffect>),
     Tickets(Box<super::tickets::TicketEffect>),
     Land { landing: LandingId, project: Box<Project>, from: String, commit: String },
@@ -442,6 +441,6 @@ impl Report {
                 | Self::Models { .. }
                 | Self::Titles { .. }
                 | Self::Approval { .. }
-        )
+        ) || matches!(self, Self::Staff(report) if report.is_query())
     }
 }

@@ -11,6 +11,7 @@ impl Core {
             .as_ref()
             .map_or(actor.sees.clone(), |project| Within::Client(project.client.clone()));
         let mut seats = self.store.seats(&within)?;
+        seats.retain(|seat| !seat.is_assistant());
         seats.retain(|seat| {
             seat.project.is_none() || actor.here().covers(&seat.client, seat.project.as_ref())
         });
@@ -22,7 +23,7 @@ impl Core {
     pub(super) fn addressable(&self, actor: &Actor) -> Result<Vec<Seat>> {
         let within = actor.seat.as_ref().map_or(actor.here(), |me| Within::Client(me.client.clone()));
         let mut seats = self.store.seats(&within)?;
-        seats.retain(|seat| seat.presence != Presence::Down && !seat.archived);
+        seats.retain(|seat| seat.presence != Presence::Down && !seat.archived && !seat.is_assistant());
         seats.retain(|seat| actor.seat.as_ref().is_none_or(|me| me.may_address(seat)));
         Ok(seats)
     }

@@ -37,6 +37,7 @@ impl Core {
         self.age_cards()?;
         self.hand_in_finished_cards()?;
         self.advance_goals()?;
+        self.tell_managers()?;
         self.carry_worktrees()?;
         self.tend_sessions()?;
         self.chase_undelivered_mail()?;
@@ -44,7 +45,6 @@ impl Core {
             self.tend_tickets()?;
             self.tend_forge()?;
             self.tend_review()?;
-            self.tend_staff()?;
             self.send_writes()?;
             let may_dispatch = self.may_dispatch()?;
             if may_dispatch {
@@ -219,7 +219,10 @@ impl Core {
         neighbours.retain(|other| seat.project.as_ref() != Some(&other.id));
         let recorded =
             project.as_ref().or_else(|| neighbours.iter().rfind(|other| other.client == seat.client));
-        let env = recorded.map(|project| project.env.clone()).unwrap_or_default();
+        let env = match seat.is_assistant() {
+            true => self.assistant_env()?,
+            false => recorded.map(|project| project.env.clone()).unwrap_or_default(),
+        };
         Ok(Order {
             work: work_for(&seat, card),
             instructions: prompt::instructions(&seat),

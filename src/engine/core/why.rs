@@ -29,9 +29,8 @@ impl Core {
         if actor.has(Right::Read) {
             return self.why_card(&card);
         }
-        // A hold or a pause can quote what an agent or a gate printed, on the lines after the first.
-        card.held = card.held.map(|reason| reason.split(':').next().unwrap_or_default().to_owned());
-        Ok(text::headline(&self.why_card(&card)?, 400))
+        card.held = card.held.as_deref().map(staff::discretion::gist);
+        Ok(text::headline(&self.fit_for(actor.seat.as_ref(), self.why_card(&card)?)?, 400))
     }
 
     fn why_seat(&self, seat: &Seat) -> Result<String> {

@@ -105,11 +105,16 @@ impl Runtime {
         }
     }
 
-    fn redact(&self, text: &str) -> String {
+    pub(super) fn redact(&self, text: &str) -> String {
         lock(&self.redactor).redact(text).into_owned()
     }
 
-    async fn init(&self, mut draft: Project, is_new: bool, settings: ProjectSettings) -> Result<Value> {
+    pub(super) async fn init(
+        &self,
+        mut draft: Project,
+        is_new: bool,
+        settings: ProjectSettings,
+    ) -> Result<Value> {
         let checkout = workspace::inspect(&self.launcher, &draft.root, &draft.env).await?;
         if is_new {
             draft.base = settings.base.clone().or(checkout.branch).ok_or_else(|| {

@@ -14,6 +14,7 @@ mod health;
 mod indexer;
 mod panes;
 mod preview;
+mod probe;
 mod providers;
 mod remote;
 mod review;
@@ -199,7 +200,6 @@ impl Runtime {
             }
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
-            Effect::Staff(effect) => self.spawn(async move { runtime.staff_effect(*effect).await }),
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
             Effect::Land { landing, project, from, commit } => self.spawn(async move {
