@@ -70,17 +70,7 @@ pub(super) fn send(
     let endpoint =
         provider.endpoint().ok_or_else(|| unusable("it has no base URL; add one with --base-url"))?;
     let uri: Uri = format!("{endpoint}/{path}").parse().map_err(|_| unusable("its base URL is not a URL"))?;
-    let config = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .max_redirects(0)
-        .user_agent(concat!("trantor/", env!("CARGO_PKG_VERSION")))
-        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(&uri)))
-        .timeout_connect(Some(CONNECT_LIMIT))
-        .timeout_global(body.is_none().then_some(limit))
-        .timeout_per_write(Some(limit))
-        .timeout_per_read(Some(limit));
-    let config = if uri.scheme_str() == Some("https") { config.tls_config(TLS.clone()) } else { config };
-    let agent = config.build().new_agent();
+    let agent = agent(&uri, limit, body.is_none().then_some(limit));
 
     let mut request = Request::builder().uri(uri);
     if provider.dialect == Dialect::Anthropic {
@@ -109,7 +99,22 @@ pub(super) fn send(
     Err(refusal(head.status.as_u16(), &head.headers, &String::from_utf8_lossy(&said)))
 }
 
-fn unreachable(error: ureq::Error) -> CallError {
+/// An agent for `uri` that follows no redirect, and takes an error status as an answer.
+pub fn agent(uri: &Uri, silence: Duration, whole: Option<Duration>) -> ureq::Agent {
+    let config = ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .user_agent(concat!("trantor/", env!("CARGO_PKG_VERSION")))
+        .proxy(ureq::Proxy::try_from_env().filter(|_| !is_loopback(uri)))
+        .timeout_connect(Some(CONNECT_LIMIT))
+        .timeout_global(whole)
+        .timeout_per_write(Some(silence))
+        .timeout_per_read(Some(silence));
+    let config = if uri.scheme_str() == Some("https") { config.tls_config(TLS.clone()) } else { config };
+    config.build().new_agent()
+}
+
+pub fn unreachable(error: ureq::Error) -> CallError {
     let reason = format!("the request failed: {error}");
     if reason.contains("certificate") {
         return CallError::new(Failure::Config, format!("{reason}; name its authority in SSL_CERT_FILE"));
@@ -146,7 +151,7 @@ pub fn retry_time(value: &str, now: Time) -> Option<Time> {
     }
 }
 
-fn is_loopback(uri: &Uri) -> bool {
+pub fn is_loopback(uri: &Uri) -> bool {
     let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }

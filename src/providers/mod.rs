@@ -7,7 +7,7 @@ mod anthropic;
 mod benchmarks;
 mod chat;
 pub mod dotenv;
-mod http;
+pub mod http;
 mod keychain;
 mod listing;
 mod openai;
