@@ -82,7 +82,7 @@ pub fn run(verb: StaffVerbs, session: &mut Session) -> Result<()> {
             let text = show::gaps(&items);
             session.out.answer(&view::Items { items, truncated }, &text)
         }
-        StaffVerbs::Progress => session.show(staff(StaffCommand::Progress), show::progress),
+        StaffVerbs::Progress => session.show(staff(StaffCommand::Progress), show::open_work),
         StaffVerbs::Route { goal } => {
             session.show(staff(StaffCommand::Route { text: input::text(goal)? }), |goal: &view::Goal| {
                 format!("Goal {} is with {}. Its plan will wait for the person's yes.", goal.id, goal.lead)

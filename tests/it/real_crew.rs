@@ -9,7 +9,7 @@ use crate::scripted_model::{Conversation, ScriptedModel, Served, Step, Vendor};
 use crate::support::*;
 
 /// A world whose seats `claude` and `codex` are the CLIs on this process's PATH.
-fn world_with(model: &ScriptedModel) -> World {
+pub fn world_with(model: &ScriptedModel) -> World {
     // Codex warns about a home under the system's temporary folder.
     let world = World::at(env!("CARGO_TARGET_TMPDIR").as_ref(), "trantor");
     let seat = |name: &str, mut env: BTreeMap<String, String>| {
@@ -28,7 +28,7 @@ fn world_with(model: &ScriptedModel) -> World {
 }
 
 /// Plays `steps` in order within a turn, then says `last`.
-fn play(talk: &Conversation, steps: Vec<Step>, last: &str) -> Step {
+pub fn play(talk: &Conversation, steps: Vec<Step>, last: &str) -> Step {
     steps.into_iter().nth(talk.tool_results.len()).unwrap_or_else(|| Step::Text(last.to_owned()))
 }
 

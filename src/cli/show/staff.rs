@@ -45,7 +45,7 @@ pub fn gaps(gaps: &[Gap]) -> String {
     }
 }
 
-pub fn progress(progress: &Progress) -> String {
+pub fn open_work(progress: &Progress) -> String {
     let goals = progress.goals.iter().map(|goal| {
         let landed = format!("{} of {} landed", goal.landed, counted(goal.cards as i64, "card"));
         let why = goal.reason.as_ref().unwrap_or(&landed);

@@ -2,11 +2,13 @@
 
 mod crossings;
 mod deadlines;
+mod discretion;
 mod economy;
 mod fairness;
 mod handoffs;
 mod recovering;
 mod rig;
 mod roles;
+mod settings;
 mod simulation;
 mod upkeep;

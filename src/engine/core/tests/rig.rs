@@ -133,6 +133,15 @@ impl Rig {
         seated.unwrap().address.to_string()
     }
 
+    /// Seats the Assistant on `bot`, and starts a turn of it.
+    pub fn assistants_turn(&mut self) -> Caller {
+        let recruit = Recruit::new(name("bot"), Role::Analyst);
+        let checked = staff::StaffReport::AssistantChecked { recruit, env: Env::new(), then: None };
+        self.report(Report::Staff(Box::new(checked)));
+        self.send(Address::ASSISTANT, "begin");
+        Caller::Turn(self.turn_of(Address::ASSISTANT).unwrap())
+    }
+
     pub fn send(&mut self, to: &str, text: &str) -> view::Sent {
         self.person(letter(to, text))
     }

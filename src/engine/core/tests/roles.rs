@@ -3,20 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::rig::*;
+use crate::engine::core::staff::StaffErrand;
 use crate::engine::core::{Errand, Step};
 use crate::model::*;
 
 /// What a command can point at.
 #[derive(Clone)]
-struct Target {
-    project: String,
-    seat: String,
-    number: i64,
+pub struct Target {
+    pub project: String,
+    pub seat: String,
+    pub number: i64,
 }
 
 /// One of each command.
-fn commands(target: &Target) -> Vec<Command> {
-    use crate::model::{Moving as M, Paperwork as P};
+pub fn commands(target: &Target) -> Vec<Command> {
+    use crate::model::{Moving as M, Paperwork as P, StaffCommand as S};
     use Command::*;
     let (seat, text, n) = (|| target.seat.clone(), || "words".to_owned(), target.number);
     let (card, goal, message, conversation) = (CardId(n), GoalId(n), MessageId(n), ConversationId(n));
@@ -27,6 +28,8 @@ fn commands(target: &Target) -> Vec<Command> {
         ..Default::default()
     };
     let price = crate::providers::builtin_prices()[0].clone();
+    let probe = ProbeTarget::Command { command: vec!["true".into()], keys: Vec::new() };
+    let recipe = Recipe { about: text(), target: probe, seconds: 1 };
     vec![
         Status,
         Quit,
@@ -145,12 +148,25 @@ fn commands(target: &Target) -> Vec<Command> {
         Session(SessionCommand::Handoffs { limit: None }),
         Session(SessionCommand::Opening { host: 1 }),
         Session(SessionCommand::Adopt { seat: seat(), driver: Driver::Claude, session: text() }),
+        Staff(S::Route { text: text() }),
+        Staff(S::Progress),
+        Staff(S::ProbeAdd { client: None, name: name("api"), recipe }),
+        Staff(S::ProbeRemove { client: None, name: name("api") }),
+        Staff(S::Probes),
+        Staff(S::ProbeRun { client: None, name: target.project.clone() }),
+        Staff(S::Assistant { limit: None }),
+        Staff(S::TellAssistant { text: text(), fresh: false }),
+        Staff(S::SeatAssistant { seat: None }),
+        Staff(S::Configuration),
+        Staff(S::ClientAdd { name: name("initech") }),
+        Staff(S::ProjectAdd { path: "/".into(), settings: Default::default() }),
+        Staff(S::SeatEdit { seat: seat(), role: None, model: None }),
     ]
 }
 
-fn variant(command: &Command) -> String {
+pub fn variant(command: &Command) -> String {
     let debug = format!("{command:?}");
-    let inner = ["Paperwork(", "Moving(", "Session("]
+    let inner = ["Paperwork(", "Moving(", "Session(", "Staff(", "Upkeep("]
         .iter()
         .any(|group| debug.starts_with(group))
         .then(|| debug.replacen('(', ".", 1));
@@ -189,6 +205,11 @@ fn two_clients(role: Role) -> (Rig, Caller) {
     rig.spend(turn, "1");
     rig.end(turn, done("globex secret"));
 
+    let target = ProbeTarget::Command { command: vec!["true".into()], keys: Vec::new() };
+    let recipe = Recipe { about: "globex secret".into(), target, seconds: 1 };
+    let probe = StaffCommand::ProbeAdd { client: Some(name("globex")), name: name("forge"), recipe };
+    rig.person::<view::staff::Probe>(Command::Staff(probe));
+
     rig.project("acme", "shop");
     rig.seat("shop", "bot-1", Role::Orchestrator);
     let me = rig.seat("shop", "bot-2", role);
@@ -204,6 +225,8 @@ fn the_matrix_knows_every_command() {
         ("Paperwork", variants::<Paperwork>("Paperwork.")),
         ("Moving", variants::<Moving>("Moving.")),
         ("Session", variants::<SessionCommand>("Session.")),
+        ("Staff", variants::<StaffCommand>("Staff.")),
+        ("Upkeep", variants::<Upkeep>("Upkeep.")),
     ] {
         all.remove(group);
         all.extend(members);
@@ -224,25 +247,49 @@ fn each_role_may_send_exactly_its_commands() {
     const PROPOSE: &str = "Init Merge Crew GuardsSet PriceSet Approvals Paperwork.Propose Paperwork.Proposals \
         Paperwork.Withdraw Paperwork.DutyFailure";
     const LEAD: &str = "CardEdit CardCancel CardRetry ProposeGate WorkerAdd WorkerRetire";
+    const SURVEY: &str = "Staff.Progress";
     for &role in Role::ALL {
         let expected: &[&str] = match role {
             Role::Worker => &[TALK],
-            Role::Analyst => &[TALK, OBSERVE],
-            Role::Infra | Role::Devops => &[TALK, OBSERVE, PROPOSE],
-            Role::Manager => &[TALK, OBSERVE, READ, PROPOSE],
-            Role::Crew | Role::Scribe => &[TALK, OBSERVE, READ, WRITE, PROPOSE],
+            Role::Analyst => &[TALK, OBSERVE, SURVEY],
+            Role::Infra => &[TALK, OBSERVE, SURVEY, PROPOSE, "Staff.Probes Staff.ProbeRun"],
+            Role::Devops => &[TALK, OBSERVE, SURVEY, PROPOSE],
+            Role::Manager => &[TALK, OBSERVE, SURVEY, READ, PROPOSE, "Staff.Route"],
+            Role::Scribe => &[TALK, OBSERVE, SURVEY, READ, WRITE, PROPOSE],
+            Role::Crew => &[TALK, OBSERVE, READ, WRITE, PROPOSE],
             Role::Orchestrator => &[TALK, OBSERVE, READ, WRITE, PROPOSE, LEAD],
         };
         let (mut rig, caller) = two_clients(role);
-        let mut allowed = commands(&nothing());
-        allowed.retain(|command| {
-            let result = rig.call(caller, Some("shop"), command.clone());
-            !result.is_err_and(|error| error.message.contains("may not do this"))
-        });
-        let expected: BTreeSet<_> =
-            expected.iter().flat_map(|names| names.split(' ')).map(str::to_owned).collect();
-        assert_eq!(allowed.iter().map(variant).collect::<BTreeSet<_>>(), expected, "{role}");
+        assert_eq!(allowed(&mut rig, caller), set_of(expected), "{role}");
     }
+}
+
+fn allowed(rig: &mut Rig, caller: Caller) -> BTreeSet<String> {
+    let mut allowed = commands(&nothing());
+    allowed.retain(|command| {
+        let result = rig.call(caller, Some("shop"), command.clone());
+        !result.is_err_and(|error| error.message.contains("may not do this"))
+    });
+    allowed.iter().map(variant).collect()
+}
+
+fn set_of(groups: &[&str]) -> BTreeSet<String> {
+    groups.iter().flat_map(|names| names.split(' ')).map(str::to_owned).collect()
+}
+
+/// Spelled out, so that nothing reaches it by being given to a role.
+#[test]
+fn the_assistant_may_send_exactly_its_commands() {
+    let (mut rig, _) = two_clients(Role::Crew);
+    let caller = rig.assistants_turn();
+    let expected = [
+        "Whoami Peers Send Ask Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts",
+        "Session.Hook Session.Handoff Session.Handoffs",
+        "Status Why Turns Spend Events Savings Staff.Progress Upkeep.Health",
+        "Project Projects Clients Seats Guards Prices Profile Scores Duty Staff.Configuration",
+        "Init Crew GuardsSet PriceSet Approvals Paperwork.Withdraw",
+    ];
+    assert_eq!(allowed(&mut rig, caller), set_of(&expected));
 }
 
 #[test]
@@ -276,6 +323,9 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         }
                         Errand::Advise { question, .. } => format!("advice for {:?}", question.project),
                         Errand::Scrooge { chore, .. } => format!("a call in {}", chore.conversation),
+                        Errand::Staff(StaffErrand::Route { project, .. }) => {
+                            format!("a goal in {}", project.id)
+                        }
                         _ => panic!("{label} set off an errand for a seat"),
                     },
                     Ok(_) => panic!("{label} gave a seat an internal answer"),
