@@ -49,7 +49,11 @@ impl Runtime {
                 StaffReport::Secrets { names: stored.into_iter().map(|secret| secret.name).collect() }
             }
         };
-        self.answer_to(Report::Staff(Box::new(report))).await
+        match self.report(Report::Staff(Box::new(report))).await? {
+            Step::Answer(value) => Ok(value),
+            Step::Refusal(error) => Err(error),
+            _ => Err(Error::failed("the engine gave no answer")),
+        }
     }
 
     async fn check_assistant(&self, mut recruit: Recruit, env: &Env) -> Result<Recruit> {

@@ -98,7 +98,7 @@ impl Core {
 
     pub(super) fn staff_report(&mut self, report: StaffReport) -> Result<Step> {
         match report {
-            StaffReport::Routed { errand, available } => answer(self.start_routed_goal(errand, &available)?),
+            StaffReport::Routed { errand, available } => self.start_routed_goal(errand, &available),
             StaffReport::AssistantChecked { recruit, env, then } => {
                 self.assistant_checked(recruit, &env, then)
             }

@@ -31,7 +31,7 @@ impl Core {
         let routing = Routing { caller, project: project.id.clone(), text: self.clean(text) };
         match self.crew_of(&project.id)?.is_empty() {
             true => errand(Errand::Staff(StaffErrand::Route { project: Box::new(project), errand: routing })),
-            false => answer(self.start_routed_goal(routing, &[])?),
+            false => self.start_routed_goal(routing, &[]),
         }
     }
 
@@ -49,25 +49,25 @@ impl Core {
         }
     }
 
-    pub(super) fn start_routed_goal(&mut self, routing: Routing, available: &[Name]) -> Result<view::Goal> {
+    pub(super) fn start_routed_goal(&mut self, routing: Routing, available: &[Name]) -> Result<Step> {
         let Routing { caller, project, text } = routing;
         let actor = self.authorize(caller, Scope::project(&project), Right::Route)?;
         let manager = actor.seat("routing")?;
         let same = |goal: &Goal| goal.project == project && goal.text == text;
         if let Some(first) = self.store.open_goals()?.into_iter().find(same) {
-            return self.goal_view(first);
+            return answer(self.goal_view(first)?);
         }
         let mut talk = self.store.get::<Conversation>(&self.current_conversation(&actor, manager)?)?;
         if talk.seat != Some(manager.id) {
             talk = self.store.get(&self.direct_conversation(manager, false)?)?;
         }
-        if let Some(reason) = why::closed(&talk) {
-            return Err(Error::refused(format!("nothing was started: {reason}")));
-        }
         // A goal that fails before its plan is shown could otherwise be routed again for ever.
         talk.hops += 1;
         self.count_hop(&mut talk)?;
         self.store.touch_conversation(talk.id, talk.hops, self.now)?;
+        if let Some(reason) = why::closed(&talk) {
+            return Ok(Step::Refusal(Error::refused(format!("nothing was started: {reason}"))));
+        }
 
         let lead = self.able_lead(&self.working_project(&actor)?)?;
         let lead = lead.address.name().parse().map_err(Error::failed)?;
@@ -77,7 +77,7 @@ impl Core {
         self.store.set_setting(ROUTED, &routed)?;
         let summary = format!("routed goal {} to {project}: {}", goal.id, text::headline(&goal.text, 80));
         self.record_deed(&actor, DeedKind::Goal, goal.id.0, summary)?;
-        Ok(goal)
+        answer(goal)
     }
 
     /// Whose words an open goal's text is.
