@@ -71,6 +71,8 @@ pub struct Whereabouts {
     pub quiet: bool,
     /// How many rows of each kind it has.
     pub counts: std::collections::BTreeMap<String, i64>,
+    /// The format of its database. The first did not say.
+    pub format: Option<u32>,
 }
 
 /// Every row of one project. Both ends must have the same database format.

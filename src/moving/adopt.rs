@@ -12,6 +12,7 @@ use super::unusable;
 use crate::client::Client;
 use crate::home::Home;
 use crate::model::*;
+use crate::store::Store;
 
 #[derive(Serialize)]
 pub struct Adopted {
@@ -84,6 +85,14 @@ impl Adoption<'_> {
 
     /// Stops the project at the source, and stores a copy that cannot run yet.
     fn copy(&mut self, there: &Whereabouts) -> Result<Whereabouts> {
+        let (theirs, ours) = (there.format.unwrap_or(1), Store::FORMAT);
+        if theirs != ours {
+            return Err(Error::refused(format!(
+                "{} has database format {theirs} and this installation has {ours}, so the move was not begun; \
+                 install one version on both, and run `trantor quit` at the older",
+                self.source
+            )));
+        }
         let (checkout, url) = (self.checkout(there)?, self.source.url(&there.project.root));
         let branches = Branches::new(&checkout, &self.ours);
         // What is wrong with the checkout shows before anything is stopped.

@@ -12,6 +12,8 @@ const CARD_FLOOR: &str = "card_floor";
 const PASSAGES: &str = "passages";
 
 impl Store {
+    pub const FORMAT: u32 = super::migrate::MIGRATIONS.len() as u32;
+
     /// Sees whole commits only, and never holds up the application.
     pub fn read_only(path: &Path) -> Result<Self> {
         let unreadable = |why: String| Error::failed(format!("cannot read {}: {why}", path.display()));

@@ -3,10 +3,12 @@
 use std::fs;
 use std::path::Path;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::json;
 
 use crate::support::sshd::{HOST, Sshd};
-use crate::support::{Ran, Running, World, column, text};
+use crate::support::{Ran, Running, TRANTOR, World, column, text};
 
 fn run_in(world: &World, folder: &Path, args: &[&str]) -> Ran {
     Running::start(world.command(args).current_dir(folder)).finish()
@@ -128,6 +130,102 @@ fn a_move_that_broke_off_runs_nowhere_and_is_finished_by_the_same_command() {
     fs::remove_file(new.repo.join(".trantor")).unwrap();
     new.ok(&["adopt", "shop", "--from", home]);
     work_goes_on_only_at_the_destination(&old, &new);
+}
+
+/// Stands in for OpenSSH, and runs each command in `old`. `around` is shell that has each step of a
+/// move in `$STEP`, and takes it by calling `step`.
+fn connect(new: &World, old: &World, around: &str) {
+    let (user, home, shared) = (old.path("user"), &old.home, &new.shared);
+    new.install(
+        "ssh",
+        &format!(
+            r#"for command; do :; done
+            export HOME={user:?} TRANTOR_HOME={home:?}; cd {shared:?}
+            case "$command" in git-*) exec sh -c "$command" ;; esac
+            STEP=$(cat)
+            step() {{ echo "$STEP" | {TRANTOR:?} --json adopt-source; }}
+            {around}"#
+        ),
+    );
+}
+
+fn kill_application(world: &World) {
+    let pid = world.json(&["status"])["pid"].as_i64().unwrap();
+    kill(Pid::from_raw(pid as i32), Signal::SIGKILL).unwrap();
+}
+
+/// Has `crash` strike between each two steps of a move, each time in a new pair of worlds.
+fn a_move_survives(crash: fn(&World, &World, &Running)) {
+    let pauses = [
+        ("Leave", "step; pause"),
+        ("Pack", "step; pause"),
+        ("GiveUp", "pause; step"),
+        ("GiveUp", "step; pause"),
+    ];
+    for (name, order) in pauses {
+        let old = busy_source();
+        let new = destination(&old);
+        let (paused, go) = (new.fifo("paused"), new.fifo("go"));
+        let pause = "pause() { echo > paused; read -r line < go; }";
+        connect(&new, &old, &format!("{pause}; case $STEP in *{name}*) {order} ;; *) step ;; esac"));
+        let mut adopt = new.start(&["adopt", "shop", "--from", HOST]);
+        paused.receive();
+        crash(&old, &new, &adopt);
+        // Each end starts again if it has to, and neither may run the project yet.
+        old.settle();
+        new.settle();
+        assert_eq!((old.items(&["turns"]).len(), new.read("prompts")), (2, String::new()), "{name}: {order}");
+        go.send("");
+        adopt.finish();
+
+        connect(&new, &old, "step");
+        new.ok(&["adopt", "shop", "--from", HOST]);
+        work_goes_on_only_at_the_destination(&old, &new);
+    }
+}
+
+#[test]
+fn a_move_survives_the_death_of_the_source_at_each_step() {
+    a_move_survives(|old, _, _| kill_application(old));
+}
+
+#[test]
+fn a_move_survives_the_death_of_the_destination_at_each_step() {
+    a_move_survives(|_, new, _| kill_application(new));
+}
+
+#[test]
+fn a_move_survives_the_death_of_its_command_at_each_step() {
+    a_move_survives(|_, _, adopt| adopt.signal(Signal::SIGKILL));
+}
+
+#[test]
+fn a_source_of_another_format_is_refused_before_it_is_stopped() {
+    let old = World::new();
+    old.ok(&["card", "add", "Mine"]);
+    let new = destination(&old);
+    connect(&new, &old, r#"step | sed 's/"format":[0-9]*/"format":99/'"#);
+    assert!(new.run(&["adopt", "shop", "--from", HOST]).exits(1).contains("format 99"));
+    assert_eq!(old.json(&["project"])["archived"], false);
+}
+
+#[test]
+fn a_backup_of_the_first_format_is_restored_whole_and_left_as_it_is() {
+    let world = World::new();
+    world.ok(&["card", "add", "Newer"]);
+    let (fixture, backup) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"), &world.shared);
+    let database = rusqlite::Connection::open(backup.join("trantor.db")).unwrap();
+    database.execute_batch(&fs::read_to_string(fixture.join("database.sql")).unwrap()).unwrap();
+    let cards: i64 = database.query_row("SELECT count(*) FROM cards", [], |row| row.get(0)).unwrap();
+    drop(database);
+    fs::copy(fixture.join("config.toml"), backup.join("config.toml")).unwrap();
+    let before = fs::read(backup.join("trantor.db")).unwrap();
+
+    world.ok(&["restore", backup.to_str().unwrap()]);
+    let listed = run_in(&world, backup, &["--json", "card", "list"]).json();
+    assert_eq!(listed["items"].as_array().map(|items| items.len() as i64), Some(cards), "{listed}");
+    assert!(fs::read(backup.join("trantor.db")).unwrap() == before);
 }
 
 #[test]

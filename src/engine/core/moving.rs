@@ -135,6 +135,7 @@ impl Core {
             passage: self.store.passages()?.remove(id),
             quiet: self.is_quiet(id)?,
             counts: self.store.counts(id)?,
+            format: Some(crate::store::Store::FORMAT),
         }))
     }
 
