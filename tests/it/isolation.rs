@@ -126,3 +126,32 @@ fn a_key_reaches_only_its_seat_and_is_stored_nowhere_else() {
     let holders = Running::start(world.program("grep").args(["-rl", KEY]).arg(&world.home)).finish().ok();
     assert_eq!(holders.trim(), world.home.join("state/secrets.json").to_str().unwrap());
 }
+
+#[test]
+fn a_seat_may_write_the_home_folder_if_the_person_names_it_but_never_trantors() {
+    let world = World::new();
+    let script = r#"echo hi > ~/note; echo hi > "$TRANTOR_HOME/note"; true"#;
+    world.configure(&format!(
+        "[seats.ann]\ncommand = ['sh', '-c', {script:?}]\nwritable = ['~', {:?}]",
+        world.home
+    ));
+    world.ok(&["up", "ann"]);
+    world.ok(&["send", "ann", "go"]);
+    world.settle();
+    assert!(world.path("user/note").exists() && !world.home.join("note").exists());
+}
+
+#[test]
+#[ignore = "needs permission to make a user namespace"]
+fn without_mount_namespaces_a_seat_still_has_a_temporary_folder() {
+    let world = World::new();
+    world.seat("ann", r#"mktemp > "$SHARED/made""#);
+    // The limit is that of the new namespace alone. The temporary folder holds the protected ones.
+    let script = r#"set -e
+        echo 0 > /proc/sys/user/max_mnt_namespaces
+        export TMPDIR="$HOME/.."
+        trap '"$0" quit' EXIT
+        "$0" up ann; "$0" send ann go; "$0" wait --timeout 60"#;
+    Running::start(world.program("unshare").args(["-r", "sh", "-c", script, TRANTOR])).finish().ok();
+    assert!(Path::new(&world.read("made")).starts_with(&world.home), "{}", world.read("made"));
+}

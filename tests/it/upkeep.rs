@@ -163,6 +163,24 @@ fn work_waits_on_a_really_low_disk_and_goes_on_when_space_is_freed() {
     assert!(said.contains("Done"), "{said}");
 }
 
+#[test]
+#[ignore = "needs permission to mount in a namespace"]
+fn the_switch_holds_on_a_full_disk_and_is_recorded_once_there_is_room() {
+    let world = World::new();
+    let script = r#"set -e
+        mkdir -m 700 "$TRANTOR_HOME"
+        mount -t tmpfs -o size=32m,mode=700 none "$TRANTOR_HOME"
+        trap '"$0" quit' EXIT
+        "$0" init
+        cat /dev/zero > "$TRANTOR_HOME/ballast" || true
+        "$0" kill
+        rm "$TRANTOR_HOME/ballast"
+        "$0" events --follow --json | grep -m1 switch.pulled"#;
+    let said =
+        Running::start(world.program("unshare").args(["-rm", "sh", "-c", script, TRANTOR])).finish().ok();
+    assert!(said.contains("Everything is stopped") && said.contains("switch.pulled"), "{said}");
+}
+
 /// A scripted application of another version, which answers one call with an empty list.
 fn other_application(world: &World, protocol: u32) {
     std::fs::create_dir_all(&world.home).unwrap();
