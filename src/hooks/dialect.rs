@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{commit, transcript};
+use super::{commit, kimi, transcript};
 use crate::export::inert;
 use crate::model::*;
 
@@ -55,27 +55,38 @@ fn text(value: &Value) -> String {
 
 pub fn read(cli: GuestCli, event: Event, payload: &Value) -> Option<Hook> {
     let session = payload["session_id"].as_str().filter(|id| (1..200).contains(&id.len()))?;
-    let path = payload["transcript_path"].as_str().map(PathBuf::from);
+    let logs = if cli == GuestCli::Kimi { kimi::Logs::of(session) } else { None };
+    let logs = logs.as_ref();
+    let path = logs.map(kimi::Logs::main).or(payload["transcript_path"].as_str().map(PathBuf::from));
     let in_sub_agent = payload["agent_id"].is_string();
+    let stops = event == Event::Stop && !logs.is_some_and(kimi::Logs::stop_is_a_sub_agents);
     let listens = match event {
-        Event::UserPromptSubmit | Event::Stop => true,
+        Event::UserPromptSubmit => true,
         Event::SessionStart | Event::PostToolUse => cli != GuestCli::Kimi && !in_sub_agent,
-        _ => false,
+        _ => stops,
     };
-    let window =
-        payload["context_window"]["context_window_size"].as_i64().filter(|size| *size > 0 && listens);
-    let percent =
-        window.and_then(|size| u32::try_from(transcript::context_tokens(path.as_ref()?)? * 100 / size).ok());
+    let window = payload["context_window"]["context_window_size"].as_i64();
+    let nearly_full = listens
+        && match logs {
+            Some(logs) => logs.is_nearly_full(),
+            None => {
+                path.as_ref().zip(window).is_some_and(|(path, size)| transcript::is_nearly_full(path, size))
+            }
+        };
     let happening = match event {
         Event::SessionStart => Happening::Started { resumed: payload["source"] == "resume" },
         Event::UserPromptSubmit => {
             transcript::spoken(&payload["prompt"]).map_or(Happening::Seen, Happening::Prompted)
         }
         Event::PostToolUse => tool_use(payload).unwrap_or(Happening::Seen),
-        Event::SubagentStart | Event::SubagentStop => sub_agent(event, payload).unwrap_or(Happening::Seen),
-        Event::PreCompact => {
-            Happening::Compacting { digest: path.as_deref().map(transcript::digest).unwrap_or_default() }
+        Event::SubagentStart | Event::SubagentStop => {
+            sub_agent(event, payload, logs).unwrap_or(Happening::Seen)
         }
+        Event::PreCompact => {
+            let digest = logs.map(kimi::Logs::digest).or_else(|| path.as_deref().map(transcript::digest));
+            Happening::Compacting { digest: digest.unwrap_or_default() }
+        }
+        Event::Stop if !stops => Happening::Seen,
         Event::Stop => Happening::Stopping { again: payload["stop_hook_active"] == true },
         Event::SessionEnd => Happening::Ended,
     };
@@ -83,7 +94,7 @@ pub fn read(cli: GuestCli, event: Event, payload: &Value) -> Option<Hook> {
         session: Some(session.to_owned()),
         transcript: path,
         listens,
-        percent,
+        nearly_full,
         ..Hook::new(cli, happening)
     })
 }
@@ -131,20 +142,25 @@ fn tool_use(payload: &Value) -> Option<Happening> {
     }
 }
 
-fn sub_agent(event: Event, payload: &Value) -> Option<Happening> {
+fn sub_agent(event: Event, payload: &Value, logs: Option<&kimi::Logs>) -> Option<Happening> {
     // Claude Code's own helpers, such as the one that compacts, have no type.
     let kind =
         payload["agent_type"].as_str().or(payload["agent_name"].as_str()).filter(|kind| !kind.is_empty())?;
     let id = payload["agent_id"].as_str();
-    let key = id.unwrap_or(kind).to_owned();
-    Some(if event == Event::SubagentStart {
-        let title = payload["prompt"].as_str().unwrap_or(kind).to_owned();
-        Happening::SubAgentStarted { key, title, shared: id.is_none() }
-    } else {
-        let report = text(payload.get("last_assistant_message").unwrap_or(&payload["response"]));
-        let usage = payload["agent_transcript_path"].as_str().map(|path| transcript::usage(path.as_ref()));
-        Happening::SubAgentEnded { key, report, usage: usage.unwrap_or_default() }
-    })
+    let key = |task: &str| id.map_or_else(|| format!("{kind}\n{}", text::abridged(task, 500)), str::to_owned);
+    if event == Event::SubagentStart {
+        let task = payload["prompt"].as_str().map_or(kind, kimi::task);
+        return Some(Happening::SubAgentStarted {
+            key: key(task),
+            title: task.to_owned(),
+            shared: id.is_none(),
+        });
+    }
+    let report = text(payload.get("last_assistant_message").unwrap_or(&payload["response"]));
+    let run = logs.and_then(|logs| logs.run_that_answered(&report)).unwrap_or_default();
+    let usage =
+        payload["agent_transcript_path"].as_str().map_or(run.usage, |path| transcript::usage(path.as_ref()));
+    Some(Happening::SubAgentEnded { key: key(&run.task), report, usage })
 }
 
 pub fn write(cli: GuestCli, event: Event, reply: &HookReply) -> Option<Value> {

@@ -5,6 +5,7 @@
 
 mod commit;
 mod dialect;
+mod kimi;
 mod transcript;
 
 use std::io::{Read, Write};

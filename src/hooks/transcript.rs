@@ -1,13 +1,13 @@
 //! Reads Claude Code's transcripts, one JSON record a line. A long one is read only in part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::{Tokens, text};
+use crate::model::{ContextWindow, Tokens, text};
 
 /// The records in `bytes` bytes from the offset `from`. A cut line is skipped.
 pub fn records(path: &Path, from: u64, bytes: u64) -> impl Iterator<Item = Value> + use<> {
@@ -17,7 +17,7 @@ pub fn records(path: &Path, from: u64, bytes: u64) -> impl Iterator<Item = Value
     lines.filter_map(|line| serde_json::from_slice(&line).ok())
 }
 
-fn tail(path: &Path, bytes: u64) -> impl Iterator<Item = Value> + use<> {
+pub fn tail(path: &Path, bytes: u64) -> impl Iterator<Item = Value> + use<> {
     records(path, path.metadata().map_or(0, |file| file.len().saturating_sub(bytes)), bytes)
 }
 
@@ -51,8 +51,15 @@ fn tokens_of(record: &Value) -> Option<Tokens> {
     })
 }
 
+pub fn is_nearly_full(path: &Path, size: i64) -> bool {
+    /// What Claude Code keeps free of a real window: it compacts one of 200,000 tokens at 167,000.
+    const RESERVED: i64 = 33_000;
+    let window = ContextWindow { size, compacts_at: (size > 3 * RESERVED).then(|| size - RESERVED) };
+    context_tokens(path).is_some_and(|held| window.is_nearly_full(held))
+}
+
 /// What the last model call held, unless the session has been compacted since.
-pub fn context_tokens(path: &Path) -> Option<i64> {
+fn context_tokens(path: &Path) -> Option<i64> {
     let last =
         tail(path, 256 << 10).fold(None, |last, record| match record["subtype"] == "compact_boundary" {
             true => None,
@@ -68,8 +75,12 @@ pub fn usage(path: &Path) -> Vec<(String, Tokens)> {
         Some((name("id")?, (name("model")?, tokens_of(&record)?)))
     };
     let calls: BTreeMap<_, _> = records(path, 0, u64::MAX).filter_map(call).collect();
+    by_model(calls.into_values())
+}
+
+pub fn by_model(calls: impl IntoIterator<Item = (String, Tokens)>) -> Vec<(String, Tokens)> {
     let mut models = BTreeMap::<String, Tokens>::new();
-    for (model, tokens) in calls.into_values() {
+    for (model, tokens) in calls {
         let total = models.entry(model).or_default();
         *total = *total + tokens;
     }
@@ -77,27 +88,44 @@ pub fn usage(path: &Path) -> Vec<(String, Tokens)> {
 }
 
 /// The sections of a handoff that can be had without a model.
+#[derive(Default)]
+pub struct Digest {
+    pub answer: String,
+    pub files: BTreeSet<String>,
+}
+
+impl Digest {
+    /// `prompt` picks what the person typed, and `note` takes the rest from each recent record.
+    pub fn of(
+        path: &Path,
+        prompt: impl Fn(&Value) -> Option<String>,
+        note: impl Fn(&mut Self, &Value),
+    ) -> String {
+        const PROMPTS: usize = 5;
+        let (mut digest, mut prompts) = (Self::default(), Vec::new());
+        for record in tail(path, 4 << 20) {
+            prompts.extend(prompt(&record).map(|prompt| format!("- {}\n", text::headline(&prompt, 300))));
+            note(&mut digest, &record);
+        }
+        let task = records(path, 0, 1 << 20).find_map(|record| prompt(&record)).unwrap_or_default();
+        let sections = [
+            ("Task", text::abridged(&task, 4000)),
+            ("Latest requests", prompts[prompts.len().saturating_sub(PROMPTS)..].concat()),
+            ("State", text::abridged(&digest.answer, 8000)),
+            ("Key files", digest.files.iter().map(|file| format!("- {file}\n")).collect()),
+        ];
+        let filled = sections.iter().filter(|(_, body)| !body.is_empty());
+        filled.map(|(title, body)| format!("## {title}\n{}\n\n", body.trim_end())).collect()
+    }
+}
+
 pub fn digest(path: &Path) -> String {
-    const PROMPTS: usize = 5;
-    let (mut prompts, mut answer, mut files) = (Vec::new(), String::new(), Vec::new());
-    for record in tail(path, 4 << 20) {
-        prompts.extend(prompt_of(&record).map(|prompt| format!("- {}\n", text::headline(&prompt, 300))));
+    Digest::of(path, prompt_of, |digest, record| {
         let content = &record["message"]["content"];
-        if record["type"] == "assistant" {
-            answer = spoken(content).unwrap_or(answer);
+        if let Some(answer) = spoken(content).filter(|_| record["type"] == "assistant") {
+            digest.answer = answer;
         }
         let edits = content.as_array().into_iter().flatten().filter(|part| part["name"] != "Read");
-        files.extend(edits.filter_map(|part| Some(format!("- {}\n", part["input"]["file_path"].as_str()?))));
-    }
-    files.sort();
-    files.dedup();
-    let task = records(path, 0, 1 << 20).find_map(|record| prompt_of(&record)).unwrap_or_default();
-    let sections = [
-        ("Task", text::abridged(&task, 4000)),
-        ("Latest requests", prompts[prompts.len().saturating_sub(PROMPTS)..].concat()),
-        ("State", text::abridged(&answer, 8000)),
-        ("Key files", files.concat()),
-    ];
-    let filled = sections.iter().filter(|(_, body)| !body.is_empty());
-    filled.map(|(title, body)| format!("## {title}\n{}\n\n", body.trim_end())).collect()
+        digest.files.extend(edits.filter_map(|part| Some(part["input"]["file_path"].as_str()?.to_owned())));
+    })
 }

@@ -7,7 +7,29 @@ use serde::{Deserialize, Serialize};
 use super::*;
 
 /// The percentage of its window at which an agent is asked for its handoff.
-pub const NEARLY_FULL: u32 = 90;
+const NEARLY_FULL: i64 = 90;
+/// The percentage of its window that an agent is left to write it in, before its CLI compacts.
+const WRITING_ROOM: i64 = 5;
+
+/// How many tokens a session can hold.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ContextWindow {
+    pub size: i64,
+    /// Where its CLI replaces the conversation with a summary. Most do so below 90%.
+    pub compacts_at: Option<i64>,
+}
+
+impl ContextWindow {
+    pub fn of(size: i64) -> Self {
+        Self { size, compacts_at: None }
+    }
+
+    pub fn is_nearly_full(self, held: i64) -> bool {
+        let percent = |tokens: i64| tokens.saturating_mul(100) / self.size;
+        let compacts_soon = |at: i64| at > 0 && at.saturating_sub(held) <= self.size / 100 * WRITING_ROOM;
+        self.size > 0 && (percent(held) >= NEARLY_FULL || self.compacts_at.is_some_and(compacts_soon))
+    }
+}
 
 /// One process for ever: a pid can be used again, but not with the same birth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -42,6 +64,8 @@ pub enum SessionCommand {
     Goal { text: String },
     /// `Done`: the caller's own handoff.
     Handoff { summary: String },
+    /// `Option<String>`: what the calling seat must hear now, where its CLI has no way to tell it.
+    Notice,
     /// `Done`: has a seat or guest write its handoff.
     AskHandoff { seat: String },
     /// `Done`
@@ -57,7 +81,7 @@ pub enum SessionCommand {
 impl SessionCommand {
     pub fn right(&self) -> Right {
         match self {
-            Self::Hook(_) | Self::Handoff { .. } | Self::Handoffs { .. } => Right::Talk,
+            Self::Hook(_) | Self::Notice | Self::Handoff { .. } | Self::Handoffs { .. } => Right::Talk,
             Self::Goal { .. } => Right::Guest,
             Self::AskHandoff { .. }
             | Self::CancelHandoff { .. }
@@ -82,14 +106,23 @@ pub struct Hook {
     pub host: Option<u32>,
     /// The CLI will show the reply to the session's main model.
     pub listens: bool,
-    /// How full its context window is.
-    pub percent: Option<u32>,
+    /// Its context window has little room left.
+    #[serde(default)]
+    pub nearly_full: bool,
     pub happening: Happening,
 }
 
 impl Hook {
     pub fn new(cli: GuestCli, happening: Happening) -> Self {
-        Self { cli, session: None, transcript: None, host: None, listens: false, percent: None, happening }
+        Self {
+            cli,
+            session: None,
+            transcript: None,
+            host: None,
+            listens: false,
+            nearly_full: false,
+            happening,
+        }
     }
 }
 
@@ -110,7 +143,7 @@ pub enum Happening {
         subject: String,
         at: Time,
     },
-    /// Where the CLI gives no id, `key` is the sub-agent's type and is `shared`.
+    /// Where the CLI gives no id, `key` is the sub-agent's type, a line break and its task, and is `shared`.
     SubAgentStarted {
         key: String,
         title: String,
@@ -258,12 +291,20 @@ pub struct Opening {
     pub root: PathBuf,
     /// A handoff waits for the next session.
     pub handoff: bool,
-    /// The id and transcript of the last Claude Code session that has ended.
-    pub last: Option<(String, PathBuf)>,
+    /// The sessions that have ended, the latest first.
+    #[serde(default)]
+    pub ended: Vec<EndedSession>,
     /// The host's own session is on the bus.
     pub hosting: bool,
     /// That session is to be replaced now.
     pub replace: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EndedSession {
+    pub driver: Driver,
+    pub id: String,
+    pub transcript: PathBuf,
 }
 
 /// A conversation that a CLI has on disk.

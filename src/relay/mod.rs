@@ -141,8 +141,12 @@ impl ServerHandler for Relay {
         let unknown = || ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None);
         let tool = tools().find(|tool| tool.name == request.name).ok_or_else(unknown)?;
         let arguments = request.arguments.unwrap_or_default().into();
-        let content = |text: &str| vec![ContentBlock::text(inert(text))];
-        Ok(match self.connect().and_then(|mut client| (tool.call)(arguments, &mut client)) {
+        let mut client = self.connect();
+        let result =
+            client.as_mut().map_err(|error| error.clone()).and_then(|client| (tool.call)(arguments, client));
+        let notice = client.ok().and_then(sessions::notice).unwrap_or_default();
+        let content = |text: &str| vec![ContentBlock::text(inert(&format!("{text}{notice}")))];
+        Ok(match result {
             Ok(text) => CallToolResult::success(content(&text)),
             Err(error) => CallToolResult::error(content(&error.message)),
         }

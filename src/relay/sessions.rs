@@ -4,8 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Tool;
-use crate::client::Client;
+use crate::client::{Client, inside_seat};
 use crate::model::{Command, Result, SessionCommand, view};
+
+/// What goes after any tool's result, for a seat whose CLI has no other way to hear it.
+pub fn notice(mut client: Client) -> Option<String> {
+    let ask = || client.call::<Option<String>>(Command::Session(SessionCommand::Notice));
+    inside_seat().then(ask)?.ok()?.map(|notice| format!("\n\n{notice}"))
+}
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

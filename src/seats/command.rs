@@ -15,7 +15,7 @@ const REPORT_BYTES: usize = 32 * 1024;
 const REASON_BYTES: usize = 2 * 1024;
 
 pub async fn turn(launcher: &Launcher, spec: &TurnSpec, control: &mut UnboundedReceiver<Control>) -> TurnEnd {
-    let launch = spec.launch(spec.agent.command.iter().skip(1).map(Into::into).collect());
+    let launch = spec.launch(spec.job.agent.command.iter().skip(1).map(Into::into).collect());
     let started = match launch {
         Ok(launch) => spawn(launcher, Launch { stdout: Io::Pty, stderr: Io::Pty, ..launch }, control).await,
         Err(reason) => Err(Ending::failed(Failure::Config, reason)),
@@ -25,7 +25,7 @@ pub async fn turn(launcher: &Launcher, spec: &TurnSpec, control: &mut UnboundedR
         Err(ending) => return TurnEnd { ending, usage_complete: true },
     };
 
-    let input = paragraphs(&[&spec.instructions, &spec.story, &spec.prompt]);
+    let input = paragraphs(&[&spec.job.instructions, &spec.job.story, &spec.job.prompt]);
     let stdin = process.stdin.take();
     let feeding = async {
         if let Some(mut stdin) = stdin {

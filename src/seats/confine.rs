@@ -123,21 +123,22 @@ pub fn link_in(folder: &Path, theirs: &Path, names: &[&str]) -> Result<(), Strin
 /// The caller's sandbox, with the CLI's set-up read-only.
 pub fn sandbox(spec: &TurnSpec) -> Option<Sandbox> {
     let mut sandbox = spec.sandbox.clone()?;
-    if spec.agent.driver == Driver::Command {
+    if spec.job.agent.driver == Driver::Command {
         return Some(sandbox);
     }
-    let setup = match spec.agent.driver {
+    let setup = match spec.job.agent.driver {
         Driver::Claude => CLAUDE_SETUP,
         Driver::Codex => CODEX_SETUP,
         _ => &[],
     };
     // Neither CLI survives a ban on new files beside the protected ones.
-    if let Some(home) = cli_home(spec.agent.driver, &spec.env).filter(|_| Sandbox::protects_single_entries())
+    if let Some(home) =
+        cli_home(spec.job.agent.driver, &spec.env).filter(|_| Sandbox::protects_single_entries())
     {
         sandbox.protected.extend(setup.iter().map(|name| home.join(name)));
     }
     // Codex reads through its shell, and with its own sandbox off only ours keeps that shell from writing.
-    if spec.disk != DiskAccess::Write && spec.cwd != spec.scratch {
+    if spec.job.disk != DiskAccess::Write && spec.cwd != spec.scratch {
         sandbox.protected.push(spec.cwd.clone());
     }
     Some(sandbox)

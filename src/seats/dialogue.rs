@@ -41,6 +41,10 @@ pub trait Protocol {
 
     fn interrupt(&mut self, _link: &mut Link) {}
 
+    /// Puts words into the turn. Called only while a tool is at work: at any other time the model may
+    /// be giving its last answer, and they would start it again.
+    fn tell(&mut self, _words: &str, _link: &mut Link) {}
+
     /// Whether it has dealt with this line of the CLI's log.
     fn logged(&mut self, _line: &str, _link: &mut Link) -> bool {
         false
@@ -173,7 +177,11 @@ pub async fn run<P: Protocol>(
     let (driver, mut stopping) = (protocol.driver(), false);
     protocol.open(&mut link);
 
+    let mut untold: Option<String> = None;
     let exit = loop {
+        if let Some(words) = untold.take_if(|_| protocol.is_in_tool() && link.is_open()) {
+            protocol.tell(&words, &mut link);
+        }
         tokio::select! {
             line = stdout.next(), if stdout.is_open() => match line.as_deref().map(serde_json::from_str) {
                 Some(Ok(message @ Value::Object(_))) => protocol.receive(&message, &mut link),
@@ -193,6 +201,7 @@ pub async fn run<P: Protocol>(
             }
             order = control.recv(), if !stopping => match order {
                 Some(Control::Answer { id, allow, reason }) => protocol.answer(&id, allow, &reason, &mut link),
+                Some(Control::Tell(words)) => untold = Some(words),
                 Some(Control::Interrupt) | None => {
                     stopping = true;
                     link.interrupt(protocol);
@@ -259,7 +268,7 @@ pub async fn spawn(
 
 /// Waits for an interrupt, at a time when there is no request to answer.
 pub async fn interrupted(control: &mut UnboundedReceiver<Control>) {
-    while let Some(Control::Answer { .. }) = control.recv().await {}
+    while let Some(Control::Answer { .. } | Control::Tell(_)) = control.recv().await {}
 }
 
 pub fn describe(exit: Exit) -> String {

@@ -4,7 +4,7 @@ use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::{Ending, Signal};
-use crate::model::{ModelUsage, NEARLY_FULL};
+use crate::model::{ContextWindow, ModelUsage};
 use crate::term::{Pane, Tone};
 
 const LINE_CHARS: usize = 160;
@@ -14,6 +14,7 @@ pub struct Feed {
     pane: Pane,
     signals: UnboundedSender<Signal>,
     mid_line: bool,
+    nearly_full: bool,
     /// What an earlier process of this turn used, before its session turned out to be lost.
     carried: Vec<ModelUsage>,
     sent: (Vec<ModelUsage>, Option<String>),
@@ -21,7 +22,14 @@ pub struct Feed {
 
 impl Feed {
     pub fn new(pane: Pane, signals: UnboundedSender<Signal>) -> Self {
-        Self { pane, signals, mid_line: false, carried: Vec::new(), sent: Default::default() }
+        Self {
+            pane,
+            signals,
+            mid_line: false,
+            nearly_full: false,
+            carried: Vec::new(),
+            sent: Default::default(),
+        }
     }
 
     /// A feed that nobody watches.
@@ -34,11 +42,10 @@ impl Feed {
         let _ = self.signals.send(signal);
     }
 
-    /// How many tokens the session holds, and how many it can.
-    pub fn context(&self, used: Option<i64>, window: Option<i64>) {
-        if let (Some(used), Some(window @ 1..)) = (used, window)
-            && used.saturating_mul(100) / window >= i64::from(NEARLY_FULL)
-        {
+    /// `held` is how many tokens the session holds.
+    pub fn context(&mut self, held: Option<i64>, window: Option<ContextWindow>) {
+        if !self.nearly_full && held.zip(window).is_some_and(|(held, window)| window.is_nearly_full(held)) {
+            self.nearly_full = true;
             self.signal(Signal::NearlyFull);
         }
     }

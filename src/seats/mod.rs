@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use self::acp::Acp;
+pub use self::acp::{kimi_tokens, kimi_window};
 use self::claude::Claude;
 use self::codex::Codex;
 use self::feed::Feed;
@@ -88,12 +89,10 @@ pub struct Budget {
     pub price: Option<Price>,
 }
 
-#[derive(Clone)]
-pub struct TurnSpec {
+/// What a turn is to do, without anything that belongs to one machine.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
     pub agent: Agent,
-    pub cwd: PathBuf,
-    /// The whole environment.
-    pub env: BTreeMap<String, String>,
     /// The role's standing prompt.
     pub instructions: String,
     pub prompt: String,
@@ -105,6 +104,15 @@ pub struct TurnSpec {
     /// Its role does nothing without the relay.
     pub needs_tools: bool,
     pub budget: Budget,
+}
+
+/// A job, and where it runs.
+#[derive(Clone)]
+pub struct TurnSpec {
+    pub job: Job,
+    pub cwd: PathBuf,
+    /// The whole environment.
+    pub env: BTreeMap<String, String>,
     /// Run as `RELAY mcp`.
     pub relay: PathBuf,
     /// A private folder of this seat.
@@ -128,8 +136,10 @@ pub enum Signal {
     },
     Billing(Billing),
     Windows(Vec<PlanWindow>),
-    /// The session's context window has little room left.
+    /// The session's context window has little room left. Sent once a turn.
     NearlyFull,
+    /// The CLI has taken a [`Control::Tell`], and its model reads it with its next call.
+    Told,
     /// The CLI waits for [`Control::Answer`]. The same request always has the same `detail`.
     Permission {
         id: String,
@@ -142,7 +152,13 @@ pub enum Signal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Control {
     Interrupt,
-    Answer { id: String, allow: bool, reason: String },
+    Answer {
+        id: String,
+        allow: bool,
+        reason: String,
+    },
+    /// Words for the model, if the turn goes on long enough and its driver [`can_tell`].
+    Tell(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,7 +183,7 @@ pub async fn run_turn(
     mut control: mpsc::UnboundedReceiver<Control>,
 ) -> TurnEnd {
     let mut feed = Feed::new(spec.pane.clone(), signals);
-    let end = match spec.agent.driver {
+    let end = match spec.job.agent.driver {
         Driver::Claude => session::turn::<Claude>(launcher, &spec, &mut feed, &mut control).await,
         Driver::Codex => session::turn::<Codex>(launcher, &spec, &mut feed, &mut control).await,
         Driver::OpenCode | Driver::Kimi | Driver::Gemini | Driver::Acp => {
@@ -180,6 +196,11 @@ pub async fn run_turn(
     end
 }
 
+/// Whether the CLI has a way to put words into a running turn.
+pub fn can_tell(driver: Driver) -> bool {
+    matches!(driver, Driver::Claude | Driver::Codex)
+}
+
 /// The CLI's own folders that must stay writable in the sandbox, created if missing.
 pub fn session_folders(agent: &Agent, env: &BTreeMap<String, String>) -> Vec<PathBuf> {
     confine::state_folders(agent.driver, env)
@@ -188,7 +209,7 @@ pub fn session_folders(agent: &Agent, env: &BTreeMap<String, String>) -> Vec<Pat
 /// The CLI's own interface on the seat's pane and session, and the session to store.
 pub fn interactive(spec: &TurnSpec) -> Result<(Launch, Option<String>), String> {
     let session = Session::of(spec);
-    let (launch, session) = match spec.agent.driver {
+    let (launch, session) = match spec.job.agent.driver {
         Driver::Claude => claude::interactive(spec, session).map(|(launch, new)| (launch, Some(new)))?,
         Driver::Codex => (codex::interactive(spec, session.as_ref())?, session),
         Driver::OpenCode | Driver::Kimi | Driver::Gemini => {
@@ -208,7 +229,7 @@ impl TurnSpec {
     /// The seat's program with pipes on all three streams.
     fn launch(&self, args: Vec<std::ffi::OsString>) -> Result<Launch, String> {
         Ok(Launch {
-            program: program::locate(&self.agent, &self.cwd, &self.env)?,
+            program: program::locate(&self.job.agent, &self.cwd, &self.env)?,
             args,
             cwd: self.cwd.clone(),
             env: self.env.clone(),

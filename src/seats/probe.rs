@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::acp::{self, Acp};
 use super::claude::{self, Claude};
 use super::codex::{self, Codex};
-use super::{Agent, Budget, Env, TurnSpec, dialogue, http, program};
+use super::{Agent, Budget, Env, Job, TurnSpec, dialogue, http, program};
 use crate::model::{DiskAccess, Driver, Time};
 use crate::providers::Model;
 use crate::term::{Launcher, Owner, Pane};
@@ -49,16 +49,18 @@ fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), St
     // Gemini would trust the person's checkout, and load its settings.
     let cwd = if matches!(agent.driver, Driver::Gemini | Driver::Kimi) { &folder } else { cwd };
     let spec = TurnSpec {
-        agent: agent.clone(),
+        job: Job {
+            agent: agent.clone(),
+            instructions: String::new(),
+            prompt: String::new(),
+            story: String::new(),
+            session: None,
+            disk: DiskAccess::None,
+            needs_tools: false,
+            budget: Budget::default(),
+        },
         cwd: cwd.to_owned(),
         env: env.clone(),
-        instructions: String::new(),
-        prompt: String::new(),
-        story: String::new(),
-        session: None,
-        disk: DiskAccess::None,
-        needs_tools: false,
-        budget: Budget::default(),
         relay: "true".into(),
         // Not a turn: `up` works while the kill switch is pulled.
         owner: Owner::Git,

@@ -22,18 +22,18 @@ pub struct Session {
 
 impl Session {
     pub fn new(spec: &TurnSpec, id: String) -> Self {
-        Self { driver: spec.agent.driver, id, briefed: fingerprint(&spec.instructions) }
+        Self { driver: spec.job.agent.driver, id, briefed: fingerprint(&spec.job.instructions) }
     }
 
     pub fn of(spec: &TurnSpec) -> Option<Self> {
-        let session: Self = serde_json::from_str(spec.session.as_deref()?).ok()?;
+        let session: Self = serde_json::from_str(spec.job.session.as_deref()?).ok()?;
         // The id came from the CLI's output and goes into its arguments.
         let is_safe = match session.driver {
             Driver::Claude | Driver::Codex => uuid::Uuid::try_parse(&session.id).is_ok(),
             Driver::Acp => true,
             _ => session.id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_'),
         };
-        let usable = session.driver == spec.agent.driver && is_safe;
+        let usable = session.driver == spec.job.agent.driver && is_safe;
         usable.then_some(session)
     }
 
@@ -74,14 +74,14 @@ pub async fn turn<'a, C: Cli<'a>>(
     let mut usage_complete = true;
     let ending = loop {
         let preface = match &session {
-            None => spec.story.clone(),
-            Some(session) if session.briefed == fingerprint(&spec.instructions) => String::new(),
+            None => spec.job.story.clone(),
+            Some(session) if session.briefed == fingerprint(&spec.job.instructions) => String::new(),
             // Most CLIs keep the instructions that a session began with.
-            Some(_) => paragraphs(&["Your standing instructions are now these:", &spec.instructions]),
+            Some(_) => paragraphs(&["Your standing instructions are now these:", &spec.job.instructions]),
         };
         let resume = session.take().map(|session| session.id);
         let resuming = resume.is_some();
-        let attempt = Attempt { spec, resume, prompt: paragraphs(&[&preface, &spec.prompt]) };
+        let attempt = Attempt { spec, resume, prompt: paragraphs(&[&preface, &spec.job.prompt]) };
         let (launch, mut cli) = match C::prepare(attempt) {
             Ok(prepared) => prepared,
             Err(reason) => break Ending::failed(Failure::Config, reason),

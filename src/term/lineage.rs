@@ -14,7 +14,7 @@ pub fn lineage(stream: &UnixStream) -> Vec<(i32, u64)> {
         .collect()
 }
 
-fn is_running(pid: i32, born: u64) -> bool {
+pub fn is_running(pid: i32, born: u64) -> bool {
     entry(Pid::from_raw(pid)).is_some_and(|process| process.born == born)
 }
 

@@ -23,7 +23,7 @@ pub use escapes::plain;
 pub use identity::Peer;
 pub use launch::{Exit, Io, Launch, Owner, SpawnError};
 pub use launcher::{Launcher, Process};
-pub use lineage::{exit_of, lineage};
+pub use lineage::{exit_of, is_running, lineage};
 pub use pane::{Pane, Tone, read_transcript};
 pub use sandbox::Sandbox;
 pub use supervisor::supervise_if_asked;

@@ -31,6 +31,7 @@ mod seat;
 mod shell;
 mod snapshot;
 mod submodules;
+mod supplies;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -50,6 +51,7 @@ pub use python::prefer_own_sources;
 pub use queue::{Candidate, Job, Landed};
 pub use review::{Merged, Unmerged};
 pub use seat::{Provisioned, Saved, Work};
+pub use supplies::Supplies;
 
 use crate::term::{Launcher, Sandbox};
 use git::Git;

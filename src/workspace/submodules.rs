@@ -8,7 +8,7 @@ use super::snapshot::{IndexEntry, list_index};
 use super::tree::{Tree, detach, reset};
 use super::{Error, Result, files, git_dir};
 
-async fn submodules(git: &Git) -> Result<Vec<IndexEntry>> {
+pub(super) async fn submodules(git: &Git) -> Result<Vec<IndexEntry>> {
     if !files::exists(&git.folder.join(".gitmodules")) {
         return Ok(Vec::new());
     }

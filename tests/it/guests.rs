@@ -73,6 +73,16 @@ fn a_guest_is_seated_numbered_and_pruned_and_its_successor_finds_its_mail() {
 }
 
 #[test]
+fn a_guest_that_died_while_the_application_was_down_has_left_by_its_first_answer() {
+    let world = project();
+    let mut guest = Guest::new(&world, "claude", "a");
+    guest.hook("SessionStart", json!({}));
+    world.ok(&["quit"]);
+    drop(guest);
+    assert!(world.items(&["seats"]).is_empty());
+}
+
+#[test]
 fn a_guest_has_an_orchestrators_rights_wherever_it_goes_and_whatever_its_environment() {
     let world = project();
     let mut guest = Guest::new(&world, "claude", "a");
@@ -219,6 +229,39 @@ fn a_nearly_full_guest_is_told_once_and_no_digest_replaces_what_it_wrote() {
     );
     assert_eq!(world.ok(&["handoff", "show", "1"]), summary);
     assert_eq!(column(&world.items(&["handoff", "list"]), "state"), ["taken"]);
+}
+
+#[test]
+fn a_guest_is_told_before_its_cli_would_compact() {
+    let world = project();
+    let mut guest = Guest::new(&world, "claude", "a");
+    guest.hook("SessionStart", json!({}));
+    let transcript = world.path("a.jsonl");
+    for (held, is_told) in [(156_000, false), (157_000, true)] {
+        let call = json!({ "type": "assistant", "message": { "usage": { "input_tokens": held } } });
+        std::fs::write(&transcript, call.to_string()).unwrap();
+        let payload =
+            json!({ "transcript_path": transcript, "context_window": { "context_window_size": 200_000 } });
+        assert_eq!(guest.hook("PostToolUse", payload).contains("nearly full"), is_told);
+    }
+}
+
+#[test]
+fn a_guest_reads_no_mail_while_its_project_is_moving() {
+    let (old, new) = (project(), World::new());
+    let mut guest = Guest::new(&old, "claude", "a");
+    guest.hook("SessionStart", json!({}));
+    old.ok(&["send", "claude-orch", "Plums"]);
+    std::fs::remove_dir_all(&new.repo).unwrap();
+    old.git(&["clone", "-q", ".", new.repo.to_str().unwrap()]);
+    // The copy is stored with the mail, and then its checkout cannot be given an identity.
+    std::fs::write(new.repo.join(".trantor"), "").unwrap();
+    new.run(&["adopt", "shop", "--from", old.home.to_str().unwrap()]).exits(1);
+
+    assert_eq!(guest.hook("Stop", json!({})), "");
+    assert!(!guest.run("\"$T\" inbox").contains("Plums"));
+    old.ok(&["unarchive", "project", "shop"]);
+    assert!(guest.hook("Stop", json!({})).contains("Plums"));
 }
 
 #[test]

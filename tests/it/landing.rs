@@ -299,7 +299,8 @@ fn up_provisions_a_worktree_and_tells_the_crew_of_a_failed_preflight() {
         r#"{"link": ["../lib"], "preflight": "cat ../lib/README.md; exit 3"}"#,
     );
     world.seat("ann", r#"echo "$PROMPT" > "$SHARED/prompt""#);
-    assert!(world.ok(&["up", "ann"]).contains("# lib"));
+    let said = world.ok(&["up", "ann"]);
+    assert!(said.contains("# lib") && !said.contains("crew verified"), "{said}");
     world.ok(&["send", "ann", "go"]);
     world.settle();
     assert!(world.read("prompt").contains("preflight failed"));

@@ -6,6 +6,7 @@ mod broker;
 mod conventions;
 mod following;
 mod forge;
+mod full_windows;
 mod goals;
 mod guards;
 mod guests;

@@ -151,6 +151,23 @@ fn open_replaces_its_session_in_place_after_a_handoff_and_otherwise_resumes() {
         _ => play(talk, "Catch up", vec![Step::Tool(HANDOFF, json!({ "summary": "Oil the hinge" }))]),
     });
     let world = &desk.world;
+    ready_claude_for_its_interface(world);
+    let open = || Terminal::start(desk.command(TRANTOR, &["open", "shop"]).current_dir("/"), 120, 50);
+
+    let mut terminal = open();
+    terminal.shows("a fresh session takes over in 10 s").shows("Caught up on the hinge.");
+    assert_eq!(column(&world.items(&["seats"]), "address"), ["claude-orch:shop"]);
+    terminal.press("Pick up the brush").shows("Pick up the brush").press("\r").shows("Resumed it.");
+    terminal.press("/exit").shows("/exit").press("\r");
+    await_nobody(world);
+    world.ok(&["quit"]);
+    let mut terminal = open();
+    terminal.until("a second answer", |terminal| terminal.text().matches("Resumed it.").count() == 2);
+    terminal.press("/exit").shows("/exit").press("\r");
+    await_nobody(world);
+}
+
+fn ready_claude_for_its_interface(world: &World) {
     world.ok(&["init"]);
     let edit = |file: &str, members: Value| {
         let mut whole: Value = serde_json::from_slice(&std::fs::read(world.path(file)).unwrap()).unwrap();
@@ -167,17 +184,25 @@ fn open_replaces_its_session_in_place_after_a_handoff_and_otherwise_resumes() {
         "user/.claude.json",
         json!({ "hasCompletedOnboarding": true, "projects": trusted, "customApiKeyResponses": keys }),
     );
-    let open = || Terminal::start(desk.command(TRANTOR, &["open", "shop"]).current_dir("/"), 120, 50);
+}
 
-    let mut terminal = open();
-    terminal.shows("a fresh session takes over in 10 s").shows("Caught up on the hinge.");
-    assert_eq!(column(&world.items(&["seats"]), "address"), ["claude-orch:shop"]);
-    terminal.press("Pick up the brush").shows("Pick up the brush").press("\r").shows("Resumed it.");
-    terminal.press("/exit").shows("/exit").press("\r");
-    await_nobody(world);
-    world.ok(&["quit"]);
-    let mut terminal = open();
-    terminal.until("a second answer", |terminal| terminal.text().matches("Resumed it.").count() == 2);
+#[test]
+#[ignore = "needs the real claude on the PATH"]
+fn a_prompt_during_the_countdown_keeps_the_session() {
+    let desk = Desk::new(|talk| match talk.has("Stay a while") {
+        true => Step::Text("Still here.".into()),
+        false => play(talk, "Catch up", vec![Step::Tool(HANDOFF, json!({ "summary": "Oil the hinge" }))]),
+    });
+    let world = &desk.world;
+    ready_claude_for_its_interface(world);
+    let mut terminal = Terminal::start(&desk.command(TRANTOR, &["open"]), 120, 50);
+    terminal
+        .shows("a fresh session takes over in 10 s")
+        .press("Stay a while")
+        .shows("Stay a while")
+        .press("\r");
+    terminal.shows("the handoff is cancelled").shows("Still here.");
+    assert_eq!(column(&world.items(&["handoff", "list"]), "state"), ["cancelled"]);
     terminal.press("/exit").shows("/exit").press("\r");
     await_nobody(world);
 }
@@ -261,4 +286,101 @@ fn kimi_with_the_plugin_is_kimi_orch_and_gets_the_roster_the_skills_and_its_mail
         assert!(all.contains(told), "{told}");
     }
     assert_eq!(desk.card("Sand the door")["status"], "done");
+}
+
+const KIMI_HANDOFF: &str = "mcp__trantor__relay_handoff";
+
+fn kimi(desk: &Desk, prompt: &str) -> Running {
+    Running::start(desk.command("kimi", &["-p", prompt]).envs(desk.model.kimi_env()))
+}
+
+#[test]
+#[ignore = "needs the real kimi on the PATH"]
+fn a_kimi_sub_agent_has_a_card_with_its_cost_and_is_not_given_the_sessions_mail() {
+    let desk = Desk::new(|talk| match (talk.has("Paint the whole shed"), talk.tool_results.len()) {
+        (true, 0) if !talk.has("Vermilion") => {
+            let task =
+                json!({ "description": "count", "prompt": "Count the nails", "subagent_type": "explore" });
+            Step::Tool("Agent", task)
+        }
+        (true, _) => Step::Text("Finished.".into()),
+        (false, 0) => Step::Shell("echo > ../shared/counting; read -r go < ../shared/sent".into()),
+        (false, _) => Step::Text("Forty nails.".into()),
+    });
+    let world = &desk.world;
+    world.ok(&["init"]);
+    world.ok(&["prices", "set", "acme-large", "--input", "1", "--output", "10", "--cache-read", "0"]);
+    let (counting, sent) = (world.fifo("counting"), world.fifo("sent"));
+    let mut session = kimi(&desk, "Paint the whole shed");
+    counting.receive();
+    world.ok(&["send", "kimi-orch", "Vermilion"]);
+    sent.send("go");
+    session.finish().ok();
+
+    let talks = desk.model.conversations();
+    let readers: Vec<_> = talks.iter().filter(|talk| talk.has("Vermilion")).collect();
+    assert!(!readers.is_empty() && readers.iter().all(|talk| talk.has("Paint the whole shed")));
+    // The second and third calls, of 1002 and 1003 tokens in and 102 and 103 out.
+    let card = desk.card("Sub-agent: Count the nails");
+    assert_eq!((&card["status"], &card["cost_usd"]), (&json!("done"), &json!(0.004055)));
+    assert_eq!(world.json(&["spend"])["turns"], 0);
+}
+
+#[test]
+#[ignore = "needs the real kimi on the PATH"]
+fn kimi_leaves_a_digest_when_it_compacts() {
+    let desk = Desk::new(|talk| {
+        let write = Step::Tool("Write", json!({ "path": "door.txt", "content": "red" }));
+        match talk.user_texts.len() == 2 && talk.tool_results.is_empty() && !talk.has("Finished.") {
+            true => Step::Holding(240_000, Box::new(write)),
+            false => Step::Text("Finished.".into()),
+        }
+    });
+    desk.world.ok(&["init"]);
+    kimi(&desk, "Paint the whole shed").finish().ok();
+    let digest = desk.world.ok(&["handoff", "show", "1"]);
+    assert!(digest.starts_with("## Task\nPaint the whole shed") && digest.contains("- door.txt"), "{digest}");
+}
+
+#[test]
+#[ignore = "needs the real kimi on the PATH"]
+fn open_hosts_kimi_which_is_told_of_its_full_window_replaced_in_place_and_later_resumed() {
+    let desk = Desk::new(|talk| match talk {
+        _ if talk.has("Anything else") && talk.has("Go on now") => Step::Text("Resumed it.".into()),
+        _ if talk.has("left this handoff") && talk.has("Oil the hinge") => Step::Text("Caught up.".into()),
+        _ if talk.has("The handoff is saved") => Step::Text("Goodbye.".into()),
+        _ if talk.has("window is nearly full") => {
+            Step::Tool(KIMI_HANDOFF, json!({ "summary": "Oil the hinge" }))
+        }
+        _ => Step::Holding(200_000, Box::new(Step::Text("Painted.".into()))),
+    });
+    let world = &desk.world;
+    world.ok(&["init"]);
+    let open =
+        |args: &[&str]| Terminal::start(desk.command(TRANTOR, args).envs(desk.model.kimi_env()), 120, 60);
+    let say = |terminal: &mut Terminal, prompt: &str| {
+        terminal.press(&format!("\x1b[200~{prompt}\x1b[201~")).shows(prompt).press("\r");
+    };
+    assert!(world.run(&["open", "--cli", "codex"]).exits(1).contains("start `codex`"));
+
+    let mut terminal = open(&["open", "--cli", "kimi"]);
+    terminal.shows("Trust this folder?").press("\r").shows("No session yet");
+    say(&mut terminal, "Paint the whole shed");
+    terminal.shows("Approve once").press("\r");
+    terminal.shows("Goodbye.").until("the successor", |terminal| {
+        let text = terminal.text();
+        text.split_once("A handoff waits").is_some_and(|(_, since)| since.contains("No session yet"))
+    });
+    say(&mut terminal, "Go on now");
+    terminal.shows("Caught up.");
+    assert_eq!(column(&world.items(&["seats"]), "address"), ["kimi-orch:shop"]);
+    say(&mut terminal, "/exit");
+    await_nobody(world);
+
+    let mut terminal = open(&["open"]);
+    terminal.shows("Caught up.");
+    say(&mut terminal, "Anything else");
+    terminal.shows("Resumed it.");
+    say(&mut terminal, "/exit");
+    await_nobody(world);
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::scripted_model::{ScriptedModel, Step};
 use crate::support::sshd::{HOST, Sshd};
 use crate::support::{DEADLINE, Fifo, World, column, text};
+use crate::terminal::Terminal;
 
 /// `ada` runs `agent`, which only the far machine has. `$SHARED` is the far world's.
 struct Pair {
@@ -32,6 +33,9 @@ echo $! > "$SHARED/pid"
 echo $! > "$SHARED/started"
 wait"#;
 
+/// The turn's parent is its supervisor, and that one's is the far `trantor`.
+const SAYS_ITS_HOST: &str = r#"cut -d' ' -f4 /proc/$PPID/stat > "$SHARED/host""#;
+
 impl Pair {
     fn new(script: &str) -> Self {
         let (near, far) = (World::new(), World::at(&std::env::temp_dir(), "far home"));
@@ -52,6 +56,10 @@ impl Pair {
     fn hang(&self) -> String {
         self.near.ok(&["card", "add", "Work", "--seat", "ada"]);
         self.started.receive()
+    }
+
+    fn far_trantor(&self) -> Pid {
+        Pid::from_raw(self.far.read("host").trim().parse().unwrap())
     }
 
     #[track_caller]
@@ -148,11 +156,79 @@ fn the_kill_switch_ends_the_turn_there_and_its_edits_come_back() {
     let pair = Pair::new(HANGS_ONCE);
     let pid = pair.hang();
     pair.near.ok(&["kill"]);
-    ends(&pid);
+    assert!(!Path::new("/proc").join(pid).exists());
     pair.near.settle();
     assert_eq!(pair.near.git(&["show", "trantor/card/1:work.txt"]), "first");
     pair.near.ok(&["resume"]);
     pair.lands_both_halves();
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn kill_names_the_machine_that_has_not_confirmed_until_it_has() {
+    let pair = Pair::new(&format!("{SAYS_ITS_HOST}\n{HANGS_ONCE}"));
+    let pid = pair.hang();
+    kill(pair.far_trantor(), Signal::SIGSTOP).unwrap();
+    let unanswered = pair.near.run(&["kill"]);
+    kill(pair.far_trantor(), Signal::SIGCONT).unwrap();
+    assert!(unanswered.exits(1).contains("no word that the turn of ada:shop on far has ended"));
+    assert_eq!(pair.near.json(&["status"])["killed"], true);
+    pair.near.ok(&["kill"]);
+    assert!(!Path::new("/proc").join(pid).exists());
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn it_gets_submodules_and_stubs_and_is_refused_by_name_until_a_linked_folder_is_there() {
+    let pair = Pair::new("cat lib/README.md .env data/seed > work.txt; echo $TRANTOR_CARD >> work.txt");
+    let near = &pair.near;
+    let library = near.repository("lib");
+    near.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-q",
+        library.to_str().unwrap(),
+        "lib",
+    ]);
+    near.commit("env.example", "KEY=\n");
+    near.git(&["branch", "-f", "trantor/landing"]);
+    std::fs::create_dir(near.repo.join("data")).unwrap();
+    let provisions = json!([{ "path": ".env", "mode": "stub", "template": "env.example" }, { "path": "data", "mode": "link" }]);
+    std::fs::write(near.repo.join(".trantor/worktree.json"), json!({ "provision": provisions }).to_string())
+        .unwrap();
+    near.ok(&["card", "add", "Work", "--seat", "ada"]);
+    near.settle();
+    let refused = near.items(&["turns"]).remove(0);
+    assert_eq!((&refused["failure"], &refused["partial"]), (&json!("config"), &json!(false)), "{refused}");
+    let reason = text(&refused["reason"]);
+    let place = Path::new(reason.split_once("lacks: data at ").expect(&reason).1.split_once(';').unwrap().0);
+    assert!(place.starts_with(&pair.far.home));
+
+    std::fs::create_dir(place).unwrap();
+    std::fs::write(place.join("seed"), "far seed\n").unwrap();
+    near.ok(&["up", "ada"]);
+    near.ok(&["card", "add", "More", "--seat", "ada", "--after", "1"]);
+    near.settle();
+    assert_eq!(near.git(&["show", "trantor/landing:work.txt"]), "# lib\nKEY=\nfar seed\n2");
+    assert_eq!(near.git(&["diff", "--name-only", "main", "trantor/landing"]), "work.txt");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_project_that_uses_git_lfs_is_refused_by_name_before_anything_runs() {
+    let pair = Pair::new(r#"echo ran > "$SHARED/ran""#);
+    let near = &pair.near;
+    near.git(&["config", "filter.lfs.clean", "cat"]);
+    near.commit("art/.gitattributes", "*.png filter=lfs -text\n");
+    near.git(&["branch", "-f", "trantor/landing"]);
+    assert!(near.run(&["up", "ada-2"]).exits(1).contains("Git LFS (see art/.gitattributes)"));
+    near.ok(&["send", "ada", "Go"]);
+    near.settle();
+    assert!(
+        text(&near.items(&["turns"])[0]["reason"]).contains("Git LFS") && pair.far.read("ran").is_empty()
+    );
 }
 
 #[test]
@@ -201,10 +277,9 @@ fn a_seat_with_no_worktree_answers_from_there_and_stop_reaches_it() {
 #[test]
 #[ignore = "needs sshd"]
 fn a_retry_waits_for_a_predecessor_that_has_not_noticed_the_cut() {
-    // The turn's parent is its supervisor, and that one's is the far `trantor`.
-    let pair = Pair::new(&format!("cut -d' ' -f4 /proc/$PPID/stat > \"$SHARED/host\"\n{HANGS_ONCE}"));
+    let pair = Pair::new(&format!("{SAYS_ITS_HOST}\n{HANGS_ONCE}"));
     pair.hang();
-    let unaware = Pid::from_raw(pair.far.read("host").trim().parse().unwrap());
+    let unaware = pair.far_trantor();
     kill(unaware, Signal::SIGSTOP).unwrap();
     pair.sshd.cut();
     pair.sshd.mend();
@@ -284,4 +359,5 @@ fn claude_code_builds_a_card_there_with_its_relay_tools() {
     assert_eq!(Path::new(&near.git(&["show", "trantor/landing:where.txt"])), far.path("user"));
     assert!(near.ok(&["inbox"]).contains("Starting") && near.ok(&["logs", "claude"]).contains("Wrote it."));
     assert!(near.items(&["turns"])[0]["cost_usd"].as_f64().unwrap() > 0.0);
+    Terminal::attach(&near, 160, 30).press("7").shows("claude").press("t").shows("cannot be taken over");
 }

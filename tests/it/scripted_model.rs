@@ -50,6 +50,11 @@ impl Conversation {
     pub fn prompt(&self) -> &str {
         self.user_texts.last().map_or("", String::as_str)
     }
+
+    /// Whether a prompt, or a tool result since the last one, has these words.
+    pub fn has(&self, words: &str) -> bool {
+        self.user_texts.iter().chain(&self.tool_results).any(|text| text.contains(words))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -62,6 +67,8 @@ pub enum Step {
     Tool(&'static str, Value),
     /// Starts a sub-agent in the background.
     SubAgent(String),
+    /// The step, in a session that holds this many more tokens, all cached.
+    Holding(i64, Box<Step>),
     HttpError(u16),
     Refusal {
         status: u16,
@@ -220,8 +227,11 @@ fn serve(mut request: Request, script: &impl Fn(&Conversation) -> Step, ledger: 
     };
     // No two calls cost the same, so a call that is counted in place of another shows.
     let cache_write = if matches!(conversation.vendor, Vendor::Chat | Vendor::Gemini) { 0 } else { 30 };
-    let used = Served { input: 1000 + number, output: 100 + number, cache_read: 200, cache_write };
-    let step = script(&conversation);
+    let (held, step) = match script(&conversation) {
+        Step::Holding(held, step) => (held, *step),
+        step => (0, step),
+    };
+    let used = Served { input: 1000 + number, output: 100 + number, cache_read: 200 + held, cache_write };
     let events = match conversation.vendor {
         Vendor::Anthropic => anthropic_events(&step, &body, number, used),
         Vendor::Chat => chat::chat_events(&step, &body, number, used),

@@ -22,7 +22,7 @@ fn builder(talk: &Conversation) -> Step {
 }
 
 /// A project whose gate wants the file `built`, and whose provider `acme` is the model.
-fn world_with(model: &ScriptedModel) -> World {
+pub fn world_with(model: &ScriptedModel) -> World {
     let world = World::new();
     world.ok(&["init", "--gate", "test -s built"]);
     world.ok(&["provider", "add", "acme", "--key", "acme-secret-key", "--base-url", &model.url()]);
@@ -30,7 +30,7 @@ fn world_with(model: &ScriptedModel) -> World {
 }
 
 /// Defines a seat that finds `cli` where this process does.
-fn define(world: &World, name: &str, cli: &str, settings: &str, mut env: BTreeMap<String, String>) {
+pub fn define(world: &World, name: &str, cli: &str, settings: &str, mut env: BTreeMap<String, String>) {
     let folder = |name: &str| {
         let program = which::which(name).unwrap_or_else(|_| panic!("{name} is not on the PATH"));
         program.parent().unwrap().display().to_string()
@@ -40,7 +40,7 @@ fn define(world: &World, name: &str, cli: &str, settings: &str, mut env: BTreeMa
     world.configure(&format!("[seats.{name}]\n{settings}\n[seats.{name}.env]\n{env}"));
 }
 
-fn price(world: &World, model: &str) {
+pub fn price(world: &World, model: &str) {
     world.ok(&["prices", "set", model, "--input", "1", "--output", "5"]);
 }
 

@@ -23,10 +23,13 @@ pub enum Sessions {
         #[arg(long)]
         remove: bool,
     },
-    /// Open Claude Code in a project's checkout, from its handoff or its last conversation
+    /// Open Claude Code or Kimi in a project's checkout, from its handoff or its last conversation
     Open {
         #[arg(value_name = "PROJECT")]
         id: Option<String>,
+        /// claude or kimi; by default, that of the project's last session
+        #[arg(long)]
+        cli: Option<GuestCli>,
     },
     /// Pass an agent's work to a fresh session
     #[command(subcommand)]
@@ -69,7 +72,9 @@ pub enum SessionsVerb {
 pub fn run(verb: Sessions, home: &Home, scope: Scope, limit: Option<u32>, out: &mut Output) -> Result<()> {
     match verb {
         Sessions::Setup { dry_run, remove } => set_up(home, dry_run, remove, out),
-        Sessions::Open { id } => open::run(home, Scope { project: id.or(scope.project), ..scope }, out),
+        Sessions::Open { id, cli } => {
+            open::run(home, Scope { project: id.or(scope.project), ..scope }, cli, out)
+        }
         Sessions::Handoff(verb) => handoff(verb, &mut Session::open(home, scope, limit, out)?),
         Sessions::Past { verb: None } => adopt::list(&mut Session::open(home, scope, limit, out)?),
         Sessions::Past { verb: Some(SessionsVerb::Adopt { seat, id }) } => {

@@ -1,4 +1,4 @@
-//! `trantor open`: hosts Claude Code on this terminal, and replaces it in place after a handoff.
+//! `trantor open`: hosts Claude Code or Kimi on this terminal, and replaces it in place after a handoff.
 
 use std::process::{self, ExitStatus};
 use std::sync::mpsc;
@@ -12,7 +12,9 @@ use crate::client::{Also, Client, Wake};
 use crate::home::Home;
 use crate::hooks::HOST_VARIABLE;
 use crate::model::*;
+use crate::setup;
 
+const HOSTED: [GuestCli; 2] = [GuestCli::Claude, GuestCli::Kimi];
 /// Its tag keeps it from becoming the focus card.
 const KICKOFF: &str = "<trantor-kickoff>Catch up from the handoff, if there is one, and from relay_board. Say in a few \
     lines where the work stands and what comes next, then wait for the person.</trantor-kickoff>";
@@ -28,27 +30,54 @@ fn opening(client: &mut Client) -> Result<Opening> {
     client.call(Command::Session(SessionCommand::Opening { host: process::id() }))
 }
 
-pub fn run(home: &Home, scope: Scope, out: &mut Output) -> Result<()> {
+/// The CLI that was named, else that of the last session, else the first that is installed.
+fn choose(named: Option<GuestCli>, next: &Opening) -> Result<GuestCli> {
+    let installed = || HOSTED.into_iter().filter(|cli| setup::is_installed(*cli));
+    let last = || next.ended.iter().find_map(|ended| installed().find(|cli| cli.driver() == ended.driver));
+    match named.or_else(last).or_else(|| installed().next()).unwrap_or(GuestCli::Claude) {
+        cli if HOSTED.contains(&cli) => Ok(cli),
+        cli => Err(Error::refused(format!(
+            "{cli} runs without Trantor's hooks, so nothing could give it a handoff or tell when it has \
+             stopped; start `{cli}` in the checkout yourself"
+        ))),
+    }
+}
+
+fn arguments(cli: GuestCli, next: &Opening) -> Vec<String> {
+    let last = next.ended.iter().find(|ended| ended.driver == cli.driver());
+    let last = last.filter(|last| !next.handoff && last.transcript.exists());
+    let resume = |flag: &str| last.map(|last| format!("{flag}={}", last.id)).into_iter();
+    match cli {
+        // It takes a prompt only without its interface, where it asks before no tool.
+        GuestCli::Kimi => resume("--session").collect(),
+        _ => resume("--resume").chain([KICKOFF.to_owned()]).collect(),
+    }
+}
+
+pub fn run(home: &Home, scope: Scope, cli: Option<GuestCli>, out: &mut Output) -> Result<()> {
     let mut client = Client::open(home, scope.clone())?;
     let mut next = opening(&mut client)?;
-    let program = which::which("claude").map_err(|_| {
-        Error::refused("claude is not on PATH; install Claude Code, then run `trantor setup`")
-    })?;
-    if !crate::setup::Target::of(home)?.changes_for(GuestCli::Claude, true)?.is_empty() {
-        return Err(Error::refused("Claude Code does not have the plugin; run `trantor setup`"));
+    let cli = choose(cli, &next)?;
+    let program = which::which(cli.as_str())
+        .map_err(|_| Error::refused(format!("{cli} is not on PATH; install it, then run `trantor setup`")))?;
+    if !setup::Target::of(home)?.changes_for(cli, true)?.is_empty() {
+        return Err(Error::refused(format!("{cli} does not have the plugin; run `trantor setup`")));
     }
     // Ctrl-C is for the session. A handler, unlike ignoring the signal, is not inherited.
     signal_hook::flag::register(libc::SIGINT, Default::default()).map_err(Error::failed)?;
     let (sender, news) = mpsc::channel();
     loop {
-        let mut command = process::Command::new(&program);
-        if let Some((id, _)) = next.last.filter(|(_, transcript)| !next.handoff && transcript.exists()) {
-            command.arg(format!("--resume={id}"));
+        if cli == GuestCli::Kimi && next.handoff {
+            out.progress("A handoff waits. Kimi reads it with your first prompt.");
         }
-        command.arg(KICKOFF).current_dir(&next.root).env(HOST_VARIABLE, process::id().to_string());
+        let mut command = process::Command::new(&program);
+        command
+            .args(arguments(cli, &next))
+            .current_dir(&next.root)
+            .env(HOST_VARIABLE, process::id().to_string());
         let mut child = command.spawn().map_err(|error| {
             let root = next.root.display();
-            Error::failed(format!("cannot start claude in {root}: {error}; if it has moved, run this there"))
+            Error::failed(format!("cannot start {cli} in {root}: {error}; if it has moved, run this there"))
         })?;
         let (pid, exited, replace) = (Pid::from_raw(child.id() as i32), sender.clone(), sender.clone());
         std::thread::spawn(move || exited.send(News::Exited(child.wait())));
@@ -58,7 +87,7 @@ pub fn run(home: &Home, scope: Scope, out: &mut Output) -> Result<()> {
                 status if status.success() => {
                     out.answer(&view::Done { message: "The session has ended.".into() }, "")
                 }
-                status => Err(Error::failed(format!("claude ended with {status}"))),
+                status => Err(Error::failed(format!("{cli} ended with {status}"))),
             };
         }
         let _ = kill(pid, Signal::SIGTERM);

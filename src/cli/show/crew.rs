@@ -20,7 +20,14 @@ fn crew(crew: &view::Crew) -> String {
 }
 
 pub fn crew_up(answer: &view::Crew) -> String {
-    crew(answer) + if answer.verified { "crew verified" } else { "" }
+    let verdict = match (answer.verified, answer.preflight_failed) {
+        (false, _) => "",
+        (true, true) => {
+            "The crew is seated, but its preflight failed: mend that, or its cards may not build."
+        }
+        (true, false) => "crew verified",
+    };
+    crew(answer) + verdict
 }
 
 pub fn crew_down(answer: &view::Crew) -> String {

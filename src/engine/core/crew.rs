@@ -308,6 +308,11 @@ impl Core {
                 seat.address, seat.driver
             )));
         }
+        if let Some(host) = self.config.profile(&seat.profile).and_then(|(_, profile)| profile.host) {
+            return Err(Error::refused(format!(
+                "this seat runs on {host} and cannot be taken over; send it a message"
+            )));
+        }
         if self.memory.occupied.get(&id).is_some_and(|occupation| *occupation != Occupation::TakenOver) {
             return Err(Error::refused("it is being recovered or handed off; try again in a moment"));
         }

@@ -233,6 +233,7 @@ impl Core {
             R::GuestExited(process) => self.guest_exited(process)?,
             R::NearlyFull { turn } => self.window_nearly_full(turn)?,
             R::Written { write, result } => self.written(write, result)?,
+            R::Told { turn } => self.warning_heard(turn),
             R::Heard { turn } => self.heard(turn),
             R::FallbacksChecked { seat, talk, checked } => self.fail_over(seat, talk, checked)?,
             R::Benchmarks(benchmarks) => self.store.set_setting("benchmarks", &benchmarks)?,

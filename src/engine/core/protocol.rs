@@ -345,6 +345,10 @@ pub enum Report {
     NearlyFull {
         turn: TurnId,
     },
+    /// Its CLI has taken the words that say so.
+    Told {
+        turn: TurnId,
+    },
     /// The turn has printed something since the last such report.
     Heard {
         turn: TurnId,

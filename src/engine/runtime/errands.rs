@@ -171,6 +171,7 @@ impl Runtime {
                     Some(view::NoShow { seat, reason }) => {
                         Err(Error::failed(format!("{seat} did not come up: {reason}")))
                     }
+                    None if crew.preflight_failed => Ok("seated, but the preflight failed".to_owned()),
                     None => Ok("crew verified".to_owned()),
                 })
             }

@@ -5,12 +5,24 @@ use std::sync::Arc;
 use tokio::net::UnixStream;
 
 use super::{Runtime, lock};
-use crate::engine::core::Report;
+use crate::engine::core::{Core, Report};
 use crate::model::*;
 use crate::term;
 
 fn lineage(stream: &UnixStream) -> impl Iterator<Item = ProcessMark> {
     term::lineage(stream).into_iter().map(|(pid, born)| ProcessMark { pid, born: born as i64 })
+}
+
+/// Those that died meanwhile, as in a reboot, leave before anyone can ask: `open` resumes only one that has left.
+pub(super) fn survivors(core: &mut Core) -> Result<Vec<ProcessMark>> {
+    let (alive, dead): (Vec<_>, Vec<_>) = core
+        .guest_processes()?
+        .into_iter()
+        .partition(|process| term::is_running(process.pid, process.born as u64));
+    for process in dead {
+        core.atomically(|core| core.report(Report::GuestExited(process)))?;
+    }
+    Ok(alive)
 }
 
 impl Runtime {

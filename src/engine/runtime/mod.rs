@@ -70,6 +70,7 @@ pub struct Runtime {
     gates: Mutex<HashMap<LandingId, oneshot::Sender<()>>>,
     taken_over: Mutex<HashSet<SeatId>>,
     guests: Mutex<BTreeSet<ProcessMark>>,
+    abroad: remote::Abroad,
     /// Two checkouts of the same name must not both be given its id.
     making_project: tokio::sync::Mutex<()>,
     editing_providers: tokio::sync::Mutex<()>,
@@ -109,7 +110,7 @@ impl Runtime {
         core.observe(actor::now(), launcher.is_halted());
         core.report(Report::Configured { config: config.clone(), redactor: redactor.clone() })?;
         core.atomically(Core::recover)?;
-        let guests = core.guest_processes()?;
+        let guests = guests::survivors(&mut core)?;
 
         let (sender, inbox) = std::sync::mpsc::channel();
         let (effects, mut asked) = mpsc::unbounded_channel();
@@ -142,6 +143,7 @@ impl Runtime {
             gates: Default::default(),
             taken_over: Default::default(),
             guests: Default::default(),
+            abroad: Default::default(),
             making_project: Default::default(),
             editing_providers: Default::default(),
             index: Default::default(),
@@ -335,14 +337,12 @@ impl Runtime {
         if tokio::time::timeout(Duration::from_secs(2), recorded).await.is_err() {
             tracing::warn!("the kill switch holds, but the database has not recorded it yet");
         }
-        match marked {
-            Ok(()) => errands::done(
-                "Everything is stopped, and the mail is kept. `trantor resume` starts it again.",
-            ),
-            Err(error) => {
-                Err(Error::failed(format!("everything is stopped, but a restart would forget it: {error}")))
-            }
-        }
+        let confirmed = self.confirm_far_turns_ended().await;
+        marked.map_err(|error| {
+            Error::failed(format!("everything here is stopped, but a restart would forget it: {error}"))
+        })?;
+        confirmed?;
+        errands::done("Everything is stopped, and the mail is kept. `trantor resume` starts it again.")
     }
 
     async fn resume(&self) -> Result<Value> {

@@ -46,19 +46,19 @@ impl Runtime {
             Some(name) => self.preflight(project, &name).await,
             None => None,
         };
+        let preflight_failed = preflight.as_ref().is_some_and(Result::is_err);
+        let preflight = preflight.map(|outcome| outcome.err().unwrap_or_else(|| "preflight ok".to_owned()));
         notes.extend(preflight.clone());
         let report = Report::Seated { project: project.id.clone(), recruits: present, replacing, preflight };
         let crew: view::Crew = self.answer_to(report).await?;
         no_shows.extend(crew.no_shows);
-        Ok(view::Crew { verified: no_shows.is_empty(), seats: crew.seats, no_shows, notes })
+        Ok(view::Crew { verified: no_shows.is_empty(), seats: crew.seats, no_shows, notes, preflight_failed })
     }
 
-    async fn preflight(&self, project: &Project, seat: &str) -> Option<String> {
+    async fn preflight(&self, project: &Project, seat: &str) -> Option<Result<(), String>> {
         match self.test_workspace(project).preflight(seat).await {
-            Ok(None) => None,
-            Ok(Some(Ok(()))) => Some("preflight ok".to_owned()),
-            Ok(Some(Err(output))) => Some(format!("preflight failed:\n{output}")),
-            Err(error) => Some(format!("preflight did not run: {error}")),
+            Ok(ran) => ran.map(|ran| ran.map_err(|output| format!("preflight failed:\n{output}"))),
+            Err(error) => Some(Err(format!("preflight did not run: {error}"))),
         }
     }
 
@@ -68,10 +68,13 @@ impl Runtime {
         if recruit.role.serves_client() || recruit.at_work {
             return Ok(None);
         }
+        let profile = self.config().profile(&recruit.name).map(|(_, profile)| profile);
+        if profile.as_ref().is_some_and(|profile| profile.host.is_some()) {
+            self.workspace(project).refuse_large_files().await?;
+        }
         let tree = self.workspace(project).bring_up(&recruit.name).await?;
         // A relative command is found from the worktree, which has only what is committed.
-        let command =
-            self.config().profile(&recruit.name).and_then(|(_, profile)| profile.command.into_iter().next());
+        let command = profile.and_then(|profile| profile.command.into_iter().next());
         match command.filter(|program| {
             program.contains('/') && !tree.path.join(program).exists() && !program.starts_with('/')
         }) {

@@ -66,11 +66,6 @@ impl Runtime {
             changes.changed().await.map_err(Error::failed)?;
             step = self.report(Report::TakeOver { seat }).await?;
         };
-        if let Some(host) = &order.profile.host {
-            return Err(Error::refused(format!(
-                "this seat runs on {host} and cannot be taken over; send it a message"
-            )));
-        }
         let spec = self.turn_spec(&order, Owner::TakeOver(seat.0)).await?;
         claim.order = Some(order);
         let (launch, session) = seats::interactive(&spec).map_err(Error::refused)?;

@@ -10,7 +10,7 @@ use crate::engine::core::{Order, Report};
 use crate::home::Home;
 use crate::model::*;
 use crate::providers::{Redactor, Secrets, looks_secret};
-use crate::seats::{self, Agent, TurnSpec};
+use crate::seats::{self, Agent, Job, TurnSpec};
 use crate::term::{Owner, Sandbox};
 use crate::workspace::{Workspace, port_env};
 
@@ -242,16 +242,18 @@ impl Runtime {
             sandbox
         });
         Ok(TurnSpec {
-            agent,
+            job: Job {
+                agent,
+                instructions: order.instructions.clone(),
+                prompt,
+                story: order.story.clone(),
+                session: seat.session.clone(),
+                disk: seat.role.disk(),
+                needs_tools: seat.role.needs_tools(),
+                budget: order.budget.clone(),
+            },
             cwd,
             env,
-            instructions: order.instructions.clone(),
-            prompt,
-            story: order.story.clone(),
-            session: seat.session.clone(),
-            disk: seat.role.disk(),
-            needs_tools: seat.role.needs_tools(),
-            budget: order.budget.clone(),
             relay: self.home.bin().join("trantor"),
             scratch,
             owner,

@@ -107,6 +107,7 @@ impl Runtime {
             Signal::Usage { usage, session } => Report::Usage { turn, usage, session },
             Signal::Billing(billing) => Report::Billing { turn, billing },
             Signal::NearlyFull => Report::NearlyFull { turn },
+            Signal::Told => Report::Told { turn },
             Signal::Windows(windows) => Report::Windows { turn, windows },
             Signal::Permission { id, tool, detail } => Report::ToolRequest { turn, id, tool, detail },
         };

@@ -181,6 +181,8 @@ views! {
         pub verified: bool,
         pub seats: Vec<Seat>,
         pub no_shows: Vec<NoShow>,
+        #[serde(default)]
+        pub preflight_failed: bool,
         pub notes: Vec<String>,
     }
 

@@ -113,15 +113,15 @@ fn without_asking(call: &Value, spec: &TurnSpec) -> Option<bool> {
     if is_relay(call) {
         return Some(true);
     }
-    match spec.agent.driver {
+    match spec.job.agent.driver {
         Driver::Acp => {}
         // No setting of Kimi allows its shell and nothing else.
-        Driver::Kimi if spec.disk == DiskAccess::Write && call["title"] == "Bash" => return Some(true),
+        Driver::Kimi if spec.job.disk == DiskAccess::Write && call["title"] == "Bash" => return Some(true),
         _ => return None,
     }
     let places = list(&call["locations"]);
     let inside = places.iter().all(|place| is_inside(Path::new(text(&place["path"])), &spec.cwd));
-    match (text(&call["kind"]), spec.disk) {
+    match (text(&call["kind"]), spec.job.disk) {
         ("think", _) | ("read" | "search" | "execute", DiskAccess::Write) => Some(true),
         ("read" | "search", DiskAccess::Read) => inside.then_some(true),
         ("edit" | "delete" | "move", DiskAccess::Write) => (inside && !places.is_empty()).then_some(true),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::journal::{Journal, Record, Tails, count, entries};
 use super::{relay_server, text};
-use crate::model::{DiskAccess, Driver, ModelUsage, Tokens};
+use crate::model::{ContextWindow, DiskAccess, Driver, ModelUsage, Tokens};
 use crate::seats::TurnSpec;
 use crate::seats::confine::{self, GEMINI_SIGN_IN};
 use crate::term::Launch;
@@ -35,15 +35,15 @@ pub fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String
     let theirs = confine::cli_home(Driver::Gemini, &spec.env).unwrap_or_default();
     let home = confine::own_folder(spec, &HOME)?;
     confine::write_in(&home, "settings.json", &settings(spec, &theirs).to_string())?;
-    confine::write_in(&home, "GEMINI.md", &spec.instructions)?;
+    confine::write_in(&home, "GEMINI.md", &spec.job.instructions)?;
     confine::link_in(&home, &theirs, &[GEMINI_SIGN_IN, &[".env"]].concat())?;
     let policies = confine::own_folder(spec, &[HOME[0], HOME[1], "policies"])?;
-    confine::write_in(&policies, "seat.toml", &policy(spec.disk))?;
+    confine::write_in(&policies, "seat.toml", &policy(spec.job.disk))?;
     // It starts no MCP server in a folder that it does not trust.
     args.extend(
         ["--skip-trust", "--allowed-mcp-server-names=relay", "--approval-mode=default"].map(Into::into),
     );
-    args.extend(spec.agent.model.iter().map(|model| format!("--model={model}").into()));
+    args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}").into()));
 
     let mut launch = spec.launch(args)?;
     launch.env.insert("GEMINI_CLI_HOME".to_owned(), spec.scratch.join(HOME[0]).display().to_string());
@@ -98,6 +98,11 @@ impl Chats {
 }
 
 impl Journal for Chats {
+    /// It compacts at half of it.
+    fn window(&self, reported: Option<i64>) -> Option<ContextWindow> {
+        reported.map(|size| ContextWindow { size, compacts_at: Some(size / 2) })
+    }
+
     fn read(&mut self, session: &str, record: &mut Record) {
         let ending = format!("-{session:.8}.jsonl");
         let chats = entries(&self.projects).flat_map(|project| entries(&project.join("chats")));

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::model::{Failure, ModelUsage, Time, Tokens};
+use crate::model::{ContextWindow, Failure, ModelUsage, Time, Tokens};
 use crate::seats::feed::by_model;
 
 pub const CUT: &str = "the model's answer was cut short";
@@ -22,6 +22,9 @@ const MAX_TOKENS: i64 = 1_000_000_000;
 pub trait Journal: Send {
     /// Adds what is new since the last read.
     fn read(&mut self, session: &str, record: &mut Record);
+
+    /// The session's window. `reported` is its size, if the CLI has said that yet.
+    fn window(&self, reported: Option<i64>) -> Option<ContextWindow>;
 
     /// What a line of the CLI's log means, if the CLI keeps a log there.
     fn sign(&self, _line: &str) -> Option<Sign> {
@@ -64,6 +67,8 @@ pub struct Record {
     pub cuts: usize,
     /// A call's tokens are unknown.
     pub lost: bool,
+    /// The tokens that the session held after its latest call.
+    pub held: Option<i64>,
 }
 
 impl Record {
@@ -77,6 +82,8 @@ impl Record {
             if usage.tokens == Tokens::default() {
                 self.lost = true;
             } else {
+                let Tokens { input, output, cache_read, cache_write } = usage.tokens;
+                self.held = Some(input + output + cache_read + cache_write);
                 self.calls.entry(id.to_owned()).or_insert(usage);
             }
         }

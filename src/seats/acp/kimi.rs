@@ -6,19 +6,21 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::journal::{CUT, Fault, Journal, Record, Tails, count, entries};
 use super::{relay_server, text};
-use crate::model::{DiskAccess, Driver, Failure, ModelUsage, Tokens};
+use crate::model::{ContextWindow, DiskAccess, Driver, Failure, ModelUsage, Tokens};
 use crate::providers::failure_of_status;
 use crate::seats::confine::{self, KIMI_SIGN_IN};
 use crate::seats::{TurnSpec, failure};
 use crate::term::Launch;
 
 const HOME: &str = "kimi";
+/// The window of a model that the environment defines.
+const WINDOW_VARIABLE: &str = "KIMI_MODEL_MAX_CONTEXT_SIZE";
 const RELAY: &str = "mcp__relay__*";
 /// The engine does the long waiting, with the seat free.
 const ENVIRONMENT: [(&str, &str); 3] =
@@ -34,7 +36,7 @@ pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
         "mcp.json",
         &json!({ "mcpServers": { "relay": relay_server(spec) } }).to_string(),
     )?;
-    confine::write_in(&home, "AGENTS.md", &spec.instructions)?;
+    confine::write_in(&home, "AGENTS.md", &spec.job.instructions)?;
     confine::write_in(&home, ".skip-migration-from-kimi-cli", "")?;
     confine::link_in(&home, &theirs, &[KIMI_SIGN_IN, &["device_id", "region"]].concat())?;
     launch.env.insert("KIMI_CODE_HOME".to_owned(), home.display().to_string());
@@ -49,7 +51,7 @@ fn settings(spec: &TurnSpec, theirs: PathBuf) -> Result<String, String> {
     let mut settings: toml::Table = toml::from_str(&std::fs::read_to_string(&theirs).unwrap_or_default())
         .map_err(|_| format!("{} is not valid TOML; run `kimi doctor`", theirs.display()))?;
     // Its web tools are left out, because it never asks before it uses them.
-    let enabled: &[&str] = match spec.disk {
+    let enabled: &[&str] = match spec.job.disk {
         DiskAccess::None => &[RELAY],
         DiskAccess::Read => &[RELAY, "Glob", "Grep", "Read"],
         DiskAccess::Write => {
@@ -91,6 +93,9 @@ pub struct Wire {
     tails: Tails,
     /// That of the latest request: a usage record has only its alias.
     model: String,
+    /// The person's folder, which the seat cannot edit, and the seat's `WINDOW_VARIABLE`.
+    settings: (PathBuf, Option<String>),
+    alias: String,
 }
 
 impl Wire {
@@ -99,6 +104,11 @@ impl Wire {
             sessions: spec.scratch.join(HOME).join("sessions"),
             tails: Tails::default(),
             model: String::new(),
+            settings: (
+                confine::cli_home(Driver::Kimi, &spec.env).unwrap_or_default(),
+                spec.env.get(WINDOW_VARIABLE).cloned(),
+            ),
+            alias: String::new(),
         }
     }
 
@@ -108,12 +118,20 @@ impl Wire {
 }
 
 impl Journal for Wire {
+    fn window(&self, _reported: Option<i64>) -> Option<ContextWindow> {
+        let (home, size) = &self.settings;
+        window(home, &self.alias, |_| size.clone())
+    }
+
     fn read(&mut self, session: &str, record: &mut Record) {
         for wire in self.files(session) {
             for (offset, entry) in self.tails.read(&wire) {
                 let meta = &entry["message"]["meta"];
                 match text(&entry["type"]) {
-                    "llm.request" => self.model = text(&entry["model"]).to_owned(),
+                    "llm.request" => {
+                        self.model = text(&entry["model"]).to_owned();
+                        self.alias = text(&entry["modelAlias"]).to_owned();
+                    }
                     "usage.record" => {
                         let (model, tokens) = (self.model.clone(), tokens(&entry["usage"]));
                         record.call(&offset.to_string(), ModelUsage { model, tokens, reported_cost: None });
@@ -132,7 +150,24 @@ impl Journal for Wire {
     }
 }
 
-fn tokens(used: &Value) -> Tokens {
+/// The window of the model that Kimi calls `alias`, by the settings in `home`. The defaults are Kimi's.
+pub fn window(home: &Path, alias: &str, env: impl Fn(&str) -> Option<String>) -> Option<ContextWindow> {
+    let settings = std::fs::read_to_string(home.join("config.toml")).unwrap_or_default();
+    let settings: Value = toml::from_str(&settings).ok()?;
+    let size: i64 = match alias {
+        "__kimi_env_model__" => {
+            env(WINDOW_VARIABLE).map_or(Some(262_144), |size| size.trim().parse().ok())?
+        }
+        _ => settings["models"][alias]["max_context_size"].as_i64()?,
+    };
+    let control = &settings["loop_control"];
+    let by_ratio = (size as f64 * control["compaction_trigger_ratio"].as_f64().unwrap_or(0.85)) as i64;
+    let reserved = control["reserved_context_size"].as_i64().unwrap_or(50_000);
+    let compacts_at = if (0..size).contains(&reserved) { by_ratio.min(size - reserved) } else { by_ratio };
+    Some(ContextWindow { size, compacts_at: Some(compacts_at) })
+}
+
+pub fn tokens(used: &Value) -> Tokens {
     Tokens {
         input: count(&used["inputOther"]),
         output: count(&used["output"]),

@@ -17,12 +17,13 @@ use serde_json::{Value, json};
 
 use self::calls::Calls;
 use self::journal::{Fault, Journal, Record, Sign};
+pub use self::kimi::{tokens as kimi_tokens, window as kimi_window};
 pub use self::opencode::catalog as opencode_catalog;
 use super::dialogue::{Link, Outcome, Protocol};
 use super::feed::Feed;
 use super::session::{Attempt, Cli, Session};
 use super::{Ending, TurnSpec, failure, paragraphs};
-use crate::model::{Driver, Failure, ModelUsage, Tokens};
+use crate::model::{ContextWindow, Driver, Failure, ModelUsage, Tokens};
 use crate::providers::failure_of_status;
 use crate::term::Launch;
 
@@ -50,6 +51,8 @@ pub struct Acp<'a> {
     record: Record,
     calls: Calls,
     model: Option<String>,
+    /// The size of the session's window, once the agent has reported it.
+    window: Option<i64>,
     /// What the agent wrote since its last tool call.
     report: String,
     /// Gemini reports its context after each whole model call, and has not since the last one began.
@@ -60,7 +63,7 @@ impl<'a> Cli<'a> for Acp<'a> {
     fn prepare(attempt: Attempt<'a>) -> Result<(Launch, Self), String> {
         let spec = attempt.spec;
         let words = |text: &str| text.split(' ').map(OsString::from).collect();
-        let (launch, journal): (_, Option<Box<dyn Journal>>) = match spec.agent.driver {
+        let (launch, journal): (_, Option<Box<dyn Journal>>) = match spec.job.agent.driver {
             Driver::OpenCode => {
                 let args = words("acp --print-logs --log-level INFO");
                 (opencode::launch(spec, args)?, Some(Box::new(opencode::Database::of(spec))))
@@ -69,7 +72,7 @@ impl<'a> Cli<'a> for Acp<'a> {
             Driver::Gemini => {
                 (gemini::launch(spec, words("--acp"))?, Some(Box::new(gemini::Chats::of(spec))))
             }
-            _ => (spec.launch(spec.agent.command.iter().skip(1).map(Into::into).collect())?, None),
+            _ => (spec.launch(spec.job.agent.command.iter().skip(1).map(Into::into).collect())?, None),
         };
         let acp = Self {
             attempt,
@@ -79,7 +82,8 @@ impl<'a> Cli<'a> for Acp<'a> {
             journal,
             record: Record::default(),
             calls: Calls::default(),
-            model: spec.agent.model.clone(),
+            model: spec.job.agent.model.clone(),
+            window: None,
             report: String::new(),
             call_open: false,
         };
@@ -90,7 +94,7 @@ impl<'a> Cli<'a> for Acp<'a> {
 /// The CLI's own interface, on the session if there is one.
 pub fn interactive(spec: &TurnSpec, session: Option<&Session>) -> Result<Launch, String> {
     let resume = |flag: &str| session.iter().map(|session| format!("{flag}={}", session.id).into()).collect();
-    match spec.agent.driver {
+    match spec.job.agent.driver {
         Driver::OpenCode => opencode::launch(spec, resume("--session")),
         Driver::Kimi => {
             let released = session.map_or(Ok(()), |session| kimi::release(spec, &session.id));
@@ -127,7 +131,7 @@ fn relay_server(spec: &TurnSpec) -> Value {
 
 impl Protocol for Acp<'_> {
     fn driver(&self) -> Driver {
-        self.attempt.spec.agent.driver
+        self.attempt.spec.job.agent.driver
     }
 
     fn exit_grace(&self) -> Duration {
@@ -312,7 +316,8 @@ impl Acp<'_> {
         }
         let Attempt { spec, resume, prompt } = &self.attempt;
         // The protocol has no place for standing instructions.
-        let instructions = if self.journal.is_none() && resume.is_none() { &spec.instructions } else { "" };
+        let instructions =
+            if self.journal.is_none() && resume.is_none() { &spec.job.instructions } else { "" };
         let prompt = json!([{ "type": "text", "text": paragraphs(&[instructions, prompt]) }]);
         call(link, "session/prompt", json!({ "sessionId": self.session, "prompt": prompt }));
         (self.stage, self.call_open) = (Stage::Prompted, true);
@@ -340,7 +345,8 @@ impl Acp<'_> {
             }
             "usage_update" => {
                 self.call_open = false;
-                link.feed.context(update["used"].as_i64(), update["size"].as_i64());
+                self.window = update["size"].as_i64();
+                link.feed.context(update["used"].as_i64(), self.window());
             }
             _ => return,
         }
@@ -357,9 +363,18 @@ impl Acp<'_> {
         }
     }
 
+    fn window(&self) -> Option<ContextWindow> {
+        match &self.journal {
+            Some(journal) => journal.window(self.window),
+            None => self.window.map(ContextWindow::of),
+        }
+    }
+
     fn book(&mut self, feed: &mut Feed) {
         if let Some(journal) = &mut self.journal {
             journal.read(&self.session, &mut self.record);
+            // Kimi and OpenCode report their context only when the turn is over.
+            feed.context(self.record.held, self.window());
         }
         feed.usage(self.record.usage(), Some(Session::new(self.attempt.spec, self.session.clone()).encode()));
     }

@@ -12,7 +12,9 @@ use tokio::io::AsyncReadExt;
 
 use super::journal::{CUT, Fault, Journal, Record, Sign, count, entries};
 use super::{relay_server, text};
-use crate::model::{Dialect, DiskAccess, Driver, Failure, ModelUsage, Money, Price, Time, Tokens};
+use crate::model::{
+    ContextWindow, Dialect, DiskAccess, Driver, Failure, ModelUsage, Money, Price, Time, Tokens,
+};
 use crate::providers::{Model, Provider, failure_of_status, is_model_id, retry_time};
 use crate::seats::dialogue::PATIENCE;
 use crate::seats::{TurnSpec, confine, failure};
@@ -24,6 +26,8 @@ const SETTINGS_FILES: &[&str] = &["config.json", "opencode.json", "opencode.json
 const INSTALLED: &[&str] = &[".gitignore", "node_modules", "package.json", "package-lock.json", "bun.lock"];
 /// Its own backoff stops at 30 seconds, so a longer silence is a `Retry-After` that it obeys.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(35);
+/// The most that it keeps free for an answer.
+const ANSWER_ROOM: i64 = 32_000;
 const CATALOG_LIMIT: Duration = Duration::from_secs(30);
 
 /// A project's settings and plugins can run code and redirect a key, and a seat can edit them.
@@ -90,7 +94,7 @@ fn overlay(under: &mut Value, over: Value) {
 }
 
 fn settings(spec: &TurnSpec) -> Result<Value, String> {
-    let own = confine::write_scratch(spec, "instructions.md", &spec.instructions)?;
+    let own = confine::write_scratch(spec, "instructions.md", &spec.job.instructions)?;
     let project =
         ["AGENTS.md", "CLAUDE.md"].iter().map(|name| spec.cwd.join(name)).find(|path| path.is_file());
     let instructions: Vec<_> = project.iter().chain([&own]).map(|path| path.to_string_lossy()).collect();
@@ -106,10 +110,10 @@ fn settings(spec: &TurnSpec) -> Result<Value, String> {
         "share": "disabled",
         "snapshot": false,
     });
-    if let Some(model) = &spec.agent.model {
+    if let Some(model) = &spec.job.agent.model {
         settings["model"] = json!(model);
     }
-    if let Some(provider) = &spec.agent.provider {
+    if let Some(provider) = &spec.job.agent.provider {
         settings["provider"] = json!({ &*provider.name: provider_settings(provider, spec) });
     }
     Ok(settings)
@@ -117,13 +121,13 @@ fn settings(spec: &TurnSpec) -> Result<Value, String> {
 
 /// Keys are written in order, which puts `*` first.
 fn permissions(spec: &TurnSpec) -> Value {
-    let unasked: &[&str] = match spec.disk {
+    let unasked: &[&str] = match spec.job.disk {
         DiskAccess::None => return json!({ "*": "deny", "relay_*": "allow" }),
         DiskAccess::Read => &["glob", "grep", "read"],
         DiskAccess::Write => &["bash", "edit", "glob", "grep", "read", "todowrite"],
     };
     // The same rule covers any path that a shell command names, so it would ask about `/tmp`.
-    let outside = if spec.disk == DiskAccess::Write && spec.confined() { "allow" } else { "ask" };
+    let outside = if spec.job.disk == DiskAccess::Write && spec.confined() { "allow" } else { "ask" };
     let mut rules =
         json!({ "*": "deny", "external_directory": outside, "relay_*": "allow", "webfetch": "ask" });
     unasked.iter().for_each(|tool| rules[tool] = json!("allow"));
@@ -144,7 +148,7 @@ fn provider_settings(provider: &Provider, spec: &TurnSpec) -> Value {
         // It is signed in by itself, or not at all.
         return json!({});
     }
-    if let Some(id) = spec.agent.model.as_ref().and_then(|model| Some(model.split_once('/')?.1)) {
+    if let Some(id) = spec.job.agent.model.as_ref().and_then(|model| Some(model.split_once('/')?.1)) {
         let limit =
             provider.model(id).and_then(|model| Some((model.window?, model.output_cap.unwrap_or(8192))));
         let model = limit.map_or(
@@ -160,11 +164,15 @@ pub struct Database {
     path: PathBuf,
     /// The last finished message that was read.
     read_to: i64,
+    /// What the provider lists for the seat's model.
+    listed: Option<Model>,
 }
 
 impl Database {
     pub fn of(spec: &TurnSpec) -> Self {
-        Self { path: spec.scratch.join(DATABASE), read_to: 0 }
+        let agent = &spec.job.agent;
+        let listed = || agent.provider.as_ref()?.model(agent.model.as_ref()?.split_once('/')?.1).cloned();
+        Self { path: spec.scratch.join(DATABASE), read_to: 0, listed: listed() }
     }
 
     fn finished_messages(&self) -> rusqlite::Result<Vec<(i64, String, String)>> {
@@ -193,6 +201,14 @@ impl Journal for Database {
                 fault(&message["error"]).or_else(|| is_cut.then(|| Fault::new(Failure::Backend, CUT)));
             record.call(&id, usage(&message));
         }
+    }
+
+    fn window(&self, reported: Option<i64>) -> Option<ContextWindow> {
+        let listed = self.listed.as_ref();
+        let size = reported.or(listed.and_then(|model| model.window))?;
+        let answer =
+            listed.and_then(|model| model.output_cap).map_or(ANSWER_ROOM, |cap| cap.min(ANSWER_ROOM));
+        Some(ContextWindow { size, compacts_at: Some(size.saturating_sub(answer)) })
     }
 
     fn sign(&self, line: &str) -> Option<Sign> {

@@ -75,7 +75,7 @@ fn has_transcript(spec: &TurnSpec, id: &str) -> bool {
 }
 
 fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
-    let Allowance { exist, unasked, mode } = allowance(spec.disk);
+    let Allowance { exist, unasked, mode } = allowance(spec.job.disk);
     // `alwaysLoad` makes the first model call wait for the relay, and keeps its tools in plain view.
     let relay = json!({ "command": spec.relay.to_string_lossy(), "args": ["mcp"], "alwaysLoad": true });
     // An `ask` rule outranks an `allow` rule in the person's settings.
@@ -93,12 +93,12 @@ fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
         ("--add-dir", spec.cwd.clone().into()),
         (
             "--append-system-prompt-file",
-            confine::write_scratch(spec, "instructions.md", &spec.instructions)?.into(),
+            confine::write_scratch(spec, "instructions.md", &spec.job.instructions)?.into(),
         ),
     ];
     args.extend(words(ISOLATION));
     args.extend(options.into_iter().flat_map(|(flag, value)| [flag.into(), value]));
-    args.extend(spec.agent.model.iter().map(|model| format!("--model={model}").into()));
+    args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}").into()));
 
     let mut launch = spec.launch(args)?;
     for (name, value) in ENVIRONMENT {

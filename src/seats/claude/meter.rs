@@ -82,12 +82,17 @@ impl Meter {
         self.unsettled = false;
     }
 
-    /// The tokens that the session holds, and its model's window as a `result` line gives it.
-    pub fn context(&self, result: &Value) -> Option<(i64, i64)> {
-        let (model, held) = self.held.as_ref()?;
+    /// The tokens that the session holds.
+    pub fn held(&self) -> Option<i64> {
+        self.held.as_ref().map(|(_, held)| *held)
+    }
+
+    /// The window of the session's model, as a `result` line gives it.
+    pub fn window(&self, result: &Value) -> Option<i64> {
+        let (model, _) = self.held.as_ref()?;
         let mut models = result["modelUsage"].as_object()?.iter();
         let (_, used) = models.find(|(name, _)| name.trim_end_matches("[1m]") == model)?;
-        Some((*held, used["contextWindow"].as_i64()?))
+        used["contextWindow"].as_i64()
     }
 
     pub fn abandon_sub_agents(&mut self) {

@@ -18,8 +18,11 @@ use super::dialogue::{Link, Protocol};
 use super::feed::{content_text, stable_text, subject};
 use super::session::{Attempt, Cli, Session};
 use super::{Ending, Signal, failure};
-use crate::model::{Billing, Driver, Failure, Time};
+use crate::model::{Billing, ContextWindow, Driver, Failure, Time};
 use crate::term::Launch;
+
+/// Below this many tokens no window is near its end, so its size is not asked for.
+const ROOMY: i64 = 30_000;
 
 #[derive(Default)]
 pub struct Claude<'a> {
@@ -29,6 +32,8 @@ pub struct Claude<'a> {
     began: bool,
     session: Option<String>,
     meter: Meter,
+    window: Option<ContextWindow>,
+    asked_for_window: bool,
     /// The main agent's message whose text came as a stream.
     streamed: Value,
     background_agents: usize,
@@ -67,6 +72,9 @@ impl Protocol for Claude<'_> {
             "control_response" if line["response"]["request_id"] == "init" => {
                 self.greeted(&line["response"], link);
             }
+            "control_response" if line["response"]["request_id"] == "window" => {
+                self.measured(&line["response"]["response"], link);
+            }
             "control_request" => self.asked(line, link),
             "system" => self.system(line, link),
             "stream_event" if line["parent_tool_use_id"].is_null() => self.streaming(line, link),
@@ -99,6 +107,11 @@ impl Protocol for Claude<'_> {
         link.send(request("interrupt", "interrupt"));
     }
 
+    fn tell(&mut self, words: &str, link: &mut Link) {
+        link.send(user_message(words));
+        link.feed.signal(Signal::Told);
+    }
+
     fn is_resuming(&self) -> bool {
         !self.began && self.attempt.as_ref().is_some_and(|attempt| attempt.resume.is_some())
     }
@@ -126,10 +139,8 @@ impl Claude<'_> {
         };
         link.feed.signal(Signal::Billing(billing));
         let Some(attempt) = &self.attempt else { return link.end(Ending::Done { report: String::new() }) };
-        // `client_composed` keeps text as text: no `/command` is run and no `@file` is read.
-        let message = json!({ "role": "user", "content": attempt.prompt });
         if link.is_open() {
-            link.send(json!({ "type": "user", "message": message, "client_composed": true }));
+            link.send(user_message(&attempt.prompt));
             self.meter.expect_call();
         }
     }
@@ -208,6 +219,7 @@ impl Claude<'_> {
             "message_start" => {
                 self.streamed = event["message"]["id"].clone();
                 self.meter.call_started(&event["message"]);
+                self.check_window(link);
                 self.report_usage(line, link);
             }
             "message_delta" => {
@@ -218,6 +230,23 @@ impl Claude<'_> {
             "content_block_stop" => link.feed.end_text(),
             _ => {}
         }
+    }
+
+    fn check_window(&mut self, link: &mut Link) {
+        if self.meter.held() >= Some(ROOMY) && !std::mem::replace(&mut self.asked_for_window, true) {
+            let mut question = request("window", "get_context_usage");
+            // In full detail, it would have the provider count tokens.
+            question["request"]["detail"] = json!("summary");
+            link.send(question);
+        }
+        link.feed.context(self.meter.held(), self.window);
+    }
+
+    fn measured(&mut self, context: &Value, link: &mut Link) {
+        let compacts_at =
+            context["autoCompactThreshold"].as_i64().filter(|_| context["isAutoCompactEnabled"] == true);
+        self.window = context["maxTokens"].as_i64().map(|size| ContextWindow { size, compacts_at });
+        self.check_window(link);
     }
 
     fn assistant(&mut self, line: &Value, link: &mut Link) {
@@ -258,8 +287,7 @@ impl Claude<'_> {
 
     fn result(&mut self, result: &Value, link: &mut Link) {
         self.meter.settle(result);
-        let (held, window) = self.meter.context(result).unzip();
-        link.feed.context(held, window);
+        link.feed.context(self.meter.held(), self.meter.window(result).map(ContextWindow::of));
         if self.session.is_some() {
             self.report_usage(result, link);
         }
@@ -293,6 +321,11 @@ impl Claude<'_> {
 
 fn failed(class: Failure, cause: &str, retry_at: Option<Time>) -> Ending {
     failure::explained(Driver::Claude, class, cause, retry_at)
+}
+
+/// `client_composed` keeps text as text: no `/command` is run and no `@file` is read.
+fn user_message(text: &str) -> Value {
+    json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true })
 }
 
 fn request(id: &str, subtype: &str) -> Value {

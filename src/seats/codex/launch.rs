@@ -35,7 +35,7 @@ pub fn server_args() -> Vec<OsString> {
 
 /// The prompt itself or, if Codex would refuse its length, its two ends and where to read the whole.
 pub fn fitted(spec: &TurnSpec, prompt: String) -> Result<String, String> {
-    if prompt.chars().count() <= PROMPT_CHARS || spec.disk == DiskAccess::None {
+    if prompt.chars().count() <= PROMPT_CHARS || spec.job.disk == DiskAccess::None {
         return Ok(prompt);
     }
     let file = confine::write_scratch(spec, "prompt.md", &prompt)?;
@@ -45,7 +45,7 @@ pub fn fitted(spec: &TurnSpec, prompt: String) -> Result<String, String> {
 }
 
 fn sandbox_mode(spec: &TurnSpec) -> &'static str {
-    match spec.disk {
+    match spec.job.disk {
         _ if spec.confined() => "danger-full-access",
         DiskAccess::Write => "workspace-write",
         DiskAccess::Read | DiskAccess::None => "read-only",
@@ -54,7 +54,7 @@ fn sandbox_mode(spec: &TurnSpec) -> &'static str {
 
 fn approval_policy(spec: &TurnSpec) -> &'static str {
     // The patch tool cannot be taken away, but it can be made to ask.
-    if spec.disk == DiskAccess::None { "untrusted" } else { "on-request" }
+    if spec.job.disk == DiskAccess::None { "untrusted" } else { "on-request" }
 }
 
 /// For `thread/start` and `thread/resume` alike, since a resumed thread forgets them.
@@ -62,11 +62,11 @@ fn approval_policy(spec: &TurnSpec) -> &'static str {
 /// There is no `cwd` here: given one, Codex writes it into the person's config.toml as trusted.
 pub fn thread_params(spec: &TurnSpec, their_servers: &[String]) -> Value {
     json!({
-        "model": spec.agent.model,
+        "model": spec.job.agent.model,
         "sandbox": sandbox_mode(spec),
         "approvalPolicy": approval_policy(spec),
         "approvalsReviewer": "user",
-        "developerInstructions": spec.instructions,
+        "developerInstructions": spec.job.instructions,
         "config": overrides(spec, their_servers),
     })
 }
@@ -88,14 +88,14 @@ fn overrides(spec: &TurnSpec, their_servers: &[String]) -> Map<String, Value> {
     });
     servers.insert(name.to_owned(), relay);
 
-    let reads = spec.disk != DiskAccess::None;
+    let reads = spec.job.disk != DiskAccess::None;
     let mut roots = vec![spec.scratch.to_string_lossy()];
     roots.extend(spec.sandbox.iter().flat_map(|ours| &ours.writable).map(|root| root.to_string_lossy()));
     let settings = [
         ("mcp_servers", Value::Object(servers)),
         ("features.shell_tool", json!(reads)),
         ("features.view_image", json!(reads)),
-        ("agents.enabled", json!(spec.disk == DiskAccess::Write)),
+        ("agents.enabled", json!(spec.job.disk == DiskAccess::Write)),
         ("web_search", json!("disabled")),
         ("notify", json!([])),
         // A login shell would replace the seat's PATH, and bring in the keys of the person's profile.
@@ -111,12 +111,12 @@ pub fn interactive(spec: &TurnSpec, session: Option<&Session>) -> Result<Launch,
     // The shared background server would run the session outside this seat's process tree.
     args.extend(["--no-daemon".into(), format!("--sandbox={}", sandbox_mode(spec))]);
     args.push("--ask-for-approval=on-request".into());
-    args.extend(spec.agent.model.iter().map(|model| format!("--model={model}")));
+    args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}")));
     let mut settings = overrides(spec, &configured_servers(spec));
     // Or Codex would offer to trust the folder, and save that in the person's config.toml.
     settings.insert("projects".into(), json!({ spec.cwd.to_string_lossy(): { "trust_level": "untrusted" } }));
     if session.is_none() {
-        settings.insert("developer_instructions".into(), json!(spec.instructions));
+        settings.insert("developer_instructions".into(), json!(spec.job.instructions));
     }
     for (key, value) in settings {
         let value = toml::Value::try_from(value).map_err(|error| format!("cannot pass {key}: {error}"))?;

@@ -20,7 +20,7 @@ use self::meter::Meter;
 use super::dialogue::{Link, Protocol};
 use super::session::{Attempt, Cli, Session};
 use super::{Ending, Signal, failure};
-use crate::model::{Driver, Failure, Time};
+use crate::model::{ContextWindow, Driver, Failure, Time};
 use crate::term::Launch;
 
 #[derive(Default)]
@@ -101,6 +101,17 @@ impl Protocol for Codex<'_> {
         }
     }
 
+    fn tell(&mut self, words: &str, link: &mut Link) {
+        if let Some(turn) = self.running.get(&self.main_thread) {
+            let input = json!([{ "type": "text", "text": words }]);
+            call(
+                link,
+                "turn/steer",
+                json!({ "threadId": self.main_thread, "expectedTurnId": turn, "input": input }),
+            );
+        }
+    }
+
     fn is_resuming(&self) -> bool {
         self.resuming
     }
@@ -135,6 +146,7 @@ impl Codex<'_> {
                 self.open_thread(link);
             }
             "thread" => self.start_turn(result, link),
+            "turn/steer" => link.feed.signal(Signal::Told),
             _ => {}
         }
     }
@@ -221,8 +233,8 @@ impl Codex<'_> {
                 self.report_usage(link);
                 if thread == self.main_thread {
                     let usage = &params["tokenUsage"];
-                    link.feed
-                        .context(usage["last"]["totalTokens"].as_i64(), usage["modelContextWindow"].as_i64());
+                    let window = usage["modelContextWindow"].as_i64().map(ContextWindow::of);
+                    link.feed.context(usage["last"]["totalTokens"].as_i64(), window);
                 }
             }
             "thread/tokenUsage/updated" => self.meter.recall(thread, &params["tokenUsage"]),

@@ -97,10 +97,10 @@ pub fn route(agent: &Agent) -> Result<(&Provider, &str), String> {
 
 impl<'a> Cli<'a> for Http<'a> {
     fn prepare(Attempt { spec, resume, prompt }: Attempt<'a>) -> Result<(Launch, Self), String> {
-        let (provider, model) = route(&spec.agent)?;
+        let (provider, model) = route(&spec.job.agent)?;
         let mut launch = spec.launch(vec![SUBCOMMAND.into()])?;
-        let (listed, price) = (provider.model(model), spec.budget.price.as_ref());
-        let window = [spec.agent.window, price.and_then(|p| p.window), listed.and_then(|m| m.window)];
+        let (listed, price) = (provider.model(model), spec.job.budget.price.as_ref());
+        let window = [spec.job.agent.window, price.and_then(|p| p.window), listed.and_then(|m| m.window)];
         let window = window.into_iter().flatten().next().unwrap_or(DEFAULT_WINDOW);
         let most = [price.and_then(|p| p.output_cap), listed.and_then(|m| m.output_cap), Some(window / 4)];
         let job = Job {
@@ -108,22 +108,23 @@ impl<'a> Cli<'a> for Http<'a> {
             // On stdin and not in the environment, which the relay would inherit.
             key: provider.key_name.as_ref().and_then(|name| launch.env.remove(name)),
             model: model.to_owned(),
-            instructions: spec.instructions.clone(),
+            instructions: spec.job.instructions.clone(),
             prompt,
             history: spec.scratch.join("history.json"),
             resumes: resume.is_some(),
             relay: spec.relay.clone(),
-            tools: match (spec.needs_tools, spec.agent.calls_tools()) {
+            tools: match (spec.job.needs_tools, spec.job.agent.calls_tools()) {
                 (true, _) => Tools::Needed,
                 (false, true) => Tools::Wanted,
                 (false, false) => Tools::Unsupported,
             },
             window,
             output_cap: spec
+                .job
                 .agent
                 .output_cap
                 .unwrap_or(most.into_iter().flatten().fold(DEFAULT_OUTPUT_CAP, i64::min)),
-            budget: spec.budget.clone(),
+            budget: spec.job.budget.clone(),
         };
         let session = Session::new(spec, resume.unwrap_or_else(|| uuid::Uuid::new_v4().to_string())).encode();
         Ok((launch, Self { spec, job: json!(job), session, used: None, calling: false, lost_usage: false }))
@@ -155,7 +156,7 @@ impl Protocol for Http<'_> {
                 self.calling = false;
                 self.lost_usage |= tokens.is_none();
                 self.used = [self.used, tokens].into_iter().flatten().reduce(|sum, more| sum + more);
-                let model = self.spec.agent.model.clone().unwrap_or_default();
+                let model = self.spec.job.agent.model.clone().unwrap_or_default();
                 let usage = self.used.map(|tokens| ModelUsage { model, tokens, reported_cost: None });
                 link.feed.usage(usage.into_iter().collect(), Some(self.session.clone()));
             }

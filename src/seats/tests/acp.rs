@@ -33,7 +33,7 @@ async fn confined_turns_write_files_call_the_relay_resume_and_book_each_call_onc
         assert!(model.conversations().is_empty());
 
         let first = seat.turn().await;
-        seat.spec.prompt = "Again.".into();
+        seat.spec.job.prompt = "Again.".into();
         let second = seat.turn().await;
         for turn in [&first, &second] {
             assert!(turn.report().contains("you are crew:shop"), "{driver}: {turn:#?}");
@@ -93,7 +93,7 @@ async fn each_access_has_exactly_its_tools() {
     for (driver, reads) in AGENTS.into_iter().zip(reads) {
         let (mut seat, model) = seated(driver, |_| say("ok"));
         for (disk, tools) in [(DiskAccess::Read, reads), (DiskAccess::None, "relay_whoami")] {
-            seat.spec.disk = disk;
+            seat.spec.job.disk = disk;
             seat.turn().await.report();
             assert_eq!(model.conversations().pop().unwrap().tools.join(" "), tools, "{driver} {disk}");
         }
@@ -141,7 +141,7 @@ async fn a_stopped_turn_books_what_was_served_and_a_deleted_session_starts_afres
         assert_eq!(stopped.tokens(), served(&model), "{driver}");
 
         fs::remove_dir_all(seat.path("scratch")).unwrap();
-        seat.spec.prompt = "Again.".into();
+        seat.spec.job.prompt = "Again.".into();
         assert_eq!(seat.turn().await.report(), "afresh", "{driver}");
         assert_eq!(
             model.conversations().pop().unwrap().user_texts,
@@ -156,13 +156,13 @@ async fn a_stopped_turn_books_what_was_served_and_a_deleted_session_starts_afres
 async fn an_agent_known_only_by_its_protocol_gets_its_allowance_by_the_kind_of_each_call() {
     let work = steps(vec![shell("touch made"), Step::Relay("relay_whoami", json!({}))]);
     let (mut seat, model) = seated(Driver::Gemini, work);
-    seat.spec.agent = Agent {
+    seat.spec.job.agent = Agent {
         command: ["gemini", "--acp", "--skip-trust"].map(Into::into).into(),
         ..Agent::new(Driver::Acp)
     };
     let mut booked = Tokens::default();
     for (disk, writes) in [(DiskAccess::Read, false), (DiskAccess::Write, true)] {
-        seat.spec.disk = disk;
+        seat.spec.job.disk = disk;
         let turn = seat.turn().await;
         assert!(turn.report().contains("you are crew:shop") && turn.requests().is_empty(), "{turn:#?}");
         assert_eq!(seat.path("tree/made").exists(), writes);

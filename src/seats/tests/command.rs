@@ -6,7 +6,7 @@ use super::*;
 
 fn running(script: &str) -> Seat {
     let mut seat = Seat::new(Driver::Command);
-    seat.spec.agent.command = ["sh", "-c", script].map(str::to_owned).into();
+    seat.spec.job.agent.command = ["sh", "-c", script].map(str::to_owned).into();
     seat
 }
 
@@ -21,7 +21,7 @@ async fn the_prompt_is_stdin_and_what_is_printed_is_the_report() {
 async fn a_huge_prompt_arrives_whole_and_blocks_nobody_who_ignores_it() {
     for (script, report) in [("tr -cd '#' | wc -c", "3000000"), ("echo unread", "unread")] {
         let mut seat = running(script);
-        seat.spec.prompt = "#".repeat(3_000_000);
+        seat.spec.job.prompt = "#".repeat(3_000_000);
         assert_eq!(seat.turn().await.report(), report);
     }
 }
@@ -86,7 +86,7 @@ async fn a_program_that_cannot_start_is_named_with_the_reason() {
     ] {
         seat.write("tree/agent", &format!("{first_line}\ntrue\n"));
         fs::set_permissions(seat.path("tree/agent"), fs::Permissions::from_mode(mode)).unwrap();
-        seat.spec.agent.command = vec![program.to_owned()];
+        seat.spec.job.agent.command = vec![program.to_owned()];
         let reason = seat.verify().await.unwrap_err();
         assert!(reason.contains(expected), "{reason}");
         assert_eq!(seat.turn().await.failure(), (Failure::Config, reason.as_str(), None));

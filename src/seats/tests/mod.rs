@@ -51,16 +51,18 @@ impl Seat {
             ("TRANTOR_SEAT", "crew:shop".to_owned()),
         ];
         let spec = TurnSpec {
-            agent: Agent::new(driver),
+            job: Job {
+                agent: Agent::new(driver),
+                instructions: "You are crew.".into(),
+                prompt: "Build it.".into(),
+                story: "The story so far.".into(),
+                session: None,
+                disk: DiskAccess::Write,
+                needs_tools: false,
+                budget: Budget::default(),
+            },
             cwd: folder("tree"),
             env: env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
-            instructions: "You are crew.".into(),
-            prompt: "Build it.".into(),
-            story: "The story so far.".into(),
-            session: None,
-            disk: DiskAccess::Write,
-            needs_tools: false,
-            budget: Budget::default(),
             relay: fixture("relay.cjs"),
             scratch: folder("scratch"),
             owner: Owner::Turn(1),
@@ -89,7 +91,7 @@ impl Seat {
     }
 
     async fn verify(&self) -> Result<(), String> {
-        verify(&self.launcher, &self.spec.agent, &self.spec.cwd, &self.spec.env).await
+        verify(&self.launcher, &self.spec.job.agent, &self.spec.cwd, &self.spec.env).await
     }
 
     async fn turn(&mut self) -> Turn {
@@ -114,10 +116,10 @@ impl Seat {
         };
         let ended = tokio::time::timeout(Duration::from_secs(180), both).await;
         let (end, ()) = ended
-            .unwrap_or_else(|_| panic!("{} hangs:\n{}", self.spec.agent.driver, self.read("transcript")));
+            .unwrap_or_else(|_| panic!("{} hangs:\n{}", self.spec.job.agent.driver, self.read("transcript")));
         for signal in &signals {
             if let Signal::Usage { session: Some(session), .. } = signal {
-                self.spec.session = Some(session.clone());
+                self.spec.job.session = Some(session.clone());
             }
         }
         Turn { end, signals }

@@ -40,7 +40,8 @@ pub fn seated(
     });
     if driver == Driver::OpenCode {
         let provider = Provider { base_url: Some(model.url()), ..Provider::new("acme".parse().unwrap()) };
-        (seat.spec.agent.provider, seat.spec.agent.model) = (Some(provider), Some("acme/acme-large".into()));
+        (seat.spec.job.agent.provider, seat.spec.job.agent.model) =
+            (Some(provider), Some("acme/acme-large".into()));
     }
     (seat, model)
 }
@@ -61,7 +62,7 @@ pub fn served(model: &ScriptedModel) -> Tokens {
 impl Seat {
     pub fn confine(&mut self) {
         assert!(Sandbox::available(), "this test needs Landlock");
-        let mut writable = session_folders(&self.spec.agent, &self.spec.env);
+        let mut writable = session_folders(&self.spec.job.agent, &self.spec.env);
         writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
         self.spec.sandbox = Some(Sandbox { writable, protected: vec![], hidden: vec![] });
     }
@@ -79,7 +80,7 @@ async fn turns_write_files_call_a_slow_relay_resume_and_book_what_was_served() {
         assert!(model.conversations().is_empty());
 
         let first = seat.turn().await;
-        seat.spec.prompt = format!("/clear @file {}", "long ".repeat(30_000).trim());
+        seat.spec.job.prompt = format!("/clear @file {}", "long ".repeat(30_000).trim());
         let second = seat.turn().await;
         for turn in [&first, &second] {
             assert_eq!(
@@ -92,7 +93,7 @@ async fn turns_write_files_call_a_slow_relay_resume_and_book_what_was_served() {
         assert_eq!(first.tokens() + second.tokens(), served(&model));
         assert_eq!(seat.read("tree/file"), "made\nmade\n");
         let last = model.conversations().pop().unwrap();
-        assert_eq!(last.user_texts, ["The story so far.\n\nBuild it.", &seat.spec.prompt]);
+        assert_eq!(last.user_texts, ["The story so far.\n\nBuild it.", &seat.spec.job.prompt]);
         assert!(last.instructions.contains("You are crew.") && !last.is_side_request);
     }
 }
@@ -135,7 +136,7 @@ async fn a_stopped_turn_is_not_booked_again_by_the_next() {
         });
         seat.turn().await.report();
 
-        seat.spec.prompt = "Run away.".into();
+        seat.spec.job.prompt = "Run away.".into();
         let (control, orders) = mpsc::unbounded_channel();
         let turn = run_turn(&seat.launcher, seat.spec.clone(), mpsc::unbounded_channel().0, orders);
         let (end, ()) = tokio::join!(turn, async {
@@ -145,7 +146,7 @@ async fn a_stopped_turn_is_not_booked_again_by_the_next() {
         assert_eq!(end, TurnEnd { ending: Ending::Interrupted, usage_complete: false });
 
         seat.launcher.release();
-        seat.spec.prompt = "Go on.".into();
+        seat.spec.job.prompt = "Go on.".into();
         let before = served(&model);
         assert_eq!(before + seat.turn().await.tokens(), served(&model), "{driver}");
         assert_eq!(model.conversations().pop().unwrap().user_texts[0], "The story so far.\n\nBuild it.");
@@ -208,7 +209,7 @@ async fn each_access_has_exactly_its_tools_and_none_of_the_persons_servers() {
         let config = seat.read("home/.codex/config.toml") + &server;
         seat.write("home/.codex/config.toml", &config);
 
-        seat.spec.disk = disk;
+        seat.spec.job.disk = disk;
         seat.turn().await.report();
         let mut expected: Vec<_> = expected.split_whitespace().chain(["relay_whoami"]).collect();
         expected.sort();
@@ -276,7 +277,7 @@ async fn a_confined_seat_changes_neither_the_cli_set_up_nor_a_tree_that_it_only_
         seat.write("home/.claude/.credentials.json", "{}");
         seat.write("home/.claude/settings.json", "{}");
         let before = seat.read(setup);
-        seat.spec.disk = disk;
+        seat.spec.job.disk = disk;
         seat.confine();
         assert!(seat.turn().await.report().contains("tried"));
         assert_eq!(seat.read(setup), before);
@@ -355,7 +356,7 @@ async fn a_megabyte_of_prompt_reaches_the_agent_directly_or_in_a_file() {
             }
         });
         seat.confine();
-        seat.spec.prompt = "é#".repeat(600_000);
+        seat.spec.job.prompt = "é#".repeat(600_000);
         assert_eq!(seat.turn().await.report(), "600000", "{driver}");
     }
 }
@@ -365,7 +366,7 @@ async fn a_megabyte_of_prompt_reaches_the_agent_directly_or_in_a_file() {
 async fn without_our_sandbox_codex_writes_its_tree_only_with_write_access() {
     for disk in [DiskAccess::Read, DiskAccess::Write] {
         let (mut seat, _model) = seated(Driver::Codex, steps(vec![shell("touch file; echo tried")]));
-        seat.spec.disk = disk;
+        seat.spec.job.disk = disk;
         assert!(seat.turn().await.report().contains("tried"));
         assert_eq!(seat.path("tree/file").exists(), disk == DiskAccess::Write);
     }

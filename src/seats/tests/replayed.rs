@@ -29,7 +29,7 @@ impl Seat {
             seat.write(&format!("replay/{}", index + 1), run);
         }
         seat.set("REPLAY", seat.path("replay").to_str().unwrap());
-        seat.spec.agent.program = Some(fixture("replay.sh"));
+        seat.spec.job.agent.program = Some(fixture("replay.sh"));
         seat
     }
 
@@ -38,7 +38,7 @@ impl Seat {
     }
 
     fn with_session(mut self) -> Self {
-        self.spec.session = Some(Session::new(&self.spec, SESSION.into()).encode());
+        self.spec.job.session = Some(Session::new(&self.spec, SESSION.into()).encode());
         self
     }
 
@@ -133,7 +133,7 @@ async fn a_death_in_mid_turn_books_what_was_seen_and_leaves_the_rest_unknown() {
             (turn.failure().0, turn.tokens(), turn.end.usage_complete),
             (Failure::Crash, calls(1), false)
         );
-        assert!(seat.spec.session.is_some());
+        assert!(seat.spec.job.session.is_some());
     }
 }
 
@@ -237,7 +237,7 @@ async fn a_lost_session_starts_afresh_from_the_story() {
         let turn = seat.turn().await;
         assert_eq!((turn.report(), turn.end.usage_complete), ("All done.", true));
         assert_eq!(seat.prompt(2), "The story so far.\n\nBuild it.");
-        assert!(!seat.spec.session.unwrap().contains(SESSION));
+        assert!(!seat.spec.job.session.unwrap().contains(SESSION));
     }
 }
 
@@ -256,7 +256,7 @@ async fn a_refused_flag_is_a_config_failure_in_the_words_of_the_cli() {
 #[tokio::test]
 async fn changed_instructions_reach_a_session_that_began_with_others() {
     let mut seat = Seat::replaying(Driver::Codex, "resumed").with_session();
-    seat.spec.instructions = "You lead.".into();
+    seat.spec.job.instructions = "You lead.".into();
     seat.turn().await;
     assert_eq!(seat.prompt(1), "Your standing instructions are now these:\n\nYou lead.\n\nBuild it.");
 }
@@ -264,7 +264,7 @@ async fn changed_instructions_reach_a_session_that_began_with_others() {
 #[test]
 fn a_session_of_another_cli_is_not_resumed() {
     let mut seat = Seat::new(Driver::Claude).with_session();
-    seat.spec.agent.driver = Driver::Codex;
+    seat.spec.job.agent.driver = Driver::Codex;
     assert!(Session::of(&seat.spec).is_none());
 }
 
@@ -315,7 +315,7 @@ async fn claude_is_allowed_exactly_the_tools_of_its_access() {
         (DiskAccess::Write, ["mcp__relay,Agent,Bash,Glob,Grep,Read,TaskStop", "acceptEdits"]),
     ] {
         let mut seat = Seat::replaying(Driver::Claude, "resumed");
-        seat.spec.disk = disk;
+        seat.spec.job.disk = disk;
         seat.turn().await;
         assert_eq!([seat.option("--allowedTools"), seat.option("--permission-mode")], expected);
     }
@@ -330,7 +330,7 @@ async fn the_sandbox_of_codex_is_off_exactly_when_ours_is_on_also_on_resume() {
     ] {
         for ours in [false, true] {
             let mut seat = Seat::replaying(Driver::Codex, "resumed").with_session();
-            seat.spec.disk = disk;
+            seat.spec.job.disk = disk;
             let writable = vec![seat.path("replay")];
             seat.spec.sandbox = ours.then_some(Sandbox { writable, protected: vec![], hidden: vec![] });
             seat.turn().await.report();
@@ -348,10 +348,10 @@ async fn the_sandbox_of_codex_is_off_exactly_when_ours_is_on_also_on_resume() {
 async fn the_prompt_and_the_instructions_stay_out_of_the_arguments() {
     for driver in CLIS {
         let mut seat = Seat::replaying(driver, "resumed");
-        seat.spec.prompt = "private ".repeat(20_000);
-        seat.spec.instructions = "private".into();
+        seat.spec.job.prompt = "private ".repeat(20_000);
+        seat.spec.job.instructions = "private".into();
         seat.turn().await.report();
-        assert!(seat.prompt(1).ends_with(&seat.spec.prompt));
+        assert!(seat.prompt(1).ends_with(&seat.spec.job.prompt));
         assert!(!seat.read("replay/arguments.1").replace("/private/", "").contains("private"));
     }
 }

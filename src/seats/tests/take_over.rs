@@ -53,7 +53,7 @@ async fn by_hand(seat: &mut Seat, ready: &str, answer: &str) {
     let pane = Pane::new(None);
     seat.spec.pane = pane.clone();
     let (launch, session) = interactive(&seat.spec).unwrap();
-    seat.spec.session = session;
+    seat.spec.job.session = session;
     let mut process = seat.launcher.spawn(launch).await.unwrap();
     enter_until(&pane, shown(&pane, ready)).await;
     pane.send_paste("By hand.");
@@ -99,7 +99,7 @@ async fn a_take_over_of_an_acp_cli_continues_the_session_and_is_not_booked_by_th
 async fn a_session_that_a_take_over_of_claude_began_is_resumed_by_the_first_turn() {
     let (mut seat, _model) = counting(Driver::Claude);
     // An earlier take-over was left without a word.
-    seat.spec.session = interactive(&seat.spec).unwrap().1;
+    seat.spec.job.session = interactive(&seat.spec).unwrap().1;
     by_hand(&mut seat, "accept edits", "Answer 1").await;
     assert_eq!(seat.turn().await.report(), "Answer 2: you are crew:shop");
 }

@@ -84,12 +84,20 @@ impl Core {
             self.note_session(&mut guest, &seat, &hook)?;
         }
         let mut reply = HookReply::default();
+        // Kimi listens only at a prompt and at the first stop after it.
+        if hook.listens && hook.cli == GuestCli::Kimi {
+            self.memory().sessions.held_back.remove(&guest.id);
+        }
         self.record(&mut guest, &seat, &hook.happening, &mut reply)?;
         if hook.listens {
             self.tell(&mut guest, &seat, &hook, &mut reply)?;
         }
-        if matches!(hook.happening, Happening::Stopping { .. }) && reply.for_model.is_empty() {
-            reply.for_person = self.guest_came_to_rest(&guest, &seat)?;
+        if matches!(hook.happening, Happening::Stopping { .. }) {
+            if reply.for_model.is_empty() {
+                reply.for_person = self.guest_came_to_rest(&guest, &seat)?;
+            } else if hook.cli == GuestCli::Kimi {
+                self.memory().sessions.held_back.insert(guest.id);
+            }
         }
         self.store.save(&Guest { seen_at: self.now, ..guest })?;
         Ok(Some(reply))
@@ -147,7 +155,10 @@ impl Core {
             Happening::SubAgentEnded { key, report, usage } => {
                 self.sub_agent_ended(guest, seat, key, report, usage)?
             }
-            Happening::Compacting { digest } => self.digest_guest(guest, seat, digest)?,
+            Happening::Compacting { digest } => {
+                guest.warned = false;
+                self.digest_guest(guest, seat, digest)?
+            }
             // A process outlives its conversation, as at `/clear`, and is pruned when it exits.
             Happening::Ended if guest.pid.is_some() => {}
             Happening::Ended => self.depart(guest)?,

@@ -27,7 +27,7 @@ pub fn block(handoff: &Handoff) -> String {
 }
 
 impl Core {
-    fn own_handoff(&self, author: &Address) -> Result<Option<Handoff>> {
+    pub(super) fn own_handoff(&self, author: &Address) -> Result<Option<Handoff>> {
         Ok(self.store.waiting_handoffs()?.into_iter().find(|handoff| handoff.author == *author))
     }
 
@@ -78,13 +78,24 @@ impl Core {
             None | Some(Some(Guest { host: None, .. })) => {
                 "The handoff is saved. The next session in this project starts from it: tell the person to type /clear, or to open a new one."
             }
-            _ => "The handoff is saved. End your turn now; a fresh session takes over your address and mail.",
+            Some(Some(guest)) => {
+                if let Some(seat) = seat.filter(|seat| self.memory.sessions.held_back.contains(&seat.id)) {
+                    self.guest_came_to_rest(&guest, seat)?;
+                }
+                "The handoff is saved. End your turn now, and tell the person that a fresh session takes over in ten seconds unless they send a prompt."
+            }
+            Some(None) => {
+                "The handoff is saved. End your turn now; a fresh session takes over your address and mail."
+            }
         })
     }
 
+    pub(super) fn has_fresh_handoff(&self, seat: &Seat) -> Result<bool> {
+        Ok(self.own_handoff(&seat.address)?.is_some_and(|own| own.authored && self.now.since(own.at) < FRESH))
+    }
+
     pub(super) fn digest_guest(&self, guest: &Guest, seat: &Seat, said: &str) -> Result<()> {
-        if self.own_handoff(&seat.address)?.is_some_and(|own| own.authored && self.now.since(own.at) < FRESH)
-        {
+        if self.has_fresh_handoff(seat)? {
             return Ok(());
         }
         let text = format!("{said}{}", open_threads(&self.store.open_mirrored_cards(guest)?));
@@ -134,12 +145,7 @@ impl Core {
         ))
     }
 
-    /// A running turn's window is nearly full. Its seat is told with its next prompt.
-    pub(in crate::engine::core) fn window_nearly_full(&self, turn: TurnId) -> Result<()> {
-        self.memory.running.get(&turn).map_or(Ok(()), |run| self.expect_handoff(&self.store.get(&run.seat)?))
-    }
-
-    fn expect_handoff(&self, seat: &Seat) -> Result<()> {
+    pub(super) fn expect_handoff(&self, seat: &Seat) -> Result<()> {
         match self.own_handoff(&seat.address)? {
             Some(_) => Ok(()),
             None => self.write_handoff(
@@ -192,11 +198,12 @@ impl Core {
         if own.as_ref().is_none_or(|own| own.state != HandoffState::Written) {
             self.memory().sessions.just_succeeded.remove(&seat.id);
         }
+        let was_asked = |own: &Handoff| own.at <= turn.started_at || self.has_heard_warning(seat, turn.id);
         match own {
             Some(own) if own.state == HandoffState::Due => {
                 self.store.save(&Handoff { state: HandoffState::Taken, ..own })
             }
-            Some(own) if own.state == HandoffState::Asked && own.at <= turn.started_at => {
+            Some(own) if own.state == HandoffState::Asked && was_asked(&own) => {
                 let text = format!(
                     "## Last report\n{report}\n\n{}",
                     open_threads(&self.store.open_cards_of(&seat.address)?)
@@ -275,11 +282,17 @@ impl Core {
     pub(in crate::engine::core) fn opening(&self, project: &Project, host: u32) -> Result<Opening> {
         let hosted = self.store.live_guests()?.into_iter().find(|guest| guest.host == Some(host));
         let own = hosted.as_ref().map(|guest| self.own_handoff(&self.store.get::<Seat>(&guest.id)?.address));
-        let mut departed = self.store.departed_guests(&project.id)?.into_iter();
+        let mut ended = Vec::new();
+        for guest in self.store.departed_guests(&project.id)? {
+            if let (Some(id), Some(transcript)) = (guest.session, guest.transcript) {
+                let driver = self.store.get::<Seat>(&guest.id)?.driver;
+                ended.push(EndedSession { driver, id, transcript: transcript.into() });
+            }
+        }
         Ok(Opening {
             root: project.root.clone(),
             handoff: self.unclaimed_handoff(Some(&project.id))?.is_some(),
-            last: departed.find_map(|guest| Some((guest.session?, guest.transcript?.into()))),
+            ended,
             hosting: hosted.is_some(),
             // The handoff stays due until the successor has heard it, and that one must not be replaced.
             replace: hosted.is_some_and(|guest| guest.greeting == Greeting::Given)

@@ -144,7 +144,7 @@ impl Core {
         }
     }
 
-    /// The cost stays on the card. It is the person's own session, so no ceiling of the crew counts it.
+    /// The cost stays on the card. The ledger holds what Trantor starts and can stop, and a guest is neither.
     pub(super) fn sub_agent_ended(
         &self,
         guest: &Guest,
@@ -153,11 +153,16 @@ impl Core {
         report: &str,
         usage: &[(String, Tokens)],
     ) -> Result<()> {
-        let mut same = self.store.mirrors(guest, MirrorKind::SubAgent)?;
-        same.retain(|mirror| mirror.key == key);
-        let Some(mirror) = same.iter().find(|mirror| self.is_open_mirror(mirror)).or(same.last()) else {
+        let all = self.store.mirrors(guest, MirrorKind::SubAgent)?;
+        let open = || all.iter().filter(|mirror| self.is_open_mirror(mirror));
+        let is_it = |mirror: &&Mirror| mirror.key == key;
+        // Where its task is not known, it is the oldest of its type.
+        let is_like = |mirror: &&Mirror| mirror.key.lines().next() == key.lines().next();
+        let Some(mirror) = open().find(is_it).or_else(|| open().find(is_like)).or(all.iter().rfind(is_it))
+        else {
             return Ok(());
         };
+        let usage = if is_it(&mirror) { usage } else { &[] };
         let costs: Option<Vec<_>> =
             usage.iter().map(|(model, tokens)| Some(self.price_of(model)?.cost(*tokens))).collect();
         let cost = costs.and_then(|costs| costs.into_iter().reduce(|sum, cost| sum + cost));

@@ -3,6 +3,7 @@
 //! A guest is a seat whose presence is `Guest`, so the scheduler never sees it. Its rights come
 //! from its process; nothing in a hook's payload can widen them.
 
+mod checkpoints;
 mod guests;
 mod handoffs;
 mod mirrors;
@@ -20,6 +21,10 @@ pub(super) struct Sessions {
     countdowns: BTreeMap<SeatId, Time>,
     /// Seats whose session is new, and has had no turn that ended without a handoff.
     just_succeeded: std::collections::BTreeSet<SeatId>,
+    /// The last turn of each seat that filled its window.
+    warnings: BTreeMap<SeatId, checkpoints::Warning>,
+    /// Kimi guests that a stop hook has held back since their last prompt. Kimi reports no second stop.
+    held_back: std::collections::BTreeSet<SeatId>,
 }
 
 impl Core {
@@ -68,6 +73,9 @@ impl Core {
         use SessionCommand as S;
         match command {
             S::Hook(_) => answer(None::<HookReply>),
+            S::Notice => {
+                answer(actor.seat.as_ref().map(|seat| self.take_notice(seat)).transpose()?.flatten())
+            }
             S::Goal { text } => {
                 if let Some(seat) = &actor.seat {
                     self.store.update(&seat.id, |guest: &mut Guest| guest.follows_goals = true)?;

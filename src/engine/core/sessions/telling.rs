@@ -38,10 +38,12 @@ impl Core {
                 reply.receipt.handoff = Some(handoff.id);
             }
         }
-        if hook.percent.is_some_and(|percent| percent >= NEARLY_FULL) && !guest.warned && !stopping {
+        // Kimi shows its model nothing at a tool use, so its stop is the first chance.
+        if hook.nearly_full && !guest.warned && (!stopping || hook.cli == GuestCli::Kimi) {
             guest.warned = true;
-            reply.for_model +=
-                &format!("\nYour context window is over {NEARLY_FULL}% full. {}\n", handoffs::ASK);
+            if !self.has_fresh_handoff(seat)? {
+                reply.for_model += &format!("\n{}\n", checkpoints::warning());
+            }
         }
         let mail = self.mail_of_guest(seat)?;
         if stopping && mail.iter().all(|message| message.delivery == Delivery::Quiet) {

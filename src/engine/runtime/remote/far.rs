@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tokio::sync::mpsc::unbounded_channel;
 
-use super::link::{Guest, Job, Link, SILENCE, ToFar, ToNear};
+use super::link::{Guest, Link, Posting, SILENCE, SentTree, ToFar, ToNear};
 use super::relay::Relay;
 use crate::engine::runtime::blocking;
 use crate::engine::runtime::surroundings::{confinement, expanded, furnish, with_trantor};
@@ -71,10 +71,12 @@ async fn serve(
                     taken = blocking(|| take().map_err(Error::failed)) => Some(taken?),
                     _ = link.receive() => return Ok(()),
                 };
-                link.sender.send(ToNear::Opened(opened.workspace.received().await?));
+                link.sender.send(ToNear::Opened(
+                    [opened.workspace.received().await?, opened.workspace.supplied()].concat(),
+                ));
                 berth = Some(opened);
             }
-            (ToFar::Run(job), Some(berth)) => berth.run(*job, pack, link).await?,
+            (ToFar::Run(posting), Some(berth)) => berth.run(*posting, pack, link).await?,
             (ToFar::Return(sent), Some(berth)) => {
                 let (parcel, pack) = berth.workspace.send_back(&berth.seat, &sent).await?.unzip();
                 drop(link.sender.send_with(ToNear::Returned(parcel.map(Box::new)), pack.unwrap_or_default()));
@@ -136,34 +138,29 @@ impl Berth {
         Ok(Self { host: host.clone(), home, seat: address.name().to_owned(), workspace })
     }
 
-    async fn spec(&self, job: Job, pack: Vec<u8>) -> Result<TurnSpec> {
-        let Job { agent, instructions, prompt, story, session, disk, needs_tools, budget, .. } = job;
+    async fn spec(&self, posting: Posting, mut pack: Vec<u8>) -> Result<TurnSpec> {
+        let Posting { job, env: own, writable, tree } = posting;
         let (workspace, seat, scratch) = (&self.workspace, &self.seat, self.home.root().join("scratch"));
         let (mut cwd, mut env): (_, Env) = (scratch.clone(), workspace.env.clone());
-        if let Some(parcel) = &job.parcel {
+        if let Some(SentTree { parcel, landing, supplies }) = &tree {
+            let packs = supplies.detach(&mut pack);
             workspace.receive(seat, parcel, pack).await?;
+            workspace.supply(seat, landing, supplies, packs).await?;
             cwd = workspace.seat_tree(seat);
             env.extend(port_env(&self.host.locks(), &cwd)?);
         }
-        env.extend(job.env);
+        env.extend(own);
         let env = with_trantor(&self.home, env);
         let sandbox = workspace.seat_sandbox(seat).map(|mut sandbox: Sandbox| {
             sandbox.writable.push(scratch.clone());
-            sandbox.writable.extend(seats::session_folders(&agent, &env));
-            sandbox.writable.extend(expanded(&job.writable, &env));
+            sandbox.writable.extend(seats::session_folders(&job.agent, &env));
+            sandbox.writable.extend(expanded(&writable, &env));
             sandbox
         });
         Ok(TurnSpec {
-            agent,
+            job,
             cwd,
             env,
-            instructions,
-            prompt,
-            story,
-            session,
-            disk,
-            needs_tools,
-            budget,
             relay: self.home.bin().join("trantor"),
             scratch,
             owner: Owner::Turn(0),
@@ -173,8 +170,14 @@ impl Berth {
         })
     }
 
-    async fn run(&self, job: Job, pack: Vec<u8>, link: &mut ToApplication) -> Result<()> {
-        let spec = self.spec(job, pack).await?;
+    async fn run(&self, posting: Posting, pack: Vec<u8>, link: &mut ToApplication) -> Result<()> {
+        let spec = match self.spec(posting, pack).await {
+            Ok(spec) => spec,
+            Err(error) => {
+                link.sender.send(ToNear::Refused(error.message));
+                return Ok(());
+            }
+        };
         let (launcher, near, pane) = (&self.workspace.launcher, link.sender.clone(), spec.pane.clone());
         let relay = Relay::listen(self.home.root(), launcher.clone(), near.clone()).map_err(Error::failed)?;
         let ((signals, mut heard), (control, controlled)) = (unbounded_channel(), unbounded_channel());

@@ -14,10 +14,10 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::ipc::{self, Answer, Ask};
-use crate::model::{Address, DiskAccess, Env, Name};
-use crate::seats::{Agent, Budget, Control, Signal, TurnEnd};
+use crate::model::{Address, Env, Name};
+use crate::seats::{Agent, Control, Job, Signal, TurnEnd};
 use crate::term::Tone;
-use crate::workspace::Parcel;
+use crate::workspace::{Parcel, Supplies};
 
 pub const SILENCE: Duration = Duration::from_secs(30);
 const BEATS_PER_SILENCE: u32 = 6;
@@ -37,8 +37,8 @@ pub enum ToFar {
     },
     /// Answered with `Opened` once nothing of the seat's last turn runs.
     Open(Guest),
-    /// Comes with the parcel's pack, and is answered with `Ended`.
-    Run(Box<Job>),
+    /// Comes with the tree's packs, and is answered with `Ended`.
+    Run(Box<Posting>),
     Control(Control),
     Answer(u64, Answer),
     /// Answered with `Returned`.
@@ -48,41 +48,43 @@ pub enum ToFar {
 #[derive(Serialize, Deserialize)]
 pub enum ToNear {
     Verified,
-    /// The commits that it already has.
+    /// The commits and submodules that it already has.
     Opened(Vec<String>),
     Signal(Signal),
     Said(Vec<(Tone, String)>),
     Ask(u64, Ask),
     Ended(TurnEnd),
+    /// In place of `Ended`: the turn could not be given its place, and never began.
+    Refused(String),
     /// Comes with the parcel's pack.
     Returned(Option<Box<Parcel>>),
     Failed(String),
 }
 
 /// Whose seat it is.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Guest {
     pub installation: Name,
     pub client: Name,
     pub address: Address,
 }
 
-/// A turn, without anything that belongs to one machine.
+/// A job, and what the far machine needs to give it a place.
 #[derive(Serialize, Deserialize)]
-pub struct Job {
-    pub agent: Agent,
+pub struct Posting {
+    pub job: Job,
     /// Goes on top of the far machine's own.
     pub env: Env,
     pub writable: Vec<PathBuf>,
-    pub instructions: String,
-    pub prompt: String,
-    pub story: String,
-    pub session: Option<String>,
-    pub disk: DiskAccess,
-    pub needs_tools: bool,
-    pub budget: Budget,
     /// `None` for a seat with no worktree.
-    pub parcel: Option<Parcel>,
+    pub tree: Option<SentTree>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SentTree {
+    pub parcel: Parcel,
+    pub landing: String,
+    pub supplies: Supplies,
 }
 
 type Queued<T> = (T, Vec<u8>, oneshot::Sender<()>);

@@ -3,6 +3,7 @@
 //! This is the application's end. Whatever the far end asks is asked as that turn, and the ssh
 //! process is the turn's tree here, so whatever ends a turn cuts the link, which ends it there.
 
+mod abroad;
 mod far;
 mod link;
 mod relay;
@@ -15,8 +16,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::timeout;
 
+pub use abroad::Abroad;
+use abroad::Destination;
 pub use far::serve_seat;
-use link::{Guest, Job, Link, ToFar, ToNear};
+use link::{Guest, Link, Posting, SentTree, ToFar, ToNear};
 
 use super::Runtime;
 use super::surroundings::{confinement, with_trantor};
@@ -27,7 +30,7 @@ use crate::ipc::{Answer, Ask, Hello};
 use crate::model::*;
 use crate::seats::{Agent, Control, Ending, Signal, TurnEnd, TurnSpec};
 use crate::ssh;
-use crate::term::{Exit, Io, Launch, Owner, Process, SpawnError};
+use crate::term::{Exit, Io, Launch, Owner, Pane, Process, SpawnError, Tone};
 use crate::workspace::{self, FIRST_PORT, LAST_PORT};
 
 /// For signing in and starting `trantor` there.
@@ -40,6 +43,18 @@ type Step<T> = Result<T, Ending>;
 
 fn broken(error: impl ToString) -> Ending {
     failed(Failure::Config, error.to_string())
+}
+
+fn show_failure(ending: &Ending, pane: &Pane) {
+    if let Ending::Failed { reason, .. } = ending {
+        pane.say(Tone::Bad, &format!("\n{reason}\n"));
+    }
+}
+
+/// The end of a turn that never began.
+fn unspent(ending: Ending, pane: &Pane) -> TurnEnd {
+    show_failure(&ending, pane);
+    TurnEnd { ending, usage_complete: true }
 }
 
 struct Ssh {
@@ -74,7 +89,7 @@ impl Ssh {
 pub(super) struct Visit {
     ssh: Ssh,
     link: Link<ToNear, ToFar>,
-    /// The commits that are there already.
+    /// The commits and submodules that are there already.
     has: Vec<String>,
 }
 
@@ -191,13 +206,18 @@ impl Runtime {
             .map_err(|cause| Error::failed(format!("cannot use {}: {cause}", path.display())))
     }
 
-    async fn open(&self, host: &Host, order: &Order, owner: Owner) -> Step<Visit> {
-        let Seat { client, address, .. } = order.seat.clone();
-        let guest = Guest { installation: self.installation().map_err(broken)?, client, address };
-        let mut visit = self.dial(host, &order.env, owner).await?;
+    async fn open(&self, at: &Destination, owner: Owner) -> Step<Visit> {
+        let mut visit = self.dial(&at.host, &at.env, owner).await?;
         let opened = |answer, _| if let ToNear::Opened(has) = answer { Some(has) } else { None };
-        visit.has = visit.ask(ToFar::Open(guest), opened).await?;
+        visit.has = visit.ask(ToFar::Open(at.guest.clone()), opened).await?;
+        self.abroad.end(at.seat);
         Ok(visit)
+    }
+
+    fn destination(&self, host: &Host, order: &Order) -> Step<Destination> {
+        let Seat { id, client, address, .. } = order.seat.clone();
+        let guest = Guest { installation: self.installation().map_err(broken)?, client, address };
+        Ok(Destination { seat: id, host: host.clone(), guest, env: order.env.clone() })
     }
 
     /// Connects, and takes in what an earlier turn left there. `None` for a seat of this machine.
@@ -208,8 +228,9 @@ impl Runtime {
         control: &mut UnboundedReceiver<Control>,
     ) -> Step<Option<Visit>> {
         let Some(host) = &order.profile.host else { return Ok(None) };
+        let at = self.destination(host, order)?;
         let mut visit = tokio::select! {
-            opened = self.open(host, order, Owner::Turn(turn.0)) => opened?,
+            opened = self.open(&at, Owner::Turn(turn.0)) => opened?,
             _ = control.recv() => return Err(Ending::Interrupted),
         };
         self.fetch_work(&mut visit, order).await?;
@@ -244,60 +265,61 @@ impl Runtime {
         control: UnboundedReceiver<Control>,
     ) -> TurnEnd {
         let pane = spec.pane.clone();
+        let posted = async {
+            Ok((
+                self.destination(&visit.ssh.host, order)?,
+                self.posting(order, spec, &visit.has).await.map_err(broken)?,
+            ))
+        };
+        let (at, (posting, pack)) = match posted.await {
+            Ok(posted) => posted,
+            Err(ending) => return unspent(ending, &pane),
+        };
+        self.abroad.begin(&at);
+        drop(visit.link.sender.send_with(ToFar::Run(Box::new(posting)), pack));
         let whole = async {
-            let (job, pack) = self.job(order, spec, &visit.has).await.map_err(broken)?;
-            drop(visit.link.sender.send_with(ToFar::Run(Box::new(job)), pack));
             let end = self.follow(&mut visit, turn, &pane, signals, control).await?;
+            self.abroad.end(at.seat);
             self.fetch_work(&mut visit, order).await.map(|()| end)
         };
         let ending = match whole.await {
             Ok(end) => return end,
             Err(ending) => ending,
         };
-        match &ending {
-            Ending::Failed { reason, .. } => pane.say(crate::term::Tone::Bad, &format!("\n{reason}\n")),
-            // The kill switch cut a sound link, so the edits need not wait for the next turn.
-            _ => {
-                let again = timeout(GREETING_PATIENCE, self.open(&visit.ssh.host, order, Owner::Git)).await;
-                if let Ok(Ok(mut visit)) = again {
-                    let _ = self.fetch_work(&mut visit, order).await;
-                }
-            }
+        self.abroad.lose_link(at.seat);
+        show_failure(&ending, &pane);
+        // The kill switch cut a sound link, so the edits need not wait for the next turn.
+        if ending == Ending::Interrupted
+            && let Ok(Ok(mut visit)) = timeout(GREETING_PATIENCE, self.open(&at, Owner::Git)).await
+        {
+            let _ = self.fetch_work(&mut visit, order).await;
         }
         TurnEnd { ending, usage_complete: false }
     }
 
-    async fn job(&self, order: &Order, spec: TurnSpec, has: &[String]) -> workspace::Result<(Job, Vec<u8>)> {
-        let (parcel, pack) = match &order.project {
-            Some(project) => Some(self.workspace(project).send_away(order.seat.address.name(), has).await?),
-            None => None,
+    async fn posting(
+        &self,
+        order: &Order,
+        spec: TurnSpec,
+        has: &[String],
+    ) -> workspace::Result<(Posting, Vec<u8>)> {
+        let (mut tree, mut packs) = (None, Vec::new());
+        if let Some(project) = &order.project {
+            let (workspace, seat) = (self.workspace(project), order.seat.address.name());
+            workspace.refuse_large_files().await?;
+            let (parcel, mut pack) = workspace.send_away(seat, has).await?;
+            let supplies = workspace.supplies(seat, has, &mut pack).await?;
+            (tree, packs) = (Some(SentTree { parcel, landing: workspace.landing, supplies }), pack);
         }
-        .unzip();
-        let TurnSpec { agent, env, instructions, prompt, story, session, disk, needs_tools, budget, .. } =
-            spec;
-        let (env, writable) =
-            (self.portable(env, &order.env, &order.profile), order.profile.writable.clone());
-        let job = Job {
-            agent,
-            env,
-            writable,
-            instructions,
-            prompt,
-            story,
-            session,
-            disk,
-            needs_tools,
-            budget,
-            parcel,
-        };
-        Ok((job, pack.unwrap_or_default()))
+        let env = self.portable(spec.env, &order.env, &order.profile);
+        Ok((Posting { job: spec.job, env, writable: order.profile.writable.clone(), tree }, packs))
     }
 
     async fn follow(
         self: &Arc<Self>,
         visit: &mut Visit,
         turn: TurnId,
-        pane: &crate::term::Pane,
+        pane: &Pane,
         signals: UnboundedSender<Signal>,
         mut control: UnboundedReceiver<Control>,
     ) -> Step<TurnEnd> {
@@ -317,6 +339,9 @@ impl Runtime {
             };
             match visit.checked(received).await?.0 {
                 ToNear::Ended(end) => return Ok(end),
+                ToNear::Refused(cause) => {
+                    return Ok(unspent(broken(format!("on {}: {cause}", visit.ssh.host)), pane));
+                }
                 ToNear::Signal(signal) => drop(signals.send(signal)),
                 ToNear::Said(pieces) => pieces.iter().for_each(|(tone, text)| pane.say(*tone, text)),
                 ToNear::Ask(id, ask) => {
