@@ -40,6 +40,7 @@ pub enum ProbeVerb {
         /// What it tells, for the seat that picks one
         #[arg(long, value_name = "TEXT")]
         about: Option<String>,
+        /// The URL to GET, in place of a program
         #[arg(long, required_unless_present = "command", conflicts_with = "command")]
         url: Option<String>,
         /// The secret to send to the URL as a bearer token
@@ -65,6 +66,7 @@ pub enum ProbeVerb {
 
 #[derive(Args)]
 pub struct Which {
+    /// The probe's name
     name: Name,
     /// Default: the project's client
     #[arg(long, value_name = "NAME")]

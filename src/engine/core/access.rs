@@ -182,9 +182,12 @@ impl Core {
 
     pub(super) fn named_seat(&self, actor: &Actor, text: &str) -> Result<Seat> {
         self.find_seat(actor, text)?.ok_or_else(|| match text {
-            "assistant" | Address::ASSISTANT if actor.is_person() => Error::not_found(format!(
-                "there is no seat {text}; `trantor assistant TEXT` writes to the Assistant"
-            )),
+            "assistant" if actor.is_person() => {
+                Error::not_found("there is no seat assistant; the Assistant's address is @assistant")
+            }
+            Address::ASSISTANT if actor.is_person() => {
+                Error::not_found("the Assistant has not been used yet; `trantor assistant TEXT` starts it")
+            }
             _ => no_such_seat(text),
         })
     }

@@ -350,6 +350,10 @@ impl Core {
 
     pub(super) fn tell_proposer(&mut self, approval: &Approval, outcome: &str) -> Result<()> {
         let Some(talk) = approval.conversation else { return Ok(()) };
+        let mut approval = approval.clone();
+        if self.store.seat_at(&approval.proposer)?.is_some_and(|seat| !seat.has(Right::Read)) {
+            staff::discretion::withhold_work(&mut approval);
+        }
         let text = format!("Your request {} ({}) {outcome}.", approval.id, approval.summary);
         self.post(Post::notice(talk, approval.proposer.clone(), text)).map(drop)
     }

@@ -44,6 +44,7 @@ impl Core {
             Moving::Claim { id: Some(id) } => return self.claim(actor, id),
             Moving::Import { from, client } => {
                 let client = client.unwrap_or_else(|| Name::slug("", "default"));
+                projects::check_client_name(&client)?;
                 return errand(Errand::Haul(Haul::NodeState { from, client }));
             }
             Moving::Pack { project } => return answer(self.pack(&project)?),

@@ -69,7 +69,7 @@ impl Runtime {
             stderr: Io::Pipe,
         };
         let mut process = (self.launcher.spawn(launch).await)
-            .map_err(|error| Error::refused(format!("the probe {name} cannot start: {error}")))?;
+            .map_err(|error| Error::refused(format!("the probe {name} did not run: {error}")))?;
         let (stdout, stderr) = (process.stdout.take(), process.stderr.take());
         let ended = async {
             let exit = tokio::time::timeout(Duration::from_secs(recipe.seconds.into()), process.wait()).await;

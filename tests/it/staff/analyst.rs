@@ -49,7 +49,7 @@ fn an_analyst_finds_the_root_of_a_stall_and_no_tool_of_the_roles_without_read_sh
             &said[0],
             &[
                 "it waits for #1 to land",
-                "`trantor card retry 1` restarts it: it bounced 3 times; the last",
+                "`trantor card retry 1` restarts it: it bounced 3 times; the last: the gate is red\"",
                 "bob:shop failed on it 3 times",
                 "goal 1 [proposed]",
                 "its plan waits for a yes",

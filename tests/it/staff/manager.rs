@@ -91,6 +91,7 @@ fn routing_a_failed_goal_again_and_again_stops_at_the_hop_limit() {
     let world = World::new();
     two_projects(&world, "echo No cards from me.");
     seat_as(&world, "manager", "boss", "trantor route 'Try again' --project till || true");
+    world.ok(&["down", "ann", "--project", "till"]);
     world.ok(&["guards", "set", "hops=2"]);
     world.ok(&["send", "boss", "go"]);
     world.settle();

@@ -28,6 +28,8 @@ fn claude_as_manager_routes_a_request_and_reports_what_landed() {
     });
     let world = world_with(&model);
     manager::two_projects(&world, manager::LEAD);
+    // With no crew, the yes to the plan also seats one.
+    world.ok(&["down", "ann", "--project", "till"]);
     world.ok(&["up", "claude", "--role", "manager"]);
     world.ok(&["send", "claude", "The cash register should print receipts"]);
     world.settle();

@@ -10,7 +10,10 @@ use crate::store::Within;
 /// A stored reason without what it quotes.
 pub fn gist(reason: &str) -> String {
     let line = reason.lines().next().unwrap_or_default();
-    line.split(": ").next().unwrap_or_default().trim_end_matches(':').to_owned()
+    // A card held for its bounces names the last one's cause, which has a quotation of its own.
+    let parts =
+        if line.split(": ").next().is_some_and(|first| first.ends_with("; the last")) { 2 } else { 1 };
+    line.split(": ").take(parts).collect::<Vec<_>>().join(": ").trim_end_matches(':').to_owned()
 }
 
 /// A seat's trouble is its class, then what its program printed.
@@ -18,11 +21,13 @@ pub fn class_of_trouble(trouble: &str) -> String {
     format!("{}: its last turn failed", gist(trouble))
 }
 
-/// A merge is shown with its diff and the subjects of its commits.
+/// A merge is shown with its diff and the subjects of its commits, and a request with its card's title.
 pub fn withhold_work(approval: &mut Approval) {
     approval.diff = None;
-    if matches!(approval.action, Action::Merge { .. }) {
-        approval.after = gist(&approval.after);
+    match approval.action {
+        Action::Merge { .. } => approval.after = gist(&approval.after),
+        Action::Forge(ForgeAction::MergeRequest(_)) => approval.summary = gist(&approval.summary),
+        _ => {}
     }
 }
 
