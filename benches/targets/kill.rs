@@ -1,0 +1,49 @@
+//! The kill switch with 100 running turns, beside signalling and reaping the same programs directly.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::Run;
+use crate::support::{Line, Rig, Samples, Target, Unit, letter, process, timed};
+
+const ROUNDS: usize = 7;
+/// Lets the last program reach its `sleep`.
+const PAUSE: Duration = Duration::from_millis(200);
+
+pub fn measure(run: &Run) -> Vec<Line> {
+    let (rig, turns) = (Rig::new(), run.size(100));
+    let started = rig.scratch.fifo("started");
+    let script = format!("echo > {}; exec sleep 3600", started.path.display());
+    let seats = rig.seat(turns, &script, turns);
+    let socket = rig.connect();
+    let mut agent = rig.scratch.program("/bin/sh");
+    agent.args(["-c", &script]).stdin(Stdio::null());
+
+    let [mut ours, mut floor] = <[Samples; 2]>::default();
+    seats.iter().for_each(|seat| drop(socket.call(letter(seat, "go"))));
+    for _ in 0..ROUNDS {
+        socket.call(json!("Resume"));
+        started.hear(turns);
+        let mut children: Vec<_> = (0..turns).map(|_| agent.spawn().unwrap()).collect();
+        started.hear(turns);
+        std::thread::sleep(PAUSE);
+        floor.push(timed(|| {
+            children.iter_mut().for_each(|child| child.kill().unwrap());
+            children.iter_mut().for_each(|child| _ = child.wait().unwrap());
+        }));
+
+        let is_asleep =
+            |pid: &u32| std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"sleep\n");
+        let agents: Vec<_> = process::descendants(socket.pid).into_iter().filter(is_asleep).collect();
+        assert_eq!(agents.len(), turns);
+        std::thread::sleep(PAUSE);
+        ours.push(timed(|| drop(socket.call(json!("Kill")))));
+        assert!(!agents.iter().any(is_asleep), "a turn outlived the switch");
+        socket.settle();
+    }
+    assert_eq!(rig.count("turns WHERE outcome = 'interrupted'"), ROUNDS * turns);
+    let beside = ("signal and reap", floor.median());
+    vec![Line::new(format!("Kill {turns} turns"), Unit::Seconds, ours.median(), beside, Target::AtMost(2.0))]
+}

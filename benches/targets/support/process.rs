@@ -1,0 +1,63 @@
+//! What `/proc` says of a process.
+
+use std::fs;
+use std::io::Read;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::Socket;
+
+fn field(status: &str, name: &str) -> Option<f64> {
+    let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+    line.split_whitespace().next()?.parse().ok()
+}
+
+fn status(pid: u32) -> String {
+    fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default()
+}
+
+fn numbered(folder: &str) -> Vec<u32> {
+    let entries = fs::read_dir(folder).unwrap().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+pub fn descendants(pid: u32) -> Vec<u32> {
+    let parents: Vec<_> = numbered("/proc").into_iter().map(|id| (id, field(&status(id), "PPid"))).collect();
+    let (mut found, mut next) = (vec![pid], 0);
+    while let Some(&parent) = found.get(next) {
+        found.extend(parents.iter().filter(|(_, of)| *of == Some(parent.into())).map(|(id, _)| id));
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+/// With its descendants'.
+pub fn resident_bytes(pid: u32) -> f64 {
+    descendants(pid).into_iter().chain([pid]).filter_map(|id| field(&status(id), "VmRSS")).sum::<f64>()
+        * 1024.0
+}
+
+pub fn threads(pid: u32) -> f64 {
+    numbered(&format!("/proc/{pid}/task")).len() as f64
+}
+
+pub fn descriptors(pid: u32) -> f64 {
+    numbered(&format!("/proc/{pid}/fd")).len() as f64
+}
+
+/// How often each of its threads has left a processor, by thread.
+pub fn switches(pid: u32) -> Vec<(u32, f64)> {
+    let of = |thread: u32| {
+        let status = status(thread);
+        let kinds = ["voluntary_ctxt_switches", "nonvoluntary_ctxt_switches"];
+        (thread, kinds.iter().filter_map(|kind| field(&status, kind)).sum())
+    };
+    numbered(&format!("/proc/{pid}/task")).into_iter().map(of).collect()
+}
+
+/// Ends the application behind `socket`, and returns when it has hung up.
+pub fn stop(mut socket: Socket) {
+    let _ = kill(Pid::from_raw(socket.pid as i32), Signal::SIGTERM);
+    let _ = socket.stream.read(&mut [0]);
+}
