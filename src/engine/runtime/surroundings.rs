@@ -95,14 +95,13 @@ pub fn confinement(home: &Home, secrets: &Secrets, recorded: &Env) -> (Env, Sand
     }
     let mut hidden = vec![home.state(), home.config(), home.scratches()];
     hidden.extend(secrets.files());
-    (env, Sandbox { writable, protected, hidden })
+    (env, Sandbox { writable, protected, hidden, alone: None })
 }
 
 /// Gives a seat its own scratch folder. The others stay hidden: they hold sessions and settings.
 fn open_scratch(home: &Home, sandbox: &mut Sandbox, own: &Path) {
-    let all = std::fs::read_dir(home.scratches()).into_iter().flatten().flatten();
     sandbox.hidden.retain(|path| *path != home.scratches());
-    sandbox.hidden.extend(all.map(|entry| entry.path()).filter(|path| path != own));
+    sandbox.alone = Some(own.to_owned());
     sandbox.writable.push(own.to_owned());
 }
 

@@ -64,7 +64,7 @@ impl Seat {
         assert!(Sandbox::available(), "this test needs Landlock");
         let mut writable = session_folders(&self.spec.job.agent, &self.spec.env);
         writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
-        self.spec.sandbox = Some(Sandbox { writable, protected: vec![], hidden: vec![] });
+        self.spec.sandbox = Some(Sandbox { writable, ..Sandbox::default() });
     }
 }
 

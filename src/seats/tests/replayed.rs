@@ -332,7 +332,7 @@ async fn the_sandbox_of_codex_is_off_exactly_when_ours_is_on_also_on_resume() {
             let mut seat = Seat::replaying(Driver::Codex, "resumed").with_session();
             seat.spec.job.disk = disk;
             let writable = vec![seat.path("replay")];
-            seat.spec.sandbox = ours.then_some(Sandbox { writable, protected: vec![], hidden: vec![] });
+            seat.spec.sandbox = ours.then_some(Sandbox { writable, ..Sandbox::default() });
             seat.turn().await.report();
             let params = seat.thread_params();
             let mode = if ours && Sandbox::available() { "danger-full-access" } else { own_mode };

@@ -22,21 +22,32 @@ pub struct Layout(BTreeMap<PathBuf, Access>);
 
 impl Layout {
     pub fn of(confinement: &Confinement) -> Self {
-        let mut writable = confinement.writable.clone();
-        let unchecked = Self::resolve(&writable, confinement);
-        writable.retain(|path| !unchecked.could_have_been_redirected(Path::new(path)));
-        writable.extend(ALWAYS_WRITABLE.map(OsString::from));
-        Self::resolve(&writable, confinement)
-    }
-
-    fn resolve(writable: &[OsString], confinement: &Confinement) -> Self {
         let real = |paths: &[OsString]| -> Vec<PathBuf> {
             paths.iter().filter_map(|path| std::fs::canonicalize(path).ok()).collect()
         };
-        let hidden = real(&confinement.hidden);
+        let (mut protected, mut hidden) = (real(&confinement.protected), real(&confinement.hidden));
+        if let Some(alone) = confinement.alone()
+            && let Some(parent) = alone.parent()
+        {
+            protected.push(parent.to_owned());
+            if !confinement.with_mounts {
+                let all = parent.read_dir().into_iter().flatten().flatten();
+                hidden.extend(all.map(|entry| entry.path()).filter(|path| *path != alone));
+            }
+        }
+        let named = confinement.writable.iter().map(Path::new);
+        let mut writable: Vec<_> = named.filter_map(|path| Some((path, path.canonicalize().ok()?))).collect();
+        let unchecked = Self::new(writable.iter().map(|(_, real)| real.clone()), &protected, &hidden);
+        // A path that is its own real name goes through no link.
+        writable.retain(|(path, real)| path == real || !unchecked.could_have_been_redirected(path));
+        let writable = writable.into_iter().map(|(_, real)| real);
+        Self::new(writable.chain(real(&ALWAYS_WRITABLE.map(OsString::from))), &protected, &hidden)
+    }
+
+    fn new(writable: impl Iterator<Item = PathBuf>, protected: &[PathBuf], hidden: &[PathBuf]) -> Self {
         let mut rules = BTreeMap::new();
-        rules.extend(real(writable).into_iter().map(|path| (path, Access::Writable)));
-        rules.extend(real(&confinement.protected).into_iter().map(|path| (path, Access::Protected)));
+        rules.extend(writable.map(|path| (path, Access::Writable)));
+        rules.extend(protected.iter().map(|path| (path.clone(), Access::Protected)));
         rules.extend(hidden.iter().map(|path| (path.clone(), Access::Hidden)));
         rules.retain(|path, _| !hidden.iter().any(|top| path != top && path.starts_with(top)));
         Self(rules)

@@ -27,6 +27,8 @@ pub struct Sandbox {
     pub protected: Vec<PathBuf>,
     /// Neither readable nor writable.
     pub hidden: Vec<PathBuf>,
+    /// A folder whose siblings are all hidden. However many they are, that takes one mount.
+    pub alone: Option<PathBuf>,
 }
 
 impl Sandbox {
@@ -46,7 +48,7 @@ impl Sandbox {
     }
 
     pub(super) fn confinement(self) -> Option<Confinement> {
-        let names = |paths: Vec<PathBuf>| {
+        let names = |paths: Vec<PathBuf>| -> Vec<OsString> {
             let absolute = paths.iter().filter_map(|path| std::path::absolute(path).ok());
             absolute.map(OsString::from).collect()
         };
@@ -54,6 +56,7 @@ impl Sandbox {
             writable: names(self.writable),
             protected: names(self.protected),
             hidden: names(self.hidden),
+            alone: names(self.alone.into_iter().collect()).pop(),
             with_mounts: Support::here().mounts,
         })
     }
@@ -65,17 +68,23 @@ pub struct Confinement {
     writable: Vec<OsString>,
     protected: Vec<OsString>,
     hidden: Vec<OsString>,
+    alone: Option<OsString>,
     with_mounts: bool,
 }
 
 impl Confinement {
+    #[cfg(target_os = "linux")]
+    fn alone(&self) -> Option<PathBuf> {
+        std::fs::canonicalize(self.alone.as_ref()?).ok()
+    }
+
     /// Confines the calling process, which must have one thread, for good.
     #[cfg(target_os = "linux")]
     pub fn enter(&self) -> std::io::Result<()> {
         let layout = layout::Layout::of(self);
         let mut grants = grants::Grants::new(&layout, self.with_mounts).map_err(std::io::Error::other)?;
         if self.with_mounts {
-            mounts::cover(&layout)?;
+            mounts::cover(&layout, self.alone().as_deref())?;
             grants.add_devices().map_err(std::io::Error::other)?;
         }
         grants.enforce()

@@ -38,7 +38,7 @@ pub fn permitted() -> bool {
     }
 }
 
-pub fn cover(layout: &Layout) -> io::Result<()> {
+pub fn cover(layout: &Layout, alone: Option<&Path>) -> io::Result<()> {
     let cwd = std::env::current_dir()?;
     enter_namespace(&IdMaps::of_this_user())?;
     let blame = |path: &Path, error| io::Error::other(format!("cannot cover {}: {error}", path.display()));
@@ -56,6 +56,9 @@ pub fn cover(layout: &Layout) -> io::Result<()> {
     for (path, copy) in covers {
         let covered = copy.map_or_else(|| mount_empty_folder(path), |copy| copy.mount_at(path));
         covered.map_err(|error| blame(path, error))?;
+    }
+    if let Some(folder) = alone {
+        hide_siblings(folder).map_err(|error| blame(folder, error))?;
     }
     hide_other_terminals();
     // The old working folder lies under the covers.
@@ -82,6 +85,16 @@ fn mount_points(layout: &Layout) -> BTreeMap<&Path, Access> {
 
 fn mount_empty_folder(path: &Path) -> io::Result<()> {
     Ok(mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=000"))?)
+}
+
+/// Covers the parent of `folder` with a read-only one that holds nothing else.
+fn hide_siblings(folder: &Path) -> io::Result<()> {
+    let parent = folder.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let kept = Detached::copy_of(folder, 0)?;
+    mount(Some("tmpfs"), parent, Some("tmpfs"), MsFlags::empty(), Some("mode=700"))?;
+    std::fs::create_dir(folder)?;
+    mount(NOTHING, parent, NOTHING, MsFlags::MS_REMOUNT | MsFlags::MS_BIND | MsFlags::MS_RDONLY, NOTHING)?;
+    kept.mount_at(folder)
 }
 
 /// Gives the program PTYs of its own, where the system allows, so that it cannot open the person's.

@@ -34,6 +34,7 @@ impl Site {
             writable: paths(&["tmp", "tmp/a/home/trees/mine", "missing"]),
             protected: paths(&["tmp/a/home", "tmp/a/home/trees/mine/hooks", "missing too"]),
             hidden: paths(&["tmp/a/home/state", "tmp/key"]),
+            alone: None,
         };
         fs::create_dir(bench.path("tmp/a/home/trees/mine/src")).unwrap();
         Self { bench, sandbox, with_mounts }
@@ -196,4 +197,20 @@ fn an_older_kernel_is_told_what_it_lacks() {
     assert!(gaps(5, true).contains("can signal"));
     assert!(gaps(6, false).contains("mount namespaces"));
     assert!(gaps(0, true).contains("database and secrets"));
+}
+
+#[test]
+fn a_folder_that_stands_alone_is_usable_and_its_siblings_are_hidden() {
+    for mut site in Site::each() {
+        fs::write(site.bench.path("tmp/a/home/trees/other/session"), "private").unwrap();
+        site.sandbox.alone = Some(site.bench.path("tmp/a/home/trees/mine"));
+        site.allows(&["echo new > trees/mine/src/file", "cat trees/mine/src/file"]);
+        site.refuses(&[
+            "cat trees/other/session",
+            "touch trees/other/file",
+            "mkdir trees/new",
+            "mv trees moved",
+            "touch trees/mine/hooks/file",
+        ]);
+    }
 }

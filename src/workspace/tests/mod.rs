@@ -46,11 +46,8 @@ impl Project {
             trees: scratch.join("state/worktrees/app"),
             locks: scratch.join("state/locks"),
             env,
-            sandbox: Sandbox::available().then(|| Sandbox {
-                writable: vec!["/dev".into()],
-                protected: Vec::new(),
-                hidden: Vec::new(),
-            }),
+            sandbox: Sandbox::available()
+                .then(|| Sandbox { writable: vec!["/dev".into()], ..Sandbox::default() }),
             foundation: None,
         };
         Self { scratch, ws, _folder: folder }
