@@ -35,6 +35,7 @@ mod supplies;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod unchanged;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -14,7 +14,7 @@ use crate::term::Pane;
 const PREFLIGHT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const PREFLIGHT_LINES: usize = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Work {
     /// The card's branch, cut from the tip if nobody has begun it.
     Card {
@@ -43,7 +43,7 @@ pub struct Prepared {
     pub rescue: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Saved {
     pub commit: String,
     pub tree: String,
@@ -102,8 +102,12 @@ impl Workspace {
 
     /// Points the seat's tree at `work`, after saving whatever was left in it.
     pub async fn prepare(&self, seat: &str, work: Work) -> Result<Prepared> {
+        if self.unchanged(seat, work).await.is_some_and(|known| known.prepared) {
+            return Ok(Prepared { path: self.seat_tree(seat), conflicts: Vec::new(), rescue: None });
+        }
         let repo = self.repo().await?;
         let mut tree = Tree::open(self, &repo, Slot::Seat(seat)).await?;
+        let before = tree.before(work);
         let tip = self.tip(&repo).await?;
         let declaration = Declaration::read(&self.root)?;
         tree.reserve(&declaration, &tip).await?;
@@ -128,13 +132,19 @@ impl Workspace {
         if merge_tip && !repo.contains(&commit, &tip).await? {
             tree.merge_tip(&tip).await?;
         }
-        Ok(Prepared { conflicts: tree.conflicts(&tip).await?, path: tree.path, rescue })
+        let conflicts = tree.conflicts(&tip).await?;
+        tree.remember(before, work, |known| known.prepared = conflicts.is_empty()).await;
+        Ok(Prepared { conflicts, path: tree.path, rescue })
     }
 
     /// Saves the tree to the branch that it was prepared for, and reports on `work`.
     pub async fn save(&self, seat: &str, work: Work) -> Result<Saved> {
+        if let Some(saved) = self.unchanged(seat, work).await.and_then(|known| known.saved) {
+            return Ok(saved);
+        }
         let repo = self.repo().await?;
         let mut tree = Tree::open(self, &repo, Slot::Seat(seat)).await?;
+        let before = tree.before(work);
         let tip = self.tip(&repo).await?;
         let rescue = tree.save(&tip).await?;
         let record = &tree.record;
@@ -149,7 +159,10 @@ impl Workspace {
         let commit = commit.unwrap_or_else(|| tip.clone());
         let start = repo.merge_base(&commit, &tip).await?;
         let files = repo.git.tree_of(&commit).await?;
-        Ok(Saved { changed: files != repo.git.tree_of(&start).await?, tree: files, commit, rescue })
+        let saved =
+            Saved { changed: files != repo.git.tree_of(&start).await?, tree: files, commit, rescue: None };
+        tree.remember(before, work, |known| known.saved = Some(saved.clone())).await;
+        Ok(Saved { rescue, ..saved })
     }
 }
 

@@ -7,6 +7,7 @@ mod provision;
 mod queue;
 mod review;
 mod seat;
+mod unchanged;
 
 use std::collections::BTreeMap;
 use std::fs;
