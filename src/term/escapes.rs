@@ -34,6 +34,18 @@ pub struct Scanner {
 impl Scanner {
     pub fn scan(&mut self, mut bytes: &[u8], mut emit: impl FnMut(Token)) {
         while let Some((&byte, rest)) = bytes.split_first() {
+            // Most sequences arrive whole, and need no copy.
+            if self.state == State::Text
+                && let [ESC, b'[', body @ ..] = bytes
+                && let Some(length) = body.iter().position(|byte| !(0x20..=0x3f).contains(byte))
+                && (0x40..=0x7e).contains(&body[length])
+                && length + 3 <= LONGEST
+            {
+                let (sequence, rest) = bytes.split_at(length + 3);
+                emit(Token::Sequence(sequence));
+                bytes = rest;
+                continue;
+            }
             match (self.state, byte) {
                 (_, ESC) => {
                     // The ESC of a string's terminator goes on to be a harmless `ESC \`.
@@ -96,12 +108,18 @@ pub fn plain(text: &str) -> String {
 /// Text tokens as a terminal would leave them: of a line redrawn after `\r`, the last version.
 pub fn as_shown(text: &[u8]) -> String {
     let mut shown = String::with_capacity(text.len());
-    for (number, line) in text.split(|&byte| byte == b'\n').enumerate() {
+    let text = str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
+    for (number, line) in text.split('\n').enumerate() {
         if number > 0 {
             shown.push('\n');
         }
-        let last = line.rsplit(|&byte| byte == b'\r').find(|version| !version.is_empty());
-        push_printable(&mut shown, last.unwrap_or_default());
+        let line = line.trim_end_matches('\r');
+        // With no early exit, the processor tests many bytes at once.
+        if line.bytes().fold(true, |plain, byte| plain & (0x20..0x7f).contains(&byte)) {
+            shown += line;
+        } else {
+            push_printable(&mut shown, line.rsplit('\r').next().unwrap_or_default().as_bytes());
+        }
     }
     shown
 }

@@ -1,7 +1,7 @@
 //! One tree's PTY, and the thread that moves bytes between it and a pane.
 //!
-//! Parsing happens on that thread, so a flood costs the async runtime nothing, and writers only
-//! ever append to a queue.
+//! A flood is read on that thread, so it costs the async runtime nothing. Input that the program is
+//! not ready for is queued, so a writer never waits.
 
 use std::collections::VecDeque;
 use std::fs::{File, OpenOptions};
@@ -20,18 +20,22 @@ use portable_pty::{MasterPty, PtySize, native_pty_system};
 use tokio::sync::oneshot;
 
 use super::escapes::{Scanner, as_shown};
-use super::pane::{CHUNK, Lines};
+use super::pane::Lines;
 use super::{Owner, Pane};
 
 const TAIL: usize = 64 * 1024;
 /// Input is dropped while this much waits for a program that does not read.
 const INPUT_BACKLOG: usize = 1024 * 1024;
 /// More than a PTY holds: only a writer from outside the tree could go on for longer.
-const DRAIN_CHUNKS: usize = 1024;
+const DRAIN_BATCHES: usize = 128;
+/// A read gives 4 KB at most, so a flood is gathered to this size before it is shown and recorded.
+const BATCH: usize = 32 * 1024;
 
 /// The handle that a pane keeps on a running program's terminal.
 pub struct Pty {
     master: Mutex<Box<dyn MasterPty + Send>>,
+    /// The master again. It never blocks.
+    stream: File,
     input: Mutex<VecDeque<u8>>,
     /// A byte says that there is input; the end of the stream, that the tree is gone.
     wake: UnixStream,
@@ -47,8 +51,22 @@ impl Pty {
         let mut input = self.input.lock();
         if !bytes.is_empty() && input.len() < INPUT_BACKLOG {
             input.extend(bytes);
-            let _ = (&self.wake).write(b"!");
+            drop(input);
+            if self.write_input() {
+                let _ = (&self.wake).write(b"!");
+            }
         }
+    }
+
+    /// Says whether input still waits.
+    fn write_input(&self) -> bool {
+        let mut input = self.input.lock();
+        if !input.is_empty()
+            && let Ok(written) = (&self.stream).write(input.as_slices().0)
+        {
+            input.drain(..written);
+        }
+        !input.is_empty()
     }
 }
 
@@ -89,24 +107,26 @@ impl Pump {
         settings.input_flags |= InputFlags::IUTF8;
         tcsetattr(&terminal, SetArg::TCSANOW, &settings)?;
         // SAFETY: `pair.master` keeps the descriptor open.
-        let master = File::from(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?);
-        fcntl(&master, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        let stream = File::from(unsafe { BorrowedFd::borrow_raw(master) }.try_clone_to_owned()?);
+        fcntl(&stream, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
         let (wake, woken) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
 
-        let pty = Arc::new(Pty { master: Mutex::new(pair.master), input: Mutex::default(), wake });
+        let pty = Arc::new(Pty { master: Mutex::new(pair.master), stream, input: Mutex::default(), wake });
         let tail = Tail::default();
         pane.attach(Arc::clone(&pty));
         let mut flow = Flow {
             pane,
             pty: Arc::clone(&pty),
-            master,
             scanner: Scanner::default(),
             tail: tail.clone(),
             lines: (!owner.is_interactive()).then(Lines::default),
         };
         let (done, drained) = oneshot::channel();
         std::thread::Builder::new().name("pty".to_owned()).spawn(move || {
+            if !owner.is_interactive() {
+                give_way();
+            }
             flow.run(&woken);
             drop(flow);
             let _ = done.send(());
@@ -135,10 +155,16 @@ impl Drop for Pump {
     }
 }
 
+/// Lets keys and commands go before this thread's flood. Elsewhere this would slow the whole process.
+fn give_way() {
+    // SAFETY: the call takes no pointers.
+    #[cfg(target_os = "linux")]
+    let _ = unsafe { libc::nice(10) };
+}
+
 struct Flow {
     pane: Pane,
     pty: Arc<Pty>,
-    master: File,
     scanner: Scanner,
     tail: Tail,
     /// `None` when this output stays out of the transcript.
@@ -147,45 +173,40 @@ struct Flow {
 
 impl Flow {
     fn run(&mut self, mut woken: &UnixStream) {
+        let mut batch = vec![0; BATCH];
         loop {
             let mut wanted = PollFlags::POLLIN;
-            wanted.set(PollFlags::POLLOUT, self.write_input());
+            wanted.set(PollFlags::POLLOUT, self.pty.write_input());
             let mut sources =
-                [PollFd::new(self.master.as_fd(), wanted), PollFd::new(woken.as_fd(), PollFlags::POLLIN)];
+                [PollFd::new(self.pty.stream.as_fd(), wanted), PollFd::new(woken.as_fd(), PollFlags::POLLIN)];
             let _ = poll(&mut sources, PollTimeout::NONE);
             if sources[1].any() == Some(true) && matches!(woken.read(&mut [0; 256]), Ok(0)) {
                 break;
             }
-            if self.read_output().is_err_and(|error| error.kind() != ErrorKind::WouldBlock) {
+            if self.read_output(&mut batch).is_err_and(|error| error.kind() != ErrorKind::WouldBlock) {
                 return;
             }
         }
-        for _ in 0..DRAIN_CHUNKS {
-            if self.read_output().is_err() {
+        for _ in 0..DRAIN_BATCHES {
+            if self.read_output(&mut batch).is_err() {
                 return;
             }
         }
     }
 
-    /// Says whether input still waits.
-    fn write_input(&self) -> bool {
-        let mut input = self.pty.input.lock();
-        if !input.is_empty()
-            && let Ok(written) = (&self.master).write(input.as_slices().0)
-        {
-            input.drain(..written);
+    /// Fails only if there was nothing to read.
+    fn read_output(&mut self, batch: &mut [u8]) -> io::Result<()> {
+        let mut length = 0;
+        while length < batch.len() {
+            match (&self.pty.stream).read(&mut batch[length..]) {
+                Ok(read @ 1..) => length += read,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                _ if length > 0 => break,
+                Ok(_) => return Err(ErrorKind::UnexpectedEof.into()),
+                Err(error) => return Err(error),
+            }
         }
-        !input.is_empty()
-    }
-
-    fn read_output(&mut self) -> io::Result<()> {
-        let mut chunk = [0; CHUNK];
-        let length = match self.master.read(&mut chunk) {
-            Ok(0) => return Err(ErrorKind::UnexpectedEof.into()),
-            Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(()),
-            read => read?,
-        };
-        let text = self.pane.show(&self.pty, &mut self.scanner, &chunk[..length]);
+        let text = self.pane.show(&self.pty, &mut self.scanner, &batch[..length]);
         self.tail.push(&text);
         if let Some(lines) = &mut self.lines {
             self.pane.record(lines, &text);

@@ -11,7 +11,7 @@ use vt100::{Parser, Screen};
 use super::modes::{Csi, Keyboard, Modes, answer_osc};
 use crate::term::escapes::Token;
 
-const SCROLLBACK: usize = 2000;
+pub const SCROLLBACK: usize = 2000;
 const LARGEST_SIDE: u16 = 1000;
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
@@ -153,10 +153,26 @@ impl Emulator {
         });
     }
 
-    fn text(&mut self, text: &[u8]) {
+    /// Whether lines are drawn as they come, and scroll the whole screen into the scrollback.
+    pub fn is_a_plain_log(&self) -> bool {
+        self.takes_text_as_it_is()
+            && !self.modes.margins
+            && !self.modes.origin
+            && !self.screen().alternate_screen()
+    }
+
+    /// Draws output that needs no rewriting.
+    pub fn feed(&mut self, output: &[u8]) {
+        self.guarded(|this| this.parser.process(output));
+    }
+
+    fn takes_text_as_it_is(&self) -> bool {
         let modes = &self.modes;
-        let is_ordinary = modes.line_drawing == [false; 2] && !modes.no_wrap && !modes.insert;
-        if is_ordinary && !modes.shifted_out {
+        modes.line_drawing == [false; 2] && !modes.no_wrap && !modes.insert && !modes.shifted_out
+    }
+
+    fn text(&mut self, text: &[u8]) {
+        if self.takes_text_as_it_is() {
             return self.parser.process(text);
         }
         for &byte in text {

@@ -1,8 +1,9 @@
 //! A pane: one terminal screen with scrollback, a transcript, and the way in for input.
 //!
 //! Output becomes cells and nothing else, so no sequence of a program can reach the outer
-//! terminal. The screen's lock is fair and held for one small chunk at a time.
+//! terminal. The screen's lock is fair, and held for one chunk or one scrollback at a time.
 
+mod backlog;
 mod emulator;
 mod input;
 mod mirror;
@@ -21,6 +22,7 @@ use tokio::sync::watch;
 use super::escapes::{Scanner, Token};
 use super::plain;
 use super::pty::Pty;
+use backlog::Backlog;
 use emulator::Emulator;
 use mirror::Mirror;
 pub(super) use transcript::Lines;
@@ -28,7 +30,7 @@ pub use transcript::read_transcript;
 use transcript::{Redactor, Transcript};
 
 /// The most output that is parsed under one hold of the lock.
-pub(super) const CHUNK: usize = 4096;
+const CHUNK: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Tone {
@@ -55,7 +57,7 @@ impl Tone {
 pub struct Pane(Arc<Shared>);
 
 struct Shared {
-    emulator: FairMutex<Emulator>,
+    screen: FairMutex<Backlog>,
     /// The terminals of the programs now running here; the newest takes the input.
     ptys: Mutex<Vec<Arc<Pty>>>,
     transcript: Option<FairMutex<Transcript>>,
@@ -74,7 +76,7 @@ impl Pane {
     pub fn new(transcript: Option<PathBuf>) -> Self {
         let earlier = transcript.as_deref().map(transcript::tail).unwrap_or_default();
         let pane = Self(Arc::new(Shared {
-            emulator: FairMutex::new(Emulator::new()),
+            screen: FairMutex::new(Backlog::new()),
             ptys: Mutex::default(),
             mirror: Mutex::default(),
             transcript: transcript.map(|path| FairMutex::new(Transcript::new(path))),
@@ -114,7 +116,7 @@ impl Pane {
     fn draw(&self, tone: Tone, mut plain_text: &str) {
         while !plain_text.is_empty() {
             let (chunk, rest) = plain_text.split_at(plain_text.floor_char_boundary(CHUNK));
-            self.0.emulator.lock().draw(tone.style(), chunk);
+            self.0.screen.lock().draw(tone.style(), chunk);
             self.0.changes.send_replace(());
             plain_text = rest;
         }
@@ -129,9 +131,9 @@ impl Pane {
 
     /// Resizes the screen and the PTY of whatever runs on it. The same size again costs nothing.
     pub fn resize(&self, rows: u16, cols: u16) {
-        let mut emulator = self.0.emulator.lock();
-        if emulator.resize(rows, cols) {
-            let (rows, cols) = emulator.size();
+        let mut screen = self.0.screen.lock();
+        if screen.resize(rows, cols) {
+            let (rows, cols) = screen.settings().size();
             self.0.ptys.lock().iter().for_each(|pty| pty.resize(rows, cols));
             self.0.changes.send_replace(());
         }
@@ -139,7 +141,7 @@ impl Pane {
 
     /// Lends the screen, scrolled back by that many rows. `look` must not call this pane.
     pub fn view<T>(&self, scrollback_offset: usize, look: impl FnOnce(&vt100::Screen) -> T) -> T {
-        self.0.emulator.lock().view(scrollback_offset, look)
+        self.0.screen.lock().view(scrollback_offset, look)
     }
 
     /// The largest offset that [`Pane::view`] can show.
@@ -149,7 +151,7 @@ impl Pane {
 
     /// Every row, scrollback first: row `n` tops the view at offset `scrollback_len() - n`.
     pub fn lines(&self) -> Vec<String> {
-        self.0.emulator.lock().lines()
+        self.0.screen.lock().caught_up().lines()
     }
 
     /// Marked as changed whenever the screen is; any number of changes collapse into one.
@@ -182,42 +184,48 @@ impl Pane {
     }
 
     fn send(&self, encode: impl FnOnce(&Emulator) -> Vec<u8>) {
-        let bytes = encode(&self.0.emulator.lock());
+        let bytes = encode(self.0.screen.lock().settings());
         if let Some(pty) = self.0.ptys.lock().last() {
             pty.send(&bytes);
         }
     }
 
     pub(super) fn attach(&self, pty: Arc<Pty>) {
-        let emulator = self.0.emulator.lock();
-        let (rows, cols) = emulator.size();
+        let screen = self.0.screen.lock();
+        let (rows, cols) = screen.settings().size();
         pty.resize(rows, cols);
         self.0.ptys.lock().push(pty);
     }
 
     pub(super) fn detach(&self, pty: &Arc<Pty>) {
-        let mut emulator = self.0.emulator.lock();
+        let mut screen = self.0.screen.lock();
         let mut ptys = self.0.ptys.lock();
         if ptys.last().is_some_and(|newest| Arc::ptr_eq(newest, pty)) {
-            emulator.reset_modes();
+            screen.rest();
         }
         ptys.retain(|other| !Arc::ptr_eq(other, pty));
+        drop((screen, ptys));
+        if let Some(transcript) = &self.0.transcript {
+            transcript.lock().close();
+        }
         self.0.changes.send_replace(());
     }
 
     /// Shows a program's output, answers its queries, and returns the text among it.
     pub(super) fn show(&self, pty: &Pty, scanner: &mut Scanner, output: &[u8]) -> Vec<u8> {
         let mut text = Vec::with_capacity(output.len());
-        let mut emulator = self.0.emulator.lock();
-        scanner.scan(output, |token| {
-            if let Token::Text(bytes) = token {
-                text.extend_from_slice(bytes);
-            }
-            emulator.apply(token);
-        });
-        let answers = emulator.take_answers();
-        drop(emulator);
-        pty.send(answers.as_bytes());
+        for chunk in output.chunks(CHUNK) {
+            let mut screen = self.0.screen.lock();
+            scanner.scan(chunk, |token| {
+                if let Token::Text(bytes) = token {
+                    text.extend_from_slice(bytes);
+                }
+                screen.apply(token);
+            });
+            let answers = screen.take_answers();
+            drop(screen);
+            pty.send(answers.as_bytes());
+        }
         self.mirror(Tone::Plain, &text);
         self.0.changes.send_replace(());
         text

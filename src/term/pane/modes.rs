@@ -54,6 +54,8 @@ pub struct Modes {
     pub no_wrap: bool,
     pub insert: bool,
     pub origin: bool,
+    /// The main screen may have a scrolling region.
+    pub margins: bool,
     /// Whether the character sets G0 and G1 hold line drawing.
     pub line_drawing: [bool; 2],
     pub shifted_out: bool,
@@ -98,6 +100,7 @@ impl Modes {
                 kitty.push(after & KITTY_FLAGS);
             }
             (b'>', b'm') if first == 4 || csi.numbers == [0] => self.modify_other_keys = csi.number(1),
+            (0, b'r') if !screen.alternate_screen() => self.margins = csi.numbers != [0],
             (b'>', b'n') if first == 4 => self.modify_other_keys = 0,
             (0, b'h' | b'l') if csi.numbers.contains(&4) => self.insert = on,
             (b'?', b'h' | b'l') => {

@@ -70,8 +70,12 @@ impl Transcript {
     fn redact(&self, text: &[u8]) -> String {
         let text = as_shown(text);
         let Some(redactor) = &self.redactor else { return text };
-        let lines = text.split('\n').map(|line| if line.is_empty() { String::new() } else { redactor(line) });
-        lines.collect::<Vec<_>>().join("\n")
+        redactor(&text)
+    }
+
+    /// Gives the descriptor back until there is more to write.
+    pub fn close(&mut self) {
+        self.file = None;
     }
 
     fn write(&mut self, text: &str) {

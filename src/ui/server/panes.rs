@@ -34,11 +34,11 @@ pub fn gather_tiles(screens: &Screens, app: &mut App) {
     app.data.previews.clone_from(&screens.shells.watch().borrow().previews);
 }
 
-/// Fills in the stream of the open conversation, and returns a watch on each pane about to be drawn.
+/// Fills in the stream of the open conversation, and returns a watch on each pane that it is read from.
 pub fn gather_streams(handle: &Handle, app: &mut App) -> Vec<watch::Receiver<()>> {
     let needs = app.needs();
     let data = &mut app.data;
-    let mut watches: Vec<_> = data.tiles.iter().map(|(_, pane)| pane.changes()).collect();
+    let mut watches = Vec::new();
     data.live.clear();
     for seat in data.seats.iter() {
         if !seat.conversation.is_some_and(|id| needs.contains(&Query::Conversation(id))) {

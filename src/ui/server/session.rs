@@ -26,7 +26,7 @@ use crate::ui::app::{App, Effect, Ticket};
 use crate::ui::data::TileId;
 use crate::ui::keys::Keymap;
 use crate::ui::look::{Language, T};
-use crate::ui::panel::Goto;
+use crate::ui::panel::{Goto, Mode, Panel};
 use crate::ui::remote::input::Input;
 use crate::ui::remote::output::Output;
 use crate::ui::remote::wire::{ToApplication, ToTerminal};
@@ -69,6 +69,8 @@ struct Session {
     hold: Option<Hold>,
     dirty: bool,
     next_frame: Instant,
+    /// A key went to a pane's program, whose next output is drawn without delay.
+    awaits_echo: bool,
     panes: Vec<watch::Receiver<()>>,
 }
 
@@ -103,6 +105,7 @@ pub async fn run(screens: Screens, mut terminal: OwnedReadHalf, outlet: Outlet) 
         hold: Some(Hold { since: Instant::now(), ticket: None }),
         dirty: true,
         next_frame: Instant::now(),
+        awaits_echo: false,
         panes: Vec::new(),
     };
     session.serve(heard).await
@@ -160,7 +163,12 @@ impl Session {
                 },
                 Ok(()) = shells.changed() => self.dirty = true,
                 Ok(()) = live.changed(), if !self.dirty => self.dirty = true,
-                () = panes::any_changed(&mut self.panes), if !self.dirty => self.dirty = true,
+                () = panes::any_changed(&mut self.panes), if !self.dirty || self.awaits_echo => {
+                    if std::mem::take(&mut self.awaits_echo) {
+                        self.next_frame = Instant::now();
+                    }
+                    self.dirty = true;
+                }
                 () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
             }
         }
@@ -217,7 +225,11 @@ impl Session {
                 self.fetcher.outdate(false);
             }
             let before = (self.app.theme.clone(), self.app.look.language);
+            let is_key = matches!(input, Input::Key(_));
             self.app.input(input);
+            if is_key {
+                self.hurry_frame();
+            }
             self.remember(before);
             let ticket = self.carry_out_effects().await?;
             if self.fetcher.want(self.app.needs(), &self.app.data) || ticket.is_some() {
@@ -227,6 +239,16 @@ impl Session {
             self.dirty = true;
         }
         Ok(())
+    }
+
+    /// A key's frame waits for no gap, and a key typed into a pane has nothing to show before its echo.
+    fn hurry_frame(&mut self) {
+        self.awaits_echo = self.app.views.seats.mode() == Mode::Pane;
+        match (self.awaits_echo, self.dirty) {
+            (false, _) => self.next_frame = Instant::now(),
+            (true, false) => self.next_frame = Instant::now() + FRAME_GAP,
+            (true, true) => {}
+        }
     }
 
     fn remember(&mut self, (theme, language): (String, Language)) {
@@ -320,7 +342,10 @@ impl Session {
     async fn draw(&mut self) -> io::Result<()> {
         let began = Instant::now();
         self.panes = panes::gather_streams(&self.screens.handle, &mut self.app);
+        let tiles: Vec<_> = self.app.data.tiles.iter().map(|(_, pane)| pane.changes()).collect();
         let (buffer, cursor) = self.app.draw(self.area);
+        let in_sight = &self.app.views.seats.in_sight;
+        self.panes.extend(tiles.into_iter().take(in_sight.end).skip(in_sight.start));
         let bytes = self.output.frame(buffer, cursor);
         self.dirty = false;
         // A flooded pane gets at most half of one core.

@@ -39,6 +39,8 @@ pub struct Seats {
     tiles: HashMap<TileId, Tile>,
     /// Tiles in a row, as last drawn.
     columns: usize,
+    /// Which tiles were last drawn.
+    pub in_sight: std::ops::Range<usize>,
     pressed_at: Option<u16>,
 }
 
@@ -321,6 +323,7 @@ impl Panel for Seats {
         let (places, columns) = grid(area, count);
         self.columns = columns;
         let first = selected / places.len() * places.len();
+        self.in_sight = first..first + places.len();
         for (index, place) in (first..data.tiles.len()).zip(&places) {
             self.draw_tile(canvas, *place, data, index, index == selected);
         }

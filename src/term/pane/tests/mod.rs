@@ -63,7 +63,8 @@ async fn a_program_that_exits_with_modes_on_leaves_them_reset() {
     bench.run(bench.on_pane(&format!("echo kept; printf '{modes}\\033]0;unfinished'"))).await;
     assert!(!bench.pane.wants_mouse());
     {
-        let emulator = bench.pane.0.emulator.lock();
+        let mut screen = bench.pane.0.screen.lock();
+        let emulator = screen.caught_up();
         let (keyboard, fresh) = (emulator.keyboard(), Emulator::new());
         assert!(!keyboard.kitty && keyboard.modify_other_keys == 0 && !emulator.modes().focus_events);
         assert_eq!(emulator.screen().input_mode_formatted(), fresh.screen().input_mode_formatted());
@@ -91,7 +92,7 @@ fn a_screen_full_of_wide_characters_survives_any_resize() {
 fn a_panic_in_the_screen_stays_in_the_pane() {
     let pane = Pane::new(None);
     pane.say(Tone::Plain, "before");
-    pane.0.emulator.lock().guarded(|_| panic!("as vt100 might"));
+    pane.0.screen.lock().caught_up().guarded(|_| panic!("as vt100 might"));
     pane.say(Tone::Plain, " after");
     assert_eq!(pane.lines()[0], "before after");
 }

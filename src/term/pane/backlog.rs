@@ -1,0 +1,254 @@
+//! Output that nobody has looked at yet, kept as bytes and turned into cells when someone does.
+//!
+//! Only a running log waits here: text, colours and moves within a line. Lines that would have
+//! left the scrollback by then are never drawn, and what is seen is the same as if they had been.
+
+use std::num::NonZeroU16;
+
+use vt100::{Parser, Screen};
+
+use super::emulator::{Emulator, SCROLLBACK};
+use crate::term::escapes::Token;
+
+/// Past this, the lines that can no longer be seen are dropped.
+const MOST_BYTES: usize = 1 << 20;
+const ESC: u8 = 0x1b;
+
+pub struct Backlog {
+    emulator: Emulator,
+    waiting: Vec<u8>,
+    /// The colours in force at the start of `waiting`.
+    pen: String,
+    /// `waiting` starts a line, and has enough of them to push out all that the emulator holds.
+    replaces_all: bool,
+    /// Up to where the emulator's screen, though not its scrollback, shows `waiting`.
+    previewed: usize,
+}
+
+impl Backlog {
+    pub fn new() -> Self {
+        Self {
+            emulator: Emulator::new(),
+            waiting: Vec::new(),
+            pen: String::new(),
+            replaces_all: false,
+            previewed: 0,
+        }
+    }
+
+    /// For its size and modes, which nothing that waits can change.
+    pub fn settings(&self) -> &Emulator {
+        &self.emulator
+    }
+
+    pub fn take_answers(&mut self) -> String {
+        self.emulator.take_answers()
+    }
+
+    /// The emulator with all the output drawn.
+    pub fn caught_up(&mut self) -> &mut Emulator {
+        if !self.waiting.is_empty() {
+            self.trim();
+            self.emulator.feed(if self.replaces_all { b"\r\n" } else { b"" });
+            self.emulator.feed(self.pen.as_bytes());
+            self.emulator.feed(&self.waiting);
+            self.waiting.clear();
+            (self.replaces_all, self.previewed) = (false, 0);
+        }
+        &mut self.emulator
+    }
+
+    pub fn apply(&mut self, token: Token) {
+        match token {
+            Token::Text(bytes) if self.may_wait() => self.push(bytes),
+            Token::Sequence(bytes) if stays_in_its_line(bytes) && self.may_wait() => self.push(bytes),
+            _ => self.caught_up().apply(token),
+        }
+    }
+
+    /// Draws text that has no escapes, and gives the running program its own colours back.
+    pub fn draw(&mut self, style: &[u8], text: &str) {
+        if !self.may_wait() {
+            return self.emulator.draw(style, text);
+        }
+        let programs_style = match self.waiting.len() {
+            0 => self.emulator.screen().attributes_formatted(),
+            end => self.pen_at(end),
+        };
+        self.push(&[style, text.replace('\n', "\r\n").as_bytes(), programs_style.as_bytes()].concat());
+    }
+
+    /// Says whether the size changed.
+    pub fn resize(&mut self, rows: u16, cols: u16) -> bool {
+        self.emulator.size() != (rows, cols) && self.caught_up().resize(rows, cols)
+    }
+
+    /// A program has ended: undoes what it left switched on, and gives back spare memory.
+    pub fn rest(&mut self) {
+        if !self.waiting.is_empty() {
+            self.waiting.extend(b"\x1b[m");
+            self.trim();
+        }
+        self.previewed = 0;
+        self.waiting.shrink_to_fit();
+        self.emulator.reset_modes();
+    }
+
+    pub fn view<T>(&mut self, offset: usize, look: impl FnOnce(&Screen) -> T) -> T {
+        if !self.replaces_all {
+            self.trim();
+        }
+        if offset == 0 && self.replaces_all && self.emulator.screen().scrollback_len() == SCROLLBACK {
+            self.preview();
+            return look(self.emulator.screen());
+        }
+        self.caught_up().view(offset, look)
+    }
+
+    fn may_wait(&self) -> bool {
+        !self.waiting.is_empty() || self.emulator.is_a_plain_log()
+    }
+
+    fn push(&mut self, bytes: &[u8]) {
+        if self.waiting.is_empty() {
+            self.pen = self.emulator.screen().attributes_formatted();
+        }
+        self.waiting.extend_from_slice(bytes);
+        if self.waiting.len() > MOST_BYTES {
+            self.trim();
+            if self.waiting.len() > MOST_BYTES / 4 * 3 {
+                self.caught_up();
+            }
+        }
+    }
+
+    /// Lines that take the cursor to the bottom from anywhere, and then fill the screen.
+    fn screenful(&self) -> usize {
+        2 * usize::from(self.emulator.size().0)
+    }
+
+    fn trim(&mut self) {
+        let Some(start) = self.start_of_last(SCROLLBACK + self.screenful()) else { return };
+        self.pen = self.pen_at(start);
+        self.waiting.drain(..start);
+        (self.replaces_all, self.previewed) = (true, self.previewed.saturating_sub(start));
+    }
+
+    /// Draws only the lines that are in sight, which is all that a frame of a flood needs.
+    fn preview(&mut self) {
+        if self.previewed == self.waiting.len() {
+            return;
+        }
+        if let Some(start) = self.start_of_last(self.screenful()).filter(|start| *start > self.previewed) {
+            self.emulator.feed(format!("\r\n{}", self.pen_at(start)).as_bytes());
+            self.previewed = start;
+        }
+        self.emulator.feed(&self.waiting[self.previewed..]);
+        self.previewed = self.waiting.len();
+    }
+
+    /// Where the last so many whole lines begin, if there are more than that.
+    fn start_of_last(&self, lines: usize) -> Option<usize> {
+        if self.waiting.len() < 2 * lines {
+            return None;
+        }
+        let mut ends = self.waiting.windows(2).enumerate().rev().filter(|(_, pair)| pair == b"\r\n");
+        ends.nth(lines).map(|(at, _)| at + 2)
+    }
+
+    /// The colours in force after that much of `waiting`.
+    fn pen_at(&self, end: usize) -> String {
+        let (mut changes, mut before) = (Vec::new(), self.pen.as_bytes());
+        let mut rest = &self.waiting[..end];
+        while let Some(start) = rest.iter().rposition(|&byte| byte == ESC) {
+            let sequence = rest[start..].split_inclusive(u8::is_ascii_alphabetic).next().unwrap_or_default();
+            changes.extend(sequence.ends_with(b"m").then_some(sequence));
+            if matches!(sequence, [_, _, b'm'] | [_, _, b'0', b'm'] | [_, _, b'0', b';', .., b'm']) {
+                before = b"";
+                break;
+            }
+            rest = &rest[..start];
+        }
+        let mut parser = Parser::new(NonZeroU16::MIN, NonZeroU16::MIN, 0);
+        parser.process(before);
+        changes.iter().rev().for_each(|sequence| parser.process(sequence));
+        parser.screen().attributes_formatted()
+    }
+}
+
+/// Colours, erasing within the line, and moves along it.
+fn stays_in_its_line(sequence: &[u8]) -> bool {
+    matches!(sequence, [_, b'[', numbers @ .., b'm' | b'K' | b'C' | b'D' | b'G']
+        if numbers.iter().all(|byte| (b'0'..=b';').contains(byte)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::term::escapes::Scanner;
+
+    const IN_A_LINE: [&str; 12] = [
+        "word ",
+        "日本語",
+        "é",
+        "\t",
+        "\r",
+        "\x1b[31m",
+        "\x1b[1;44m",
+        "\x1b[0;4m",
+        "\x1b[m",
+        "\x1b[K",
+        "\x1b[9G",
+        "a run that is long enough to wrap around the end of a row, given what came before it",
+    ];
+    const ELSEWHERE: [&str; 7] =
+        ["\x1b[3A", "\x1b[H", "\x1b[2;9r", "\x1b[r", "\x1b[?1049h", "\x1b[?1049l", "\x1b[2J"];
+
+    fn seen(screen: &Screen) -> (String, usize) {
+        (screen.state_formatted(), screen.scrollback_len())
+    }
+
+    #[test]
+    fn what_is_seen_is_the_same_as_if_every_byte_had_been_drawn() {
+        for seed in 0..6u64 {
+            let mut state = seed;
+            let mut below = |bound: usize| {
+                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+                (state >> 33) as usize % bound
+            };
+            let (mut eager, mut lazy) = (Emulator::new(), Backlog::new());
+            let (mut ours, mut theirs) = (Scanner::default(), Scanner::default());
+            for step in 0..14 {
+                let mut output = String::new();
+                for _ in 0..[3, 60, 2500][below(3)] {
+                    output.extend((0..below(4)).map(|_| IN_A_LINE[below(IN_A_LINE.len())]).chain(["\r\n"]));
+                }
+                output += if below(5) == 0 { ELSEWHERE[below(ELSEWHERE.len())] } else { "unfinished" };
+                for chunk in output.as_bytes().chunks(997) {
+                    theirs.scan(chunk, |token| eager.apply(token));
+                    ours.scan(chunk, |token| lazy.apply(token));
+                }
+                match below(6) {
+                    0 => (eager.draw(b"\x1b[0;2m", "said\n"), lazy.draw(b"\x1b[0;2m", "said\n")).0,
+                    1 => (eager.reset_modes(), lazy.rest()).0,
+                    2 => {
+                        assert_eq!(lazy.view(1990, seen), eager.view(1990, seen), "seed {seed}, step {step}")
+                    }
+                    _ => assert_eq!(lazy.view(0, seen), eager.view(0, seen), "seed {seed}, step {step}"),
+                }
+            }
+            assert!(lazy.caught_up().lines() == eager.lines(), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_flood_that_nobody_watches_makes_no_cells_and_keeps_one_scrollback_of_bytes() {
+        let (mut backlog, mut scanner) = (Backlog::new(), Scanner::default());
+        let line = "\x1b[32mpassed\x1b[0m one more test\r\n";
+        scanner.scan(line.repeat(50_000).as_bytes(), |token| backlog.apply(token));
+        backlog.draw(b"\x1b[0m", "the turn ended\n");
+        backlog.rest();
+        assert_eq!(backlog.emulator.screen().contents(), "");
+        assert!(backlog.waiting.capacity() < line.len() * (SCROLLBACK + 100));
+    }
+}
