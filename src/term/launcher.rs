@@ -11,6 +11,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::unistd::Pid;
 use parking_lot::Mutex;
@@ -31,11 +32,12 @@ type Outcome = watch::Receiver<Option<Result<Exit, SpawnError>>>;
 pub struct Launcher {
     supervisor_exe: Arc<Path>,
     register: Arc<Mutex<Register>>,
+    /// Outside the register, whose lock is held while a supervisor starts.
+    halted: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
 struct Register {
-    halted: bool,
     shut_down: bool,
     /// By the supervisor's pid and birth, which no later process shares.
     trees: HashMap<(Pid, u64), Registered>,
@@ -45,12 +47,6 @@ struct Registered {
     owner: Owner,
     stop: CancellationToken,
     outcome: Outcome,
-}
-
-impl Register {
-    fn refuses(&self, owner: Owner) -> bool {
-        self.shut_down || (self.halted && owner.obeys_kill_switch())
-    }
 }
 
 impl Launcher {
@@ -64,7 +60,7 @@ impl Launcher {
         } else {
             supervisor_exe
         };
-        Self { supervisor_exe: exe.into(), register: Arc::default() }
+        Self { supervisor_exe: exe.into(), register: Arc::default(), halted: Arc::default() }
     }
 
     #[cfg(test)]
@@ -99,7 +95,7 @@ impl Launcher {
     /// `None` if trees of this owner are refused.
     fn begin(&self, launch: Launch) -> io::Result<Option<(Process, oneshot::Receiver<()>)>> {
         let owner = launch.owner;
-        if self.register.lock().refuses(owner) {
+        if self.refuses(&self.register.lock(), owner) {
             return Ok(None);
         }
         let streams = Streams::open(&launch)?;
@@ -117,7 +113,7 @@ impl Launcher {
         let stop = CancellationToken::new();
         let (settle, outcome) = watch::channel(None);
         let mut register = self.register.lock();
-        if register.refuses(owner) {
+        if self.refuses(&register, owner) {
             return Ok(None);
         }
         let supervisor = SupervisorChild::spawn(&mut command)?;
@@ -141,16 +137,20 @@ impl Launcher {
 
     /// The kill switch: ends and refuses turns, take-overs and gates. Returns when they are gone.
     pub async fn halt(&self) {
-        self.register.lock().halted = true;
+        self.halted.store(true, Ordering::SeqCst);
         self.end_trees(Owner::obeys_kill_switch).await;
     }
 
     pub fn release(&self) {
-        self.register.lock().halted = false;
+        self.halted.store(false, Ordering::SeqCst);
     }
 
     pub fn is_halted(&self) -> bool {
-        self.register.lock().halted
+        self.halted.load(Ordering::SeqCst)
+    }
+
+    fn refuses(&self, register: &Register, owner: Owner) -> bool {
+        register.shut_down || (self.is_halted() && owner.obeys_kill_switch())
     }
 
     /// Ends every tree and refuses all new ones, for good. Returns when they are gone.

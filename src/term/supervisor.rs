@@ -176,6 +176,10 @@ impl Supervisor {
             process_table::kill_descendants(&[Pid::this()]);
             let _ = killpg(child, Signal::SIGKILL);
         }
+        // Most trees are one group, and then end without a look at every process of the machine.
+        if process_table::is_child(child) && process_table::kill_with_group(child) {
+            self.wait_for_a_death(LOST_SIGCHLD);
+        }
         let mut generation = 0;
         while reap(child).any_left {
             generation += 1;
@@ -281,6 +285,11 @@ fn lead_a_session(terminal: Option<i32>) -> io::Result<()> {
 }
 
 fn close_inherited_descriptors() {
+    // SAFETY: nothing in this process owns a descriptor yet.
+    #[cfg(target_os = "linux")]
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) } == 0 {
+        return;
+    }
     let folder = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let open: Vec<i32> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();

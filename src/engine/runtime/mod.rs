@@ -66,6 +66,8 @@ pub struct Runtime {
     config: Mutex<Arc<Config>>,
     redactor: Arc<Mutex<Redactor>>,
     switch: tokio::sync::Mutex<Switch>,
+    /// Written while the switch is being pulled, so that saving worktrees does not slow that.
+    pulling: tokio::sync::RwLock<()>,
     controls: Mutex<HashMap<TurnId, mpsc::UnboundedSender<Control>>>,
     gates: Mutex<HashMap<LandingId, oneshot::Sender<()>>>,
     taken_over: Mutex<HashSet<SeatId>>,
@@ -139,6 +141,7 @@ impl Runtime {
             config: Mutex::new(config),
             redactor: Arc::new(Mutex::new(redactor)),
             switch: switch.into(),
+            pulling: Default::default(),
             controls: Default::default(),
             gates: Default::default(),
             taken_over: Default::default(),
@@ -327,6 +330,7 @@ impl Runtime {
     /// Ends the processes first, and needs neither the queue nor free disk space to do it.
     async fn kill(self: &Arc<Self>) -> Result<Value> {
         let switch = self.switch.lock().await;
+        let _pulling = self.pulling.write().await;
         let marked = switch.set(true);
         self.launcher.halt().await;
         let marked = marked.and_then(|()| switch.sync());

@@ -45,6 +45,7 @@ impl Runtime {
                 let card = order.card.map(|card| format!(", card #{card}")).unwrap_or_default();
                 spec.pane.say(Tone::Accent, &format!("── turn {turn}{card} ──\n"));
                 let mut end = self.drive(turn, &order, visit, spec, control).await;
+                drop(self.pulling.read().await);
                 let saved =
                     self.save_tree(order.project.as_ref(), seat, order.work).await.unwrap_or_else(|error| {
                         if matches!(end.ending, Ending::Done { .. }) {
