@@ -128,7 +128,10 @@ pub fn terms(text: &str, word: Range<usize>) -> Vec<(String, Range<usize>)> {
 pub struct WordTokenizer;
 
 pub struct WordStream<'a> {
-    terms: Box<dyn Iterator<Item = (usize, String)> + 'a>,
+    text: &'a str,
+    words: Box<dyn Iterator<Item = (usize, Range<usize>)> + 'a>,
+    /// What is left of the terms of the last word.
+    terms: Vec<String>,
     token: Token,
 }
 
@@ -136,19 +139,29 @@ impl Tokenizer for WordTokenizer {
     type TokenStream<'a> = WordStream<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> WordStream<'a> {
-        let terms = words(text).enumerate().flat_map(move |(position, word)| {
-            let mut terms = terms(text, word);
-            terms.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            terms.dedup_by(|a, b| a.0 == b.0);
-            terms.into_iter().map(move |(term, _)| (position, term))
-        });
-        WordStream { terms: Box::new(terms), token: Token::default() }
+        let words = Box::new(words(text).enumerate());
+        WordStream { text, words, terms: Vec::new(), token: Token::default() }
     }
 }
 
 impl TokenStream for WordStream<'_> {
     fn advance(&mut self) -> bool {
-        self.terms.next().map(|next| (self.token.position, self.token.text) = next).is_some()
+        if self.terms.is_empty() {
+            let Some((position, range)) = self.words.next() else { return false };
+            self.token.position = position;
+            let word = &self.text[range.clone()];
+            // Most words are their own one term.
+            if word.len() <= MAX_TERM_BYTES
+                && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
+            {
+                word.clone_into(&mut self.token.text);
+                return true;
+            }
+            self.terms.extend(terms(self.text, range).into_iter().map(|(term, _)| term));
+            self.terms.sort_unstable();
+            self.terms.dedup();
+        }
+        self.terms.pop().map(|term| self.token.text = term).is_some()
     }
 
     fn token(&self) -> &Token {

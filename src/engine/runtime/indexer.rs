@@ -1,8 +1,10 @@
 //! Keeps the search index behind the event log by a little, and level with it for every search.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serde_json::Value;
+use tokio::time::timeout;
 
 use super::{Runtime, blocking, lock};
 use crate::engine::core::{Report, Step};
@@ -11,6 +13,9 @@ use crate::search::{Index, Visible};
 
 /// Indexing in the background once in so many commits bounds what a search must catch up on.
 const COMMITS_PER_CATCH_UP: u64 = 500;
+/// It waits for such a lull, so as not to slow a burst of work, but no longer than `PATIENCE`.
+const LULL: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Shared {
@@ -22,9 +27,18 @@ pub struct Shared {
 impl Runtime {
     pub(super) async fn follow_events(self: Arc<Self>) {
         let (mut changes, mut due) = (self.revision.subscribe(), COMMITS_PER_CATCH_UP);
-        while let Ok(revision) = changes.wait_for(|revision| *revision >= due).await.map(|revision| *revision)
-        {
-            due = revision + COMMITS_PER_CATCH_UP;
+        while changes.wait_for(|revision| *revision >= due).await.is_ok() {
+            let lull = async {
+                loop {
+                    changes.mark_unchanged();
+                    tokio::time::sleep(LULL).await;
+                    if !changes.has_changed().unwrap_or(false) {
+                        break;
+                    }
+                }
+            };
+            let _ = timeout(PATIENCE, lull).await;
+            due = *changes.borrow() + COMMITS_PER_CATCH_UP;
             let _turn = self.index.turn.lock().await;
             if let Err(error) = self.catch_up().await {
                 tracing::warn!(%error, "indexing failed; the next search rebuilds the index");
