@@ -3,6 +3,7 @@
 use std::io;
 
 use serde_json::Value;
+use tokio::io::BufReader;
 use tokio::net::UnixStream;
 
 use crate::engine::Handle;
@@ -10,10 +11,17 @@ use crate::ipc::{self, Answer, Ask, Hello};
 use crate::model::{Caller, Error};
 use crate::ui::Screens;
 
-pub async fn serve(mut stream: UnixStream, handle: Handle, screens: Screens) {
+/// Most requests fit, and then take one read.
+const READ_BYTES: usize = 4096;
+
+type Stream = BufReader<UnixStream>;
+
+pub async fn serve(stream: UnixStream, handle: Handle, screens: Screens) {
     let caller = handle.identify(&stream);
+    let mut stream = BufReader::with_capacity(READ_BYTES, stream);
     match converse(&mut stream, &handle, caller).await {
-        Ok(()) => screens.serve(stream).await,
+        // A terminal says nothing more until it has been answered, so nothing is left in the buffer.
+        Ok(()) => screens.serve(stream.into_inner()).await,
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
             tracing::warn!(%error, "a client was dropped")
         }
@@ -22,7 +30,7 @@ pub async fn serve(mut stream: UnixStream, handle: Handle, screens: Screens) {
 }
 
 /// Returns `Ok` only when the person asks to attach.
-async fn converse(stream: &mut UnixStream, handle: &Handle, mut caller: Caller) -> io::Result<()> {
+async fn converse(stream: &mut Stream, handle: &Handle, mut caller: Caller) -> io::Result<()> {
     let hello: Hello = ipc::decode(&ipc::receive_frame(stream).await?)?;
     ipc::send_frame(stream, &ipc::encode(&Hello::ours())?).await?;
     if hello.protocol != ipc::PROTOCOL {
@@ -35,13 +43,15 @@ async fn converse(stream: &mut UnixStream, handle: &Handle, mut caller: Caller) 
         let mut revision = *changes.borrow();
         let result = match ask {
             Ok(Ask::Call(request)) => handle.call(caller, *request).await,
-            Ok(Ask::CallAsGuest { pid, request }) => match handle.admit_guest(stream, caller, pid) {
-                Ok(guest) => {
-                    caller = guest;
-                    handle.call(caller, *request).await
+            Ok(Ask::CallAsGuest { pid, request }) => {
+                match handle.admit_guest(stream.get_ref(), caller, pid) {
+                    Ok(guest) => {
+                        caller = guest;
+                        handle.call(caller, *request).await
+                    }
+                    Err(error) => Err(error),
                 }
-                Err(error) => Err(error),
-            },
+            }
             Ok(Ask::AwaitChange { revision: seen }) => {
                 tokio::select! {
                     _ = async { changes.wait_for(|now| *now != seen).await.map(drop) } => {}
@@ -62,7 +72,7 @@ async fn converse(stream: &mut UnixStream, handle: &Handle, mut caller: Caller) 
 }
 
 /// A waiting client has nothing to say, so anything readable is its end.
-async fn hung_up(stream: &mut UnixStream) -> io::Error {
+async fn hung_up(stream: &mut Stream) -> io::Error {
     use tokio::io::AsyncReadExt;
     stream.read_u8().await.err().unwrap_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }

@@ -62,14 +62,24 @@ impl Actor {
             if matches!(first, Err(RecvTimeoutError::Disconnected)) {
                 return;
             }
-            let batch = first.into_iter().chain(inbox.try_iter().take(MAX_BATCH));
-            let (queries, changes): (Vec<_>, Vec<_>) = batch.partition(|(input, _)| input.is_query());
-            let now = now();
-            self.core.observe(now, self.launcher.is_halted());
+            let now = self.observe();
             self.core.observe_disk(disk_of(self.home.root()));
-            if !changes.is_empty() || self.core.deadline().is_some_and(|deadline| deadline <= now) {
+            let mut queries = Vec::new();
+            // Read as it is applied, so that what arrives meanwhile shares this commit too.
+            let batch = first.into_iter().chain(inbox.try_iter().take(MAX_BATCH));
+            let mut changes = batch
+                .filter_map(|envelope| match envelope.0.is_query() {
+                    true => {
+                        queries.push(envelope);
+                        None
+                    }
+                    false => Some(envelope),
+                })
+                .peekable();
+            if changes.peek().is_some() || self.core.deadline().is_some_and(|deadline| deadline <= now) {
                 self.commit(changes, now);
             }
+            self.observe();
             // After scheduling, so that nobody sees the lull between one step and the next.
             for (query, reply) in queries {
                 let _ = reply.send(query.apply(&mut self.core));
@@ -77,23 +87,31 @@ impl Actor {
         }
     }
 
-    fn commit(&mut self, changes: Vec<Envelope>, now: Time) {
-        let (inputs, replies): (Vec<_>, Vec<_>) = changes.into_iter().unzip();
-        let before = self.core.mutations();
+    fn observe(&mut self) -> Time {
+        let now = now();
+        self.core.observe(now, self.launcher.is_halted());
+        now
+    }
+
+    fn commit(&mut self, mut changes: impl Iterator<Item = Envelope>, began: Time) {
+        let (before, mut replies) = (self.core.mutations(), Vec::new());
         let committed = self.core.atomically(|core| {
             let mut results = Vec::new();
-            for input in inputs {
+            for (input, reply) in &mut changes {
+                replies.push(reply);
+                core.observe(now(), self.launcher.is_halted());
                 results.push(survivable(input.apply(core), core)?);
             }
             if let Err(error) = survivable(core.atomically(Core::schedule), core)? {
                 tracing::error!(%error, "scheduling failed");
-                core.retry_at(now + RETRY);
+                core.retry_at(began + RETRY);
             }
             Ok(results)
         });
         let results = committed.unwrap_or_else(|error| {
             tracing::error!(%error, "a commit failed");
-            self.core.retry_at(now + RETRY);
+            self.core.retry_at(began + RETRY);
+            replies.extend(changes.map(|(_, reply)| reply));
             replies.iter().map(|_| Err(error.clone())).collect()
         });
         for effect in self.core.take_effects() {

@@ -10,7 +10,8 @@ const MATCHES: &str =
 
 impl Store {
     pub fn cards(&self, within: &Within, before: Option<CardId>, limit: Option<u32>) -> Result<Items<Card>> {
-        let clause = format!("NOT INDEXED WHERE {} AND id < ?2 ORDER BY id DESC", within.sql_by_project());
+        let index = if let Within::Project(_) = within { "INDEXED BY cards_project" } else { "NOT INDEXED" };
+        let clause = format!("{index} WHERE {} AND id < ?2 ORDER BY id DESC", within.sql_by_project());
         self.newest(&clause, (within.name(), before.unwrap_or(CardId(i64::MAX))), limit)
     }
 
@@ -26,9 +27,16 @@ impl Store {
         let params = (within.name(), status, filter);
         let page =
             self.newest(&format!("{matching} ORDER BY updated_at DESC, id DESC"), params, Some(limit))?;
-        let count = match page.truncated {
-            true => self.count(&format!("cards {matching}"), params)?,
-            false => page.items.len() as i64,
+        let count = match (page.truncated, filter) {
+            (false, _) => page.items.len() as i64,
+            (true, Some(_)) => self.count(&format!("cards {matching}"), params)?,
+            (true, None) => {
+                let sql = format!(
+                    "SELECT sum(cards) FROM card_counts WHERE {} AND status = ?2",
+                    within.sql_by_project()
+                );
+                self.value(&sql, (within.name(), status))?.unwrap_or(0)
+            }
         };
         Ok((count, page.items))
     }

@@ -114,6 +114,12 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
+    /// What is known of the cost of a client's turns after `since`. Free turns are not even read.
+    pub fn spent_since(&self, client: &Name, since: Time) -> Result<Money> {
+        let sql = "SELECT sum(cost) FROM turns INDEXED BY turns_paid WHERE cost <> 0 AND client = ?1 AND booked_at > ?2";
+        Ok(self.value(sql, (client, since))?.unwrap_or_default())
+    }
+
     /// A client's turns after `since`, without those that an outage or a refusal ended unspent.
     /// A delegated call that may have been billed counts, since no daily cost ceiling can see it.
     pub fn counted_turns(&self, client: &Name, since: Time) -> Result<i64> {

@@ -42,13 +42,17 @@ impl Store {
     }
 
     pub fn touch_conversation(&self, id: ConversationId, hops: i64, now: Time) -> Result<()> {
-        self.run("UPDATE conversations SET hops = ?2, updated_at = ?3 WHERE id = ?1", (id, hops, now))
+        let sql = "UPDATE conversations SET hops = ?2, updated_at = ?3 WHERE id = ?1 AND (hops <> ?2 OR updated_at <> ?3)";
+        self.run(sql, (id, hops, now))
     }
 
     pub fn messages(&self, filter: &MailFilter, limit: Option<u32>) -> Result<Items<Message>> {
         let conversation = if filter.conversation.is_some() { "conversation = ?4" } else { "?4 IS NULL" };
+        // Spelled as in the index `messages_inbox`.
+        let inbox = filter.to == Some(&Address::Human) && filter.conversation.is_none();
+        let to = if inbox { "recipient = 'human'" } else { "(?2 IS NULL OR recipient = ?2)" };
         let clause = format!(
-            "WHERE {} AND (?2 IS NULL OR recipient = ?2) AND (?3 IS NULL OR ?3 IN (sender, recipient))
+            "WHERE {} AND {to} AND (?3 IS NULL OR ?3 IN (sender, recipient))
              AND {conversation} AND id < ?5 ORDER BY id DESC",
             filter.within.sql()
         );

@@ -10,6 +10,8 @@ mod record;
 mod cards;
 mod copies;
 mod diary;
+#[cfg(test)]
+mod effort;
 mod experience;
 mod forge;
 mod inspect;
@@ -105,7 +107,9 @@ impl From<rusqlite::Error> for Error {
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
         let db = migrate::open(path)?;
-        db.set_prepared_statement_cache_capacity(256);
+        db.set_prepared_statement_cache_capacity(512);
+        // Or a statement that compares a parameter with a column of a partial index is compiled at each use.
+        db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         Ok(Self { db, redact: Arc::new(|text| text.into()) })
     }
 
@@ -180,7 +184,7 @@ impl Store {
 
     /// Reads rows until `limit` is passed, so that a long history costs no more than a short one.
     fn page<T: Record>(&self, clause: &str, params: impl Params, limit: Option<u32>) -> Result<Items<T>> {
-        let mut statement = self.db.prepare_cached(&format!("{} {clause}", T::SELECT))?;
+        let mut statement = self.db.prepare_cached(&[T::SELECT, " ", clause].concat())?;
         let mut rows = statement.query(params)?;
         let mut items = Vec::new();
         while let Some(row) = rows.next()? {

@@ -11,10 +11,10 @@ pub trait Record: Sized {
     type Id: ToSql + std::fmt::Display;
     const TABLE: &str;
     const SELECT: &str;
-    /// Every column but `id`, in the order of `values`.
-    const COLUMNS: &[&str];
+    const INSERT: &str;
+    const UPDATE: &str;
     fn from_row(row: &Row) -> rusqlite::Result<Self>;
-    /// The id first, then `COLUMNS`.
+    /// The id first, then the columns in the order of `SELECT`.
     fn values<'a>(&'a self, store: &Store) -> Values<'a>;
     /// Takes the id that SQLite chose, unless the record is identified by its name.
     fn take_rowid(&mut self, rowid: i64);
@@ -67,6 +67,22 @@ impl Prose for Option<String> {
     }
 }
 
+macro_rules! statements {
+    (mark $column:ident) => { ", ?" };
+    (insert $table:literal: $($column:ident)+) => {
+        concat!(
+            "INSERT INTO ", $table, " (id", $(", ", stringify!($column),)+
+            ") VALUES (nullif(?, 0)", $(statements!(mark $column),)+ ")"
+        )
+    };
+    (update $table:literal: $first:ident $($column:ident)*) => {
+        concat!(
+            "UPDATE ", $table, " SET ", stringify!($first), " = ?", $(", ", stringify!($column), " = ?",)*
+            " WHERE id = ?"
+        )
+    };
+}
+
 /// `prose` columns hold what people and agents wrote.
 macro_rules! record {
     ($name:ident($id:ty) in $table:literal: $($field:ident)* $(, encoded: $($encoded:ident)+)? $(; prose: $($prose:ident)+)?) => {
@@ -77,8 +93,8 @@ macro_rules! record {
                 "SELECT id", $(", ", stringify!($field),)* $($(", ", stringify!($encoded),)+)?
                 $($(", ", stringify!($prose),)+)? " FROM ", $table
             );
-            const COLUMNS: &[&str] =
-                &[$(stringify!($field),)* $($(stringify!($encoded),)+)? $($(stringify!($prose),)+)?];
+            const INSERT: &str = statements!(insert $table: $($field)* $($($encoded)+)? $($($prose)+)?);
+            const UPDATE: &str = statements!(update $table: $($field)* $($($encoded)+)? $($($prose)+)?);
 
             fn from_row(row: &rusqlite::Row) -> rusqlite::Result<Self> {
                 let mut column = 0;
@@ -159,9 +175,7 @@ impl Store {
 
     /// A numbered record comes in with id 0 and goes out with its own.
     pub fn insert<T: Record>(&self, mut record: T) -> Result<T> {
-        let (columns, marks) = (T::COLUMNS.join(", "), ", ?".repeat(T::COLUMNS.len()));
-        let sql = format!("INSERT INTO {} (id, {columns}) VALUES (nullif(?, 0){marks})", T::TABLE);
-        self.run(&sql, params_from_iter(record.values(self)?))?;
+        self.run(T::INSERT, params_from_iter(record.values(self)?))?;
         record.take_rowid(self.db.last_insert_rowid());
         Ok(record)
     }
@@ -169,8 +183,7 @@ impl Store {
     pub fn save<T: Record>(&self, record: &T) -> Result<()> {
         let mut values = record.values(self)?;
         values.rotate_left(1);
-        let sql = format!("UPDATE {} SET {} = ? WHERE id = ?", T::TABLE, T::COLUMNS.join(" = ?, "));
-        self.run(&sql, params_from_iter(values))
+        self.run(T::UPDATE, params_from_iter(values))
     }
 
     /// Reads, changes and saves a row, and returns it as saved.

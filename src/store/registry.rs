@@ -4,6 +4,14 @@ use super::{Store, Within};
 use crate::model::view::Items;
 use crate::model::*;
 
+pub struct InLine {
+    pub seat: SeatId,
+    pub client: Name,
+    pub retry_at: Option<Time>,
+    /// Some of its mail is the person's.
+    pub from_person: bool,
+}
+
 impl Store {
     pub fn clients(&self) -> Result<Vec<Client>> {
         self.list("ORDER BY rowid", [])
@@ -29,6 +37,22 @@ impl Store {
              ORDER BY last_turn_at, id",
             [],
         )
+    }
+
+    /// The same in brief, for a scheduler that will start only a few of them.
+    pub fn seats_in_line(&self) -> Result<Vec<InLine>> {
+        let mut statement = self.db.prepare_cached(
+            "SELECT id, client, retry_at, EXISTS (SELECT 1 FROM messages
+                WHERE state = 'pending' AND recipient = seats.address AND delivery = 'wake' AND (sender <> 'human') = 0)
+             FROM seats WHERE presence = 'up' AND EXISTS (SELECT 1 FROM messages
+                WHERE state = 'pending' AND recipient = seats.address AND delivery = 'wake')
+             ORDER BY last_turn_at, id",
+        )?;
+        let rows = statement.query_map([], |row| {
+            let (seat, client, retry_at, from_person) = row.try_into()?;
+            Ok(InLine { seat, client, retry_at, from_person })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     pub fn goals(&self, within: &Within, limit: Option<u32>) -> Result<Items<Goal>> {

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use super::access::Actor;
 use super::*;
-use crate::store::{Turns, Within};
 
 /// A turn that crosses a wider ceiling with its last call may still end well. One more call stops it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -30,11 +29,13 @@ impl Running {
 }
 
 impl Core {
-    /// A client's last 24 hours, as its daily guards count them.
-    fn day(&self, client: &Name) -> Result<view::Cost> {
-        let since = self.now - Time::DAY;
-        let cost = self.store.ledger(Turns::Since(&Within::Client(client.clone()), since))?.cost;
-        Ok(view::Cost { turns: self.store.counted_turns(client, since)?, ..cost })
+    /// What a client has spent in the last 24 hours.
+    fn day_usd(&self, client: &Name) -> Result<Money> {
+        self.store.spent_since(client, self.now - Time::DAY)
+    }
+
+    fn day_turns(&self, client: &Name) -> Result<i64> {
+        self.store.counted_turns(client, self.now - Time::DAY)
     }
 
     /// The ceilings above a single turn that are on.
@@ -49,11 +50,7 @@ impl Core {
             meters.push(Meter { guard: Guard::GoalUsd, limit, spent: goal.spent - goal.forgiven });
         }
         if let Some(limit) = guards.client_day_usd {
-            meters.push(Meter {
-                guard: Guard::ClientDayUsd,
-                limit,
-                spent: self.day(&talk.client)?.cost_usd.unwrap_or_default(),
-            });
+            meters.push(Meter { guard: Guard::ClientDayUsd, limit, spent: self.day_usd(&talk.client)? });
         }
         Ok(meters)
     }
@@ -74,7 +71,7 @@ impl Core {
             return Ok(false);
         }
         if let Some(limit) = self.memory.guards.client_day_turns.map(i64::from) {
-            let turns = self.day(&seat.client)?.turns;
+            let turns = self.day_turns(&seat.client)?;
             if turns >= limit {
                 self.blow(Guard::ClientDayTurns, talk.id, &format!("{turns} turns of {limit}"))?;
                 return Ok(false);
@@ -114,7 +111,7 @@ impl Core {
                 );
             }
         }
-        match (guards.client_day_turns, self.day(&talk.client)?.turns) {
+        match (guards.client_day_turns, self.day_turns(&talk.client)?) {
             (Some(limit), turns) if turns >= i64::from(limit) => {
                 refusal(Guard::ClientDayTurns, format!("{turns} turns of {limit}"))
             }
@@ -285,9 +282,10 @@ impl Core {
 
     pub(super) fn reopen_clients(&mut self) -> Result<()> {
         for client in self.store.clients()?.into_iter().filter(|client| client.stopped.is_some()) {
-            let (day, guards) = (self.day(&client.id)?, self.memory.guards);
-            if guards.client_day_usd.is_some_and(|limit| day.cost_usd.unwrap_or_default() >= limit)
-                || guards.client_day_turns.is_some_and(|limit| day.turns >= i64::from(limit))
+            let (spent, turns) = (self.day_usd(&client.id)?, self.day_turns(&client.id)?);
+            let guards = self.memory.guards;
+            if guards.client_day_usd.is_some_and(|limit| spent >= limit)
+                || guards.client_day_turns.is_some_and(|limit| turns >= i64::from(limit))
             {
                 self.wake_when_window_slides(&client.id)?;
                 continue;
@@ -374,7 +372,7 @@ impl Core {
         let Some(limit) = self.memory.guards.client_day_usd else { return Ok(None) };
         let mut spent = Vec::new();
         for client in self.visible_clients(actor)? {
-            spent.push((client.to_string(), self.day(&client)?.cost_usd.unwrap_or_default().usd()));
+            spent.push((client.to_string(), self.day_usd(&client)?.usd()));
         }
         Ok((!spent.is_empty()).then(|| highest(Guard::ClientDayUsd, Some(limit.usd()), spent)))
     }
@@ -417,20 +415,20 @@ impl Core {
         let days = self
             .visible_clients(actor)?
             .into_iter()
-            .map(|client| Ok((Some(client.to_string()), self.day(&client)?)));
+            .map(|client| Ok((Some(client.to_string()), self.day_usd(&client)?, self.day_turns(&client)?)));
         let mut days = days.collect::<Result<Vec<_>>>()?;
         if days.is_empty() {
             days.push(Default::default());
         }
-        for (subject, day) in days {
-            let (used, limit) = (day.cost_usd.unwrap_or_default().usd(), usd(limits.client_day_usd));
+        for (subject, spent, turns) in days {
+            let (used, limit) = (spent.usd(), usd(limits.client_day_usd));
             ceilings.push(view::Ceiling {
                 guard: Guard::ClientDayUsd,
                 subject: subject.clone(),
                 used,
                 limit,
             });
-            let (used, limit) = (day.turns as f64, limits.client_day_turns.map(f64::from));
+            let (used, limit) = (turns as f64, limits.client_day_turns.map(f64::from));
             ceilings.push(view::Ceiling { guard: Guard::ClientDayTurns, subject, used, limit });
         }
         ceilings.sort_by_key(|ceiling| ceiling.guard);

@@ -10,12 +10,6 @@ const BATCH_BYTES: i64 = 256 << 10;
 const QUIET_PER_TURN: u32 = 50;
 const PASSES_PER_COMMIT: usize = 8;
 
-struct Due {
-    seat: Seat,
-    conversation: ConversationId,
-    from_person: bool,
-}
-
 impl Core {
     /// A pass that opens the way for another sets the deadline to now. That one runs in the same
     /// commit, so that nobody sees a lull and takes it for the end.
@@ -63,27 +57,28 @@ impl Core {
         if !self.has_room() {
             return Ok(());
         }
-        let mut due = Vec::new();
-        for seat in self.store.seats_with_mail()? {
-            match seat.retry_at.filter(|time| *time > self.now) {
-                Some(time) => self.wake_at(time),
-                None if self.is_free(&seat) && self.is_schedulable(&seat)? => {
-                    if let Some((conversation, from_person)) = self.store.next_conversation(&seat.address)? {
-                        due.push(Due { seat, conversation, from_person });
-                    }
-                }
-                None => {}
-            }
+        let mut due = self.store.seats_in_line()?;
+        for waiting in
+            due.extract_if(.., |one| one.retry_at.is_some_and(|time| time > self.now)).collect::<Vec<_>>()
+        {
+            waiting.retry_at.into_iter().for_each(|time| self.wake_at(time));
         }
+        due.retain(|one| self.turn_of(one.seat).is_none());
         while self.has_room() {
             // The person first, then the client with the fewest turns running, then the longest wait.
             let load =
-                |due: &Due| self.memory.running.values().filter(|run| run.client == due.seat.client).count();
-            let Some(next) = (0..due.len()).min_by_key(|&i| (!due[i].from_person, load(&due[i]))) else {
+                |client: &Name| self.memory.running.values().filter(|run| run.client == *client).count();
+            let Some(next) = (0..due.len()).min_by_key(|&i| (!due[i].from_person, load(&due[i].client)))
+            else {
                 break;
             };
-            let Due { seat, conversation, .. } = due.remove(next);
-            self.start_turn(seat, self.store.get(&conversation)?)?;
+            let seat = self.store.get::<Seat>(&due.remove(next).seat)?;
+            if self.is_free(&seat)
+                && self.is_schedulable(&seat)?
+                && let Some((conversation, _)) = self.store.next_conversation(&seat.address)?
+            {
+                self.start_turn(seat, self.store.get(&conversation)?)?;
+            }
         }
         Ok(())
     }

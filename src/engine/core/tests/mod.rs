@@ -4,6 +4,7 @@ mod crossings;
 mod deadlines;
 mod discretion;
 mod economy;
+mod effort;
 mod fairness;
 mod handoffs;
 mod recovering;
