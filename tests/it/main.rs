@@ -29,10 +29,10 @@ mod samples;
 mod screen;
 mod staff;
 mod tickets;
-mod trackers;
 mod upkeep;
-// Public because the library's own tests include it too, and each side uses a part of it.
+// Public because the library's own tests include them too, and each side uses a part.
 pub mod scripted_model;
+pub mod scripted_services;
 mod setup;
 mod stopping;
 mod support;
