@@ -67,6 +67,18 @@ pub fn line() -> Option<String> {
     (!line.is_empty()).then(|| String::from_utf8_lossy(&line).trim().to_owned())
 }
 
+/// Asks at a terminal, and anywhere else wants `--yes`.
+pub fn confirm(consequence: &str) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        return Err(Error::refused(format!("nothing was changed. {consequence}. Add --yes to go on")));
+    }
+    super::output::warn(&format!("{consequence}.\nGo on? [y/N] "));
+    match line().unwrap_or_default().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(Error::refused("nothing was changed")),
+    }
+}
+
 /// Piped, or typed without echo.
 pub fn secret(name: &str) -> Result<String> {
     let value = if io::stdin().is_terminal() { typed_unseen(name)? } else { stdin()? };

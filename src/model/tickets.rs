@@ -1,29 +1,275 @@
-//! Tickets.
+//! The mirror of a project's tracker, and what can be asked of it.
 
 use serde::{Deserialize, Serialize};
 
 use super::*;
 
+/// Each is about the project in scope. A key is as people write it: `#12`, `SHOP-12` or `12`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum TicketCommand {}
+pub enum TicketCommand {
+    /// `Tracker`. Links a tracker, or changes the settings of the linked one.
+    Link(Box<TrackerSettings>),
+    /// `Done`
+    Unlink,
+    /// `Items<Tracker>`
+    Trackers,
+    /// `Tracker`, once a fresh scan has ended; refused if that failed.
+    Scan,
+    /// `Items<Ticket>` from the mirror, in the tracker's order, without bodies.
+    List,
+    /// `Ticket` from the mirror, with its body.
+    Show {
+        key: String,
+    },
+    /// `Items<model::Destination>`, asked of the tracker.
+    Destinations {
+        key: String,
+    },
+    /// `Entry`, once the write has ended or has to wait. So are the next three.
+    Move {
+        key: String,
+        to: String,
+    },
+    Close {
+        key: String,
+    },
+    Comment {
+        key: String,
+        text: String,
+    },
+    Open {
+        title: String,
+        body: String,
+    },
+    /// `Queue`
+    Queue,
+    /// `Queue`; proposal. These go first, and the rest follow as they were.
+    Reorder {
+        keys: Vec<String>,
+        why: Option<String>,
+    },
+    /// `Queue`. Its dependants stop waiting for it; `undo` puts it back.
+    Remove {
+        key: String,
+        undo: bool,
+    },
+    /// `Writes`. With `real`, ends the project's simulation or returns to it.
+    Writes {
+        real: Option<bool>,
+    },
+    /// `Items<Entry>`
+    Diary {
+        limit: Option<u32>,
+    },
+    /// `Items<Refusals>` of the last 30 days, the most frequent last.
+    Refusals,
+}
 
 impl TicketCommand {
     pub fn right(&self) -> Right {
-        match *self {}
+        use TicketCommand::*;
+        match self {
+            Trackers => Right::Observe,
+            List | Show { .. } | Queue | Diary { .. } | Refusals => Right::Read,
+            Close { .. } | Comment { .. } | Open { .. } => Right::Scribe,
+            Reorder { .. } => Right::Prioritize,
+            Link(_) | Unlink | Scan | Destinations { .. } | Move { .. } | Remove { .. } | Writes { .. } => {
+                Right::Person
+            }
+        }
     }
 
     pub fn is_query(&self) -> bool {
-        match *self {}
+        matches!(self.right(), Right::Observe | Right::Read)
+            || matches!(self, Self::Destinations { .. } | Self::Writes { real: None })
+    }
+}
+
+/// `None` leaves a setting as it is, or at its default. An empty text returns it to the default.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct TrackerSettings {
+    pub kind: Option<TrackerKind>,
+    pub target: Option<String>,
+    pub url: Option<String>,
+    pub user: Option<String>,
+    pub secret: Option<String>,
+    pub label: Option<String>,
+    pub sprint: Option<bool>,
+    pub doing: Option<String>,
+    pub review: Option<String>,
+    pub done: Option<String>,
+    pub scan_seconds: Option<u32>,
+}
+
+impl TrackerSettings {
+    pub fn applied_to(self, old: Option<TrackerLink>) -> Result<TrackerLink> {
+        let missing = || {
+            Error::usage("name the tracker and its target, as in `trantor tracker link github OWNER/REPO`")
+        };
+        let kind = self.kind.or(old.as_ref().map(|old| old.kind)).ok_or_else(missing)?;
+        let target = self.target.or(old.as_ref().map(|old| old.target.clone())).ok_or_else(missing)?;
+        let pick = |new: Option<String>, field: fn(&TrackerLink) -> Option<&String>| match new {
+            Some(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
+            None => old.as_ref().and_then(field).cloned(),
+        };
+        let secret = match kind {
+            TrackerKind::Github => "GITHUB_TOKEN",
+            TrackerKind::Gitlab => "GITLAB_TOKEN",
+            TrackerKind::Jira => "JIRA_API_TOKEN",
+            TrackerKind::Linear => "LINEAR_API_KEY",
+        };
+        Ok(TrackerLink {
+            kind,
+            target: target.trim().to_owned(),
+            url: pick(self.url, |old| old.url.as_ref()),
+            user: pick(self.user, |old| old.user.as_ref()),
+            secret: pick(self.secret, |old| Some(&old.secret)).unwrap_or(secret.to_owned()),
+            label: pick(self.label, |old| Some(&old.label)).unwrap_or("trantor".to_owned()),
+            doing: pick(self.doing, |old| old.doing.as_ref()),
+            review: pick(self.review, |old| old.review.as_ref()),
+            done: pick(self.done, |old| old.done.as_ref()),
+            sprint: self.sprint.or(old.as_ref().map(|old| old.sprint)).unwrap_or(true),
+            scan_seconds: self.scan_seconds.or(old.as_ref().map(|old| old.scan_seconds)).unwrap_or(60).max(1),
+        })
+    }
+}
+
+impl TrackerLink {
+    /// The tracker's own spelling of a key that someone typed.
+    pub fn key(&self, typed: &str) -> String {
+        let bare = typed.trim().trim_start_matches('#');
+        match self.kind {
+            TrackerKind::Github | TrackerKind::Gitlab => format!("#{bare}"),
+            _ if bare.bytes().all(|byte| byte.is_ascii_digit()) => {
+                format!("{}-{bare}", self.target.to_uppercase())
+            }
+            _ => bare.to_uppercase(),
+        }
+    }
+
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        (self.kind, &self.target, &self.url) == (other.kind, &other.target, &other.url)
+    }
+}
+
+/// One link of a project to a tracker. An unlinked one keeps its tickets for the history.
+#[derive(Clone, Debug)]
+pub struct Tracker {
+    pub id: i64,
+    pub project: Name,
+    pub linked: bool,
+    pub link: TrackerLink,
+    /// The open sprint at the last whole scan.
+    pub sprint: Option<String>,
+    pub scanned_at: Option<Time>,
+    /// Scans that failed in a row, and why the last one did.
+    pub failures: i64,
+    pub trouble: Option<String>,
+    /// The tracker asked for no request before this.
+    pub quiet_until: Option<Time>,
+}
+
+text_enum! {
+    /// What Trantor has done about a ticket.
+    Progress {
+        Untouched = "untouched",
+        /// It would have been claimed.
+        Simulated = "simulated",
+        Claiming = "claiming",
+        /// The claim was refused, and is tried again when the ticket or the link changes.
+        Refused = "refused",
+        Building = "building",
+        /// Its card was cancelled; restarting the card goes on with it.
+        Cancelled = "cancelled",
+        /// Its work has landed or is in a merge request, and waits for the merge.
+        Delivered = "delivered",
+        Merged = "merged",
+        /// Its merge request was closed, or its work reverted.
+        Dropped = "dropped",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Ticket {
+    pub id: i64,
+    pub tracker: i64,
+    pub key: String,
+    pub url: String,
+    pub status: String,
+    pub stage: StatusKind,
+    pub assignee: Option<String>,
+    pub labels: Vec<String>,
+    pub blockers: Vec<Blocker>,
+    /// Its place in the tracker's order.
+    pub rank: i64,
+    /// Its place in the person's order, which comes first.
+    pub place: Option<i64>,
+    /// The person took it out of the queue.
+    pub removed: bool,
+    /// The last whole scan did not have it.
+    pub left_sprint: bool,
+    pub seen_at: Time,
+    pub progress: Progress,
+    pub card: Option<CardId>,
+    /// Its card goes to the base branch by a merge request of its own.
+    pub by_request: bool,
+    pub refusal: Option<String>,
+    pub title: String,
+    pub body: String,
+}
+
+impl Ticket {
+    pub fn new(tracker: i64, key: &str, status: Destination) -> Self {
+        Self {
+            id: 0,
+            tracker,
+            key: key.to_owned(),
+            url: String::new(),
+            status: status.name,
+            stage: status.stage,
+            assignee: None,
+            labels: Vec::new(),
+            blockers: Vec::new(),
+            rank: 0,
+            place: None,
+            removed: false,
+            left_sprint: false,
+            seen_at: Time::default(),
+            progress: Progress::Untouched,
+            card: None,
+            by_request: false,
+            refusal: None,
+            title: String::new(),
+            body: String::new(),
+        }
+    }
+
+    pub fn has_label(&self, label: &str) -> bool {
+        self.labels.iter().any(|own| own.to_lowercase() == label.to_lowercase())
+    }
+
+    pub fn is_unclaimed(&self) -> bool {
+        matches!(
+            self.progress,
+            Progress::Untouched | Progress::Simulated | Progress::Claiming | Progress::Refused
+        )
+    }
+
+    /// New work would be built on top of it.
+    pub fn is_available(&self) -> bool {
+        self.progress == Progress::Merged || (self.progress == Progress::Delivered && !self.by_request)
     }
 }
 
 /// What a yes executes. Stored as JSON, so variants and fields are only ever added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
-pub enum TicketAction {}
+pub enum TicketAction {
+    Queue { project: Name, keys: Vec<String> },
+}
 
 impl TicketAction {
     pub fn operation(&self) -> &'static str {
-        match *self {}
+        "queue"
     }
 }

@@ -25,6 +25,10 @@ impl Store {
         self.list("WHERE state = 'pending' ORDER BY id", [])
     }
 
+    pub fn writes_of(&self, turn: TurnId) -> Result<i64> {
+        self.count("deeds WHERE turn = ?1 AND kind = 'write'", [turn])
+    }
+
     pub fn last_write(&self, project: &Name, key: &str) -> Result<Option<DiaryEntry>> {
         self.first("WHERE project = ?1 AND key = ?2 ORDER BY id DESC", (project, key))
     }

@@ -52,6 +52,8 @@ const TABLES: &[(&str, &str)] = &[
     ("mirrors", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("handoffs", OWN),
     ("diary", OWN),
+    ("trackers", OWN),
+    ("tickets", "tracker IN (SELECT id FROM trackers WHERE project = ?1)"),
 ];
 const ADDRESSES: [&str; 6] = ["address", "seat", "sender", "recipient", "author", "proposer"];
 

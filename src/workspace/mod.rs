@@ -15,6 +15,7 @@ mod gate;
 mod git;
 mod git_dir;
 mod lock;
+mod merged;
 mod names;
 mod parcel;
 mod ports;

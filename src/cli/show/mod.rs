@@ -8,6 +8,7 @@ mod paperwork;
 mod providers;
 mod sessions;
 mod staff;
+mod tickets;
 mod upkeep;
 mod work;
 
@@ -25,6 +26,7 @@ pub use paperwork::*;
 pub use providers::*;
 pub use sessions::*;
 pub use staff::*;
+pub use tickets::*;
 pub use upkeep::*;
 pub use work::*;
 

@@ -115,6 +115,17 @@ impl Core {
         Ok(false)
     }
 
+    /// What holds a pending write back, be it an earlier one's trouble. `None` if it is on its way.
+    pub(super) fn why_write_waits(&self, entry: &DiaryEntry) -> Result<Option<String>> {
+        if self.killed {
+            return Ok(Some(why::KILLED.to_owned()));
+        }
+        let mut lane = self.store.pending_writes()?.into_iter();
+        let head = lane
+            .find(|other| other.project == entry.project && other.write.service() == entry.write.service());
+        Ok(head.and_then(|head| head.reason))
+    }
+
     fn sending(&self, entry: &DiaryEntry) -> Result<Sending> {
         match &entry.write {
             Write::Tracker(write) => self.ticket_sending(&entry.project, write),

@@ -77,6 +77,7 @@ pub struct Runtime {
     making_project: tokio::sync::Mutex<()>,
     editing_providers: tokio::sync::Mutex<()>,
     index: indexer::Shared,
+    tracker_caches: Mutex<HashMap<Name, crate::trackers::Cache>>,
     /// Each running effect holds a receiver, so that stopping can wait for the last.
     at_work: watch::Sender<()>,
 }
@@ -150,6 +151,7 @@ impl Runtime {
             making_project: Default::default(),
             editing_providers: Default::default(),
             index: Default::default(),
+            tracker_caches: Default::default(),
             at_work: watch::Sender::new(()),
         });
         guests.into_iter().for_each(|process| runtime.watch_guest(process));

@@ -1,29 +1,98 @@
-//! Tickets.
+//! Requests to a project's tracker, each on a worker thread.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Runtime;
-use crate::engine::core::tickets::{TicketEffect, TicketErrand};
+use super::errands::json;
+use super::{Runtime, blocking, lock};
+use crate::engine::core::Report;
+use crate::engine::core::tickets::{TicketEffect, TicketErrand, TicketReport};
+use crate::model::view::tickets as shown;
 use crate::model::*;
+use crate::trackers;
 
 impl Runtime {
     pub(super) async fn ticket_errand(self: &Arc<Self>, errand: TicketErrand) -> Result<Value> {
-        match errand {}
+        match errand {
+            TicketErrand::AwaitScan { project } => {
+                let tracker = self
+                    .when(TicketReport::Tracker { project }, |now: &shown::Tracker| !now.scanning)
+                    .await?;
+                match &tracker.trouble {
+                    _ if self.launcher.is_halted() => Err(Error::refused("the kill switch stopped the scan")),
+                    Some(trouble) => Err(Error::refused(format!(
+                        "the scan failed, and the mirror is as it was: {trouble}"
+                    ))),
+                    None => json(tracker),
+                }
+            }
+            TicketErrand::AwaitWrite(id) => {
+                let has_news = |now: &shown::Entry| now.state != WriteState::Pending || now.reason.is_some();
+                match self.when(TicketReport::Entry(id), has_news).await? {
+                    entry if entry.state == WriteState::Refused => Err(Error::refused(entry.outcome())),
+                    entry => json(entry),
+                }
+            }
+            TicketErrand::Destinations { project, link, key } => {
+                let items =
+                    self.ask_tracker(project, link, move |tracker| tracker.destinations(&key)).await?;
+                json(view::Items { items, truncated: false })
+            }
+        }
+    }
+
+    /// Asks again after each change, until the answer is the awaited one.
+    async fn when<T: serde::de::DeserializeOwned>(
+        &self,
+        question: TicketReport,
+        awaited: fn(&T) -> bool,
+    ) -> Result<T> {
+        let mut changes = self.revision.subscribe();
+        loop {
+            let answer = self.answer_to(Report::Tickets(Box::new(question.clone()))).await?;
+            if awaited(&answer) || changes.changed().await.is_err() {
+                return Ok(answer);
+            }
+        }
     }
 
     pub(super) async fn ticket_effect(self: &Arc<Self>, effect: TicketEffect) {
-        match effect {}
+        let TicketEffect::Scan { tracker: Tracker { id, link, .. }, project, landed } = effect;
+        let scan = self.ask_tracker(project.id.clone(), link.clone(), |tracker| tracker.scan()).await;
+        let mut merged = Vec::new();
+        for (ticket, commit) in landed {
+            // A checkout that is gone has merged nothing.
+            merged
+                .extend(self.workspace(&project).is_merged(&commit).await.unwrap_or(false).then_some(ticket));
+        }
+        self.insist(Report::Tickets(Box::new(TicketReport::Scanned { tracker: id, link, scan, merged })))
+            .await;
     }
 
     pub(super) async fn write_to_tracker(
         &self,
-        _project: Name,
-        _link: TrackerLink,
-        _write: TicketWrite,
-        _attempt: Attempt,
+        project: Name,
+        link: TrackerLink,
+        write: TicketWrite,
+        attempt: Attempt,
     ) -> Result<Written, Fault> {
-        Err(Fault::refused("the project has no tracker"))
+        self.ask_tracker(project, link, move |tracker| tracker.write(&write, &attempt)).await
+    }
+
+    async fn ask_tracker<T: Send + 'static>(
+        &self,
+        project: Name,
+        link: TrackerLink,
+        ask: impl FnOnce(&mut dyn trackers::Tracker) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let token = self.token(&link.secret).await?;
+        let cache = lock(&self.tracker_caches).entry(project).or_default().clone();
+        let launcher = self.launcher.clone();
+        let stop: trackers::Stop = Arc::new(move || launcher.is_halted());
+        let asked = blocking(move || {
+            Ok(trackers::connect(&link, token, cache, stop).and_then(|mut tracker| ask(&mut *tracker)))
+        });
+        asked.await.map_err(|error| Fault::new(FaultKind::Outage, error))?
     }
 }

@@ -1,69 +1,211 @@
-//! Tickets.
+//! From a labelled ticket to a card and back: the mirror, the queue, the claim and the news.
+//!
+//! All of it is code and costs no tokens. A ticket's text is a stranger's, and only ever data.
+
+mod claims;
+mod linking;
+mod mirror;
+mod news;
+mod queue;
+mod views;
+mod writes;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+pub(super) use news::RequestNews;
 
 use super::access::Actor;
-use super::approvals::Sheet;
 use super::*;
+use crate::store::Within;
 
-pub enum TicketErrand {}
+/// How long a ticket that left the sprint stays in lists.
+const LEFT_IS_SHOWN: Duration = Duration::from_secs(14 * 86_400);
 
-pub enum TicketEffect {}
+pub enum TicketErrand {
+    AwaitScan { project: Name },
+    AwaitWrite(WriteId),
+    Destinations { project: Name, link: TrackerLink, key: String },
+}
 
-pub(super) enum RequestNews {
-    Opened {
-        url: String,
-    },
-    Merged,
-    /// Without a merge.
-    Closed,
+pub enum TicketEffect {
+    /// `landed` are tickets whose commit may have reached the base branch.
+    Scan { tracker: Tracker, project: Project, landed: Vec<(i64, String)> },
 }
 
 #[derive(Clone)]
-pub enum TicketReport {}
+pub enum TicketReport {
+    Scanned {
+        tracker: i64,
+        link: TrackerLink,
+        scan: Result<Scan, Fault>,
+        merged: Vec<i64>,
+    },
+    /// Answered with `Tracker`.
+    Tracker {
+        project: Name,
+    },
+    /// Answered with `Entry`.
+    Entry(WriteId),
+}
 
-/// What ends with the process.
+/// What ends with the process, so that each start scans before it claims.
 #[derive(Clone, Default)]
-pub(super) struct TicketMemory {}
+pub(super) struct TicketMemory {
+    watches: BTreeMap<Name, Watch>,
+}
+
+#[derive(Clone, Default)]
+struct Watch {
+    /// `None` is at once.
+    due: Option<Time>,
+    scanning: bool,
+    /// Tickets that were written to since the scan began, which may have read them before.
+    written: BTreeSet<String>,
+    /// The queue had nothing to claim, and nothing has changed since.
+    exhausted: bool,
+}
 
 impl Core {
-    pub(super) fn ticket_command(&mut self, _actor: &Actor, command: TicketCommand) -> Result<Step> {
-        match command {}
+    pub(super) fn ticket_command(&mut self, actor: &Actor, command: TicketCommand) -> Result<Step> {
+        use TicketCommand as C;
+        match command {
+            C::Link(settings) => answer(self.link_tracker(actor, *settings)?),
+            C::Unlink => self.unlink_tracker(self.tracker_for(actor)?),
+            C::Trackers => answer(
+                Items::whole(self.store.trackers(&actor.here())?).try_map(|one| self.tracker_view(one))?,
+            ),
+            C::Scan => self.scan_now(self.tracker_for(actor)?),
+            C::List => answer(self.list_tickets(actor)?),
+            C::Show { key } => answer(self.show_ticket(actor, &key)?),
+            C::Destinations { key } => {
+                let (Tracker { project, link, .. }, key) = self.tracker_with(actor, &key)?;
+                errand(Errand::Tickets(TicketErrand::Destinations { project, link, key }))
+            }
+            C::Move { key, to } => self.write_to_ticket(actor, &key, |key| TicketWrite::Move { key, to }),
+            C::Close { key } => self.write_to_ticket(actor, &key, |key| TicketWrite::Close { key }),
+            C::Comment { key, text } => {
+                self.write_to_ticket(actor, &key, |key| TicketWrite::Comment { key, text })
+            }
+            C::Open { title, body } => {
+                self.ask_to_write(actor, &self.tracker_for(actor)?, TicketWrite::Open { title, body })
+            }
+            C::Queue => answer(self.queue_view(&self.tracker_for(actor)?)?),
+            C::Reorder { keys, why } => self.reorder(actor, &keys, why),
+            C::Remove { key, undo } => answer(self.remove_from_queue(actor, &key, !undo)?),
+            C::Writes { real } => answer(self.set_writes(actor.project()?, real)?),
+            C::Diary { limit } => {
+                answer(self.store.diary(&actor.here(), limit)?.try_map(|entry| self.entry_view(entry))?)
+            }
+            C::Refusals => answer(self.refusals(&actor.here())?),
+        }
     }
 
     pub(super) fn ticket_report(&mut self, report: TicketReport) -> Result<Step> {
-        match report {}
+        match report {
+            TicketReport::Scanned { tracker, link, scan, merged } => {
+                self.scanned(self.store.get(&tracker)?, &link, scan, &merged)?;
+                answer(())
+            }
+            TicketReport::Tracker { project } => answer(self.tracker_view(self.linked(&project)?)?),
+            TicketReport::Entry(id) => answer(self.entry_view(self.store.get(&id)?)?),
+        }
     }
 
     /// Runs in each scheduling pass while the kill switch is not pulled.
     pub(super) fn tend_tickets(&mut self) -> Result<()> {
+        for tracker in self.store.trackers(&Within::All)? {
+            let project = self.store.get::<Project>(&tracker.project)?;
+            if self.why_unwatched(&project)?.is_none() {
+                self.follow_cards(&tracker)?;
+                self.scan_when_due(&tracker, &project)?;
+                self.claim_next(&tracker, &project)?;
+            }
+        }
         Ok(())
     }
 
-    pub(super) fn ticket_sheet(&self, action: &TicketAction) -> Result<Sheet> {
-        match *action {}
+    fn why_unwatched(&self, project: &Project) -> Result<Option<String>> {
+        if self.killed {
+            return Ok(Some(why::KILLED.to_owned()));
+        }
+        if self.away(&project.id)?.is_some() {
+            return Ok(Some(format!("{} is moving to another installation", project.id)));
+        }
+        self.archived_part(&project.client, Some(&project.id))
     }
 
-    /// Ends, now or later, in `executed`. Start-up calls it again for an approval that is still executing.
-    pub(super) fn execute_ticket_action(&mut self, _approval: Approval, action: TicketAction) -> Result<()> {
-        match action {}
+    fn watch(&mut self, project: &Name) -> &mut Watch {
+        self.memory().tickets.watches.entry(project.clone()).or_default()
     }
 
-    pub(super) fn ticket_sending(&self, _project: &Name, _write: &TicketWrite) -> Result<diary::Sending> {
-        Err(Error::refused("the project has no tracker"))
+    fn watched(&self, project: &Name, holds: impl FnOnce(&Watch) -> bool) -> bool {
+        self.memory.tickets.watches.get(project).is_some_and(holds)
     }
 
-    pub(super) fn ticket_written(
-        &mut self,
-        _entry: &DiaryEntry,
-        _write: &TicketWrite,
-        _written: Option<Written>,
-    ) -> Result<()> {
-        Ok(())
+    /// Something that the queue depends on has changed.
+    fn queue_changed(&mut self, project: &Name) {
+        self.watch(project).exhausted = false;
+        self.wake_at(self.now);
     }
 
-    pub(super) fn scan_soon(&mut self, _project: &Name) {}
-
-    /// The merge request that delivers `card` was opened, merged or closed.
-    pub(super) fn request_moved(&mut self, _card: CardId, _news: RequestNews) -> Result<()> {
-        Ok(())
+    fn sprint(&self, tracker: &Tracker) -> Result<Sprint> {
+        Ok(Sprint::new(
+            &tracker.link.label,
+            self.store.current_tickets(tracker.id, self.now - LEFT_IS_SHOWN)?,
+        ))
     }
+
+    fn linked(&self, project: &Name) -> Result<Tracker> {
+        self.store.tracker_of(project)?.ok_or_else(|| {
+            Error::refused(format!("{project} has no tracker; `trantor tracker link` links one"))
+        })
+    }
+
+    /// The project's tracker or, outside any project, the only one in sight.
+    fn tracker_for(&self, actor: &Actor) -> Result<Tracker> {
+        match &actor.project {
+            Some(project) => self.linked(&project.id),
+            None => only(self.store.trackers(&actor.sees)?)?
+                .ok_or_else(|| Error::refused("no project has a tracker; `trantor tracker link` links one")),
+        }
+    }
+
+    /// The tracker that a typed key belongs to, and the key as that tracker spells it.
+    fn tracker_with(&self, actor: &Actor, typed: &str) -> Result<(Tracker, String)> {
+        let mut holders = Vec::new();
+        for tracker in self.store.trackers(&actor.here())? {
+            if self.store.ticket(tracker.id, &tracker.link.key(typed))?.is_some() {
+                holders.push(tracker);
+            }
+        }
+        let tracker = only(holders)?.map_or_else(|| self.tracker_for(actor), Ok)?;
+        let key = tracker.link.key(typed);
+        let is_key = |c: char| c.is_ascii_alphanumeric() || "#-_".contains(c);
+        match key.len() <= 64 && key.chars().all(is_key) && key.ends_with(|c: char| c.is_ascii_digit()) {
+            true => Ok((tracker, key)),
+            false => Err(no_such_ticket(typed)),
+        }
+    }
+
+    fn log_ticket(&self, tracker: &Tracker, kind: EventKind, card: Option<CardId>, text: &str) -> Result<()> {
+        let event =
+            self.event(kind, text::headline(text, 300)).in_project(&self.store.get(&tracker.project)?);
+        self.log(Event { card, ..event })
+    }
+}
+
+fn only(mut trackers: Vec<Tracker>) -> Result<Option<Tracker>> {
+    if trackers.len() > 1 {
+        let projects: Vec<_> = trackers.iter().map(|tracker| tracker.project.to_string()).collect();
+        return Err(Error::refused(format!("name the project: it could be {}", projects.join(" or "))));
+    }
+    Ok(trackers.pop())
+}
+
+fn no_such_ticket(key: &str) -> Error {
+    Error::not_found(format!(
+        "there is no ticket {:?}; `trantor ticket list` shows them",
+        text::headline(key, 40)
+    ))
 }
