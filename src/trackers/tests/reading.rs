@@ -157,7 +157,7 @@ fn a_wrong_target_or_a_proxys_page_is_not_an_empty_sprint() {
         let fault = linked(&TrackerLink { target: target.into(), ..link(service) }).scan().unwrap_err();
         assert!(fault.kind == FaultKind::Refused && fault.reason.contains("check the target"), "{fault:?}");
 
-        service.trouble(Trouble::Answer(Response::text(200, "<html>Sign in</html>")));
+        service.route(|_, _| Some(Response::text(200, "<html>Sign in</html>")));
         assert_eq!(tracker(service).scan().unwrap_err().kind, FaultKind::Outage);
     });
 }
@@ -183,7 +183,8 @@ fn the_token_follows_no_link_or_redirect_and_is_in_no_fault() {
 #[test]
 fn a_stopped_tracker_sends_nothing() {
     each(|service| {
-        let mut stopped = connect(&link(service), TOKEN.into(), Cache::default(), Arc::new(|| true)).unwrap();
+        let mut stopped =
+            connect(&link(service), service.token().into(), Cache::default(), Arc::new(|| true)).unwrap();
         assert_eq!(stopped.scan().unwrap_err().kind, FaultKind::Outage);
         assert!(service.requests().is_empty());
     });
