@@ -70,6 +70,9 @@ impl<'a> Branches<'a> {
 
     pub fn name(&self, card_shift: i64) -> Result<()> {
         for (name, commit) in refs(self.checkout, &self.fetched)? {
+            if let Some(id) = name.strip_prefix("request/").and_then(|id| id.parse::<i64>().ok()) {
+                self.land_at(&format!("trantor/request/{}", id.saturating_add(card_shift)), &commit)?;
+            }
             let card = name.strip_prefix("card/").and_then(|id| id.parse::<i64>().ok());
             let branch = match card {
                 Some(id) => format!("trantor/card/{}", id.saturating_add(card_shift)),

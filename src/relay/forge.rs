@@ -1,5 +1,156 @@
-//! Forge.
+//! Tools for a forge: DevOps reads requests and pipelines and proposes merges and runs; the Scribe proposes tags.
 
-use super::tool::Entry;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-pub const TOOLS: &[Entry] = &[];
+use super::paperwork::aim;
+use super::tool::{Entry, Id, Tool, data, quoted};
+use crate::client::Client;
+use crate::model::{CardId, Command, ForgeCommand, Result, view};
+
+pub const TOOLS: &[Entry] = &[
+    Entry::of::<Requests>(),
+    Entry::of::<Pipeline>(),
+    Entry::of::<ProposeMerge>(),
+    Entry::of::<ProposeRun>(),
+    Entry::of::<ProposeTag>(),
+];
+
+fn propose(client: &mut Client, command: Command) -> Result<String> {
+    let answer: serde_json::Value = client.call(command)?;
+    let message = answer["message"].as_str().unwrap_or_default();
+    Ok(answer["id"].as_i64().map_or(message.to_owned(), |id| format!("Approval {id}. {message}")))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Requests {
+    /// The project whose forge to read.
+    project: Option<String>,
+}
+
+impl Tool for Requests {
+    const NAME: &str = "relay_forge_requests";
+    const ABOUT: &str =
+        "Read a project's merge requests from its forge: each one's card, pipeline and what it waits for.";
+
+    fn command(&self) -> Command {
+        Command::Forge(ForgeCommand::Sync)
+    }
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
+        let requests: view::Items<view::forge::Request> = client.call(self.command())?;
+        let line = |one: &view::forge::Request| {
+            let view::forge::Request { card, state, branch, pipeline, .. } = one;
+            let (title, reason) = (quoted(&one.title), quoted(&one.reason));
+            format!("card #{card} {title} on {branch} is {state}, pipeline {pipeline}: {reason}")
+        };
+        Ok(data(requests.items.iter().map(line), "No merge request is under way."))
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Pipeline {
+    /// The project whose forge to read.
+    project: Option<String>,
+    /// Default: the base branch.
+    branch: Option<String>,
+}
+
+impl Tool for Pipeline {
+    const NAME: &str = "relay_forge_pipeline";
+    const ABOUT: &str = "Read the pipeline of a branch's newest commit, job by job.";
+
+    fn command(&self) -> Command {
+        Command::Forge(ForgeCommand::Pipeline { branch: self.branch.clone() })
+    }
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
+        let view::forge::Pipeline { commit, state, jobs, .. } = client.call(self.command())?;
+        let lines = jobs.iter().map(|job| format!("{} is {}", quoted(&job.name), job.state));
+        Ok(format!("The pipeline of {commit:.10} is {state}.\n{}", data(lines, "No job has run on it.")))
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ProposeMerge {
+    /// The card whose request to merge.
+    card: Id,
+    /// Your reason, for the person.
+    why: Option<String>,
+}
+
+impl Tool for ProposeMerge {
+    const NAME: &str = "relay_forge_merge";
+    const ABOUT: &str =
+        "Propose merging a card's request, whose pipeline must be green. Only the person's yes merges it.";
+
+    fn command(&self) -> Command {
+        Command::Forge(ForgeCommand::Merge { card: CardId(self.card.0), why: self.why.clone() })
+    }
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        propose(client, self.command())
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ProposeRun {
+    /// The project whose pipeline to fire.
+    project: Option<String>,
+    /// Default: the base branch.
+    branch: Option<String>,
+    /// On GitHub, the workflow's file, such as ci.yml.
+    workflow: Option<String>,
+    /// Your reason, for the person.
+    why: Option<String>,
+}
+
+impl Tool for ProposeRun {
+    const NAME: &str = "relay_forge_run";
+    const ABOUT: &str =
+        "Propose firing a pipeline on a branch's newest commit. Only the person's yes fires it.";
+
+    fn command(&self) -> Command {
+        let (branch, workflow, why) = (self.branch.clone(), self.workflow.clone(), self.why.clone());
+        Command::Forge(ForgeCommand::Run { branch, workflow, why })
+    }
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
+        propose(client, self.command())
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ProposeTag {
+    /// The project whose repository to tag.
+    project: Option<String>,
+    /// Such as v1.2.0.
+    name: String,
+    /// Default: the base branch.
+    branch: Option<String>,
+    /// Your reason, for the person.
+    why: Option<String>,
+}
+
+impl Tool for ProposeTag {
+    const NAME: &str = "relay_forge_tag";
+    const ABOUT: &str = "Propose a tag on a branch's newest commit. Only the person's yes makes it.";
+
+    fn command(&self) -> Command {
+        let (name, branch, why) = (self.name.clone(), self.branch.clone(), self.why.clone());
+        Command::Forge(ForgeCommand::Tag { name, branch, why })
+    }
+
+    fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
+        propose(client, self.command())
+    }
+}

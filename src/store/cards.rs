@@ -8,6 +8,10 @@ use crate::model::*;
 const MATCHES: &str =
     "(?3 IS NULL OR instr(lower(title || ' ' || ifnull(cards.seat, '') || ' #' || cards.id), lower(?3)))";
 
+/// The card `other` is not done, or is done in a merge request that is not merged.
+const UNLANDED: &str = "(other.status <> 'done'
+    OR EXISTS (SELECT 1 FROM merge_requests WHERE merge_requests.id = other.id AND state <> 'merged'))";
+
 impl Store {
     pub fn cards(&self, within: &Within, before: Option<CardId>, limit: Option<u32>) -> Result<Items<Card>> {
         let index = if let Within::Project(_) = within { "INDEXED BY cards_project" } else { "NOT INDEXED" };
@@ -86,9 +90,9 @@ impl Store {
     /// Cards meant for a seat whose blockers have all landed, oldest first.
     pub fn unblocked_cards(&self) -> Result<Vec<Card>> {
         self.list(
-            "INDEXED BY cards_assigned WHERE status = 'todo' AND held IS NULL AND (seat IS NOT NULL OR goal IS NOT NULL)
+            &format!("INDEXED BY cards_assigned WHERE status = 'todo' AND held IS NULL AND (seat IS NOT NULL OR goal IS NOT NULL)
              AND NOT EXISTS (SELECT 1 FROM card_blockers JOIN cards AS other ON other.id = blocker
-                WHERE card = cards.id AND other.status <> 'done') ORDER BY id",
+                WHERE card = cards.id AND {UNLANDED}) ORDER BY id"),
             [],
         )
     }
@@ -104,9 +108,10 @@ impl Store {
 
     /// Each landed card of a project, with the commit that its seat handed in.
     pub fn landed_work(&self, project: &Name) -> Result<Vec<(i64, String)>> {
-        let mut statement = self.db.prepare_cached(
-            "SELECT id, work FROM cards WHERE project = ?1 AND status = 'done' AND work IS NOT NULL AND landed IS NOT NULL",
-        )?;
+        let mut statement = self.db.prepare_cached(&format!(
+            "SELECT id, work FROM cards AS other WHERE project = ?1 AND status = 'done' AND NOT {UNLANDED}
+             AND work IS NOT NULL AND landed IS NOT NULL"
+        ))?;
         let rows = statement.query_map([project], |row| row.try_into())?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
@@ -117,8 +122,10 @@ impl Store {
 
     pub fn unlanded_blockers(&self, card: CardId) -> Result<Vec<CardId>> {
         self.values(
-            "SELECT blocker FROM card_blockers JOIN cards ON cards.id = blocker
-             WHERE card = ?1 AND status <> 'done' ORDER BY blocker",
+            &format!(
+                "SELECT blocker FROM card_blockers JOIN cards AS other ON other.id = blocker
+             WHERE card = ?1 AND {UNLANDED} ORDER BY blocker"
+            ),
             [card],
         )
     }

@@ -54,6 +54,8 @@ const TABLES: &[(&str, &str)] = &[
     ("diary", OWN),
     ("trackers", OWN),
     ("tickets", "tracker IN (SELECT id FROM trackers WHERE project = ?1)"),
+    ("forge_links", "id = ?1"),
+    ("merge_requests", OWN),
 ];
 const ADDRESSES: [&str; 6] = ["address", "seat", "sender", "recipient", "author", "proposer"];
 
@@ -91,12 +93,12 @@ impl Renumbering<'_> {
     fn cell(&self, column: &str, target: Option<&str>, cell: &Value) -> Value {
         match (cell, target) {
             (Value::Number(_), Some(table)) => self.id(table, cell),
-            _ if column == "project" => self.new.to_string().into(),
+            _ if column == "project" || target == Some("projects") => self.new.to_string().into(),
             (Value::String(text), _) if ADDRESSES.contains(&column) => match text.split_once(':') {
                 Some((name, project)) if project == &**self.old => format!("{name}:{}", self.new).into(),
                 _ => cell.clone(),
             },
-            (Value::String(text), _) if column == "action" || column == "advice" => {
+            (Value::String(text), _) if ["action", "advice", "write"].contains(&column) => {
                 let Ok(mut json) = serde_json::from_str::<Value>(text) else { return cell.clone() };
                 self.inside(&mut json);
                 json.to_string().into()

@@ -7,6 +7,7 @@ mod adapter;
 mod adf;
 mod cache;
 mod claim;
+pub mod forge;
 mod github;
 mod gitlab;
 pub mod http;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::declaration::{Declaration, Mode};
-use super::names::{FOUNDATIONS, Slot, card_branch, is_object_id};
+use super::names::{FOUNDATIONS, REQUESTS, Slot, card_branch, is_object_id};
 use super::repo::Repo;
 use super::tree::Tree;
 use super::{Result, Workspace, files};
@@ -36,6 +36,9 @@ impl Workspace {
         let mut collected = Collected::default();
         let mut landed: Vec<&str> = landed_cards.iter().map(|(_, c)| c.as_str()).collect();
         landed.push(&landing);
+        // A seat's tree knows the request branches that it worked on, which the repository holds.
+        let requests = repo.branches_under(REQUESTS).await?;
+        landed.extend(requests.values().map(String::as_str));
         landed.retain(|commit| is_object_id(commit));
         for seat in down_seats {
             let (slot, path) = (Slot::Seat(seat), self.seat_tree(seat));
@@ -49,6 +52,11 @@ impl Workspace {
         }
         let branches = repo.card_branches().await?;
         for (id, handed_in) in landed_cards {
+            let request = format!("{REQUESTS}/{id}");
+            if let Some(commit) = requests.get(&request) {
+                let outcome = free_branch(&repo, &request, commit, commit).await;
+                collected.note(request, outcome);
+            }
             let branch = card_branch(*id);
             if let Some(commit) = branches.get(&branch) {
                 let outcome = free_branch(&repo, &branch, commit, handed_in).await;

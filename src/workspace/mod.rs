@@ -11,6 +11,7 @@ mod declaration;
 mod definition;
 mod error;
 mod files;
+mod forge;
 mod gate;
 mod git;
 mod git_dir;
@@ -43,6 +44,7 @@ use std::path::{Path, PathBuf};
 
 pub use collect::Collected;
 pub use error::{Error, Result};
+pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};
 pub use names::validate_branch;
 pub use parcel::Parcel;

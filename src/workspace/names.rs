@@ -10,6 +10,8 @@ pub const FOUNDATIONS: &str = "refs/trantor/foundations";
 pub const CANDIDATE: &str = "refs/trantor/candidate";
 
 pub const CARDS: &str = "trantor/card";
+/// Where cards land that go by a merge request.
+pub const REQUESTS: &str = "trantor/request";
 
 const SEAT_PREFIX: &str = "seat-";
 const GATE_FOLDER: &str = "gate";

@@ -83,8 +83,12 @@ impl Repo {
 
     /// Each card's branch with its commit.
     pub async fn card_branches(&self) -> Result<BTreeMap<String, String>> {
+        self.branches_under(CARDS).await
+    }
+
+    pub async fn branches_under(&self, folder: &str) -> Result<BTreeMap<String, String>> {
         let format = "--format=%(refname:lstrip=2) %(objectname)";
-        let listed = self.git.call(&["for-each-ref", format, &branch_ref(CARDS)]).text().await?;
+        let listed = self.git.call(&["for-each-ref", format, &branch_ref(folder)]).text().await?;
         let pairs = listed.lines().filter_map(|line| line.split_once(' '));
         Ok(pairs.map(|(branch, commit)| (branch.to_owned(), commit.to_owned())).collect())
     }

@@ -2,6 +2,7 @@
 
 mod brain;
 mod crew;
+mod forge;
 mod mail;
 mod oversight;
 mod paperwork;
@@ -20,6 +21,7 @@ use crate::export::inert;
 use crate::model::{Time, text};
 pub use brain::*;
 pub use crew::*;
+pub use forge::*;
 pub use mail::*;
 pub use oversight::*;
 pub use paperwork::*;

@@ -127,6 +127,7 @@ fn remark(card: &view::Card) -> Option<String> {
     if card.status.is_open() && !card.blocked_by.is_empty() {
         remarks.push(format!("after {}", text::numbers(&card.blocked_by)));
     }
+    remarks.extend(card.request.as_ref().map(|request| format!("request {}", request.state)));
     remarks.extend(card.progress().map(|ticked| format!("{ticked} ticked")));
     remarks.extend((card.bounces > 0).then(|| counted(card.bounces, "bounce")));
     remarks.extend(card.ungated.then(|| "ungated".to_owned()));
@@ -177,6 +178,8 @@ pub fn card(card: &view::Card) -> String {
         ("blocks", numbers(&card.dependants)),
         ("bounces", some(card.bounces)),
         ("commit", card.commit.clone()),
+        ("request", card.request.as_ref().and_then(|request| request.url.clone())),
+        ("forge", card.request.as_ref().map(|request| request.reason.clone())),
         ("conversation", some(card.conversation)),
         ("cost", some(cost(&card.cost))),
     ]);

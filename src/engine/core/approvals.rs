@@ -68,7 +68,7 @@ impl Core {
     }
 
     /// Asking twice for the same thing is one question.
-    fn file(&mut self, proposer: Proposer, action: Action, sheet: Sheet) -> Result<ApprovalId> {
+    pub(super) fn file(&mut self, proposer: Proposer, action: Action, sheet: Sheet) -> Result<ApprovalId> {
         let mut pending = self
             .store
             .approvals_in(ApprovalState::Pending, &Within::Client(proposer.client.clone()), None)?
@@ -77,7 +77,8 @@ impl Core {
         if let Some(same) = pending.iter().find(|approval| approval.action == action) {
             return Ok(same.id);
         }
-        if pending.len() >= MAX_PENDING_PER_SEAT && !matches!(action, Action::Plan { .. }) {
+        let is_limited = proposer.address != Address::Engine && !matches!(action, Action::Plan { .. });
+        if is_limited && pending.len() >= MAX_PENDING_PER_SEAT {
             return Err(Error::refused(format!(
                 "{MAX_PENDING_PER_SEAT} of your requests are undecided; wait for the person"
             )));

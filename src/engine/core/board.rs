@@ -30,7 +30,7 @@ impl Core {
         let CardSheet { phase, drill, checklist, .. } = self.sheet_of(card.id)?;
         self.with_mirror(view::Card {
             mirror: None,
-            request: None,
+            request: self.request_of(card.id)?,
             seat_state: seat.as_ref().map(|seat| self.seat_state(seat)).transpose()?.map(|(state, _)| state),
             model: last_turn.or_else(|| self.model_of(seat.as_ref()?)),
             pool: seat.as_ref().map(|seat| self.pool(seat)),
@@ -103,6 +103,7 @@ impl Core {
             commit: now.commit.clone().filter(|_| status == CardStatus::Done),
             red: bounces > 0 && status == CardStatus::Doing,
             seat_state: None,
+            request: None,
             updated_at: at,
             status,
             seat,

@@ -68,6 +68,8 @@ impl Core {
             "the gate is red on the tip, so cards run one at a time".to_owned()
         } else if self.is_worked_on(card.id) {
             "its last turn is still ending".to_owned()
+        } else if let Some(reason) = self.why_not_cut(card)? {
+            reason
         } else {
             return self.why_no_seat(card);
         }))
@@ -136,10 +138,15 @@ impl Core {
 
     pub(super) fn give_out(&mut self, mut card: Card) -> Result<()> {
         let Some(seat) = card.seat.clone().or(self.free_crew_seat(&card)?) else { return Ok(()) };
+        if self.awaits_cut(&card)? {
+            return Ok(());
+        }
         (card.status, card.finished, card.seat) = (CardStatus::Doing, false, Some(seat.clone()));
         card.merge_tip = card.work.is_some();
         self.card_changed(&mut card, EventKind::CardMoved, &format!("given to {seat}"))?;
-        let text = prompt::contract(&card) + &self.store.objections(card.id)?.comments;
+        let text = prompt::contract(&card)
+            + &self.feedback_for(card.id)?
+            + &self.store.objections(card.id)?.comments;
         self.post(Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text)).map(drop)
     }
 

@@ -257,6 +257,7 @@ impl Core {
     }
 
     pub(super) fn revert_card(&mut self, card: Card) -> Result<Card> {
+        self.refuse_revert_of_request(card.id)?;
         let Some(commit) = card.landed.clone() else {
             return Err(Error::refused(format!(
                 "card #{} has not landed; `trantor card cancel` stops it",

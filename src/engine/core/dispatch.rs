@@ -103,7 +103,7 @@ impl Core {
             C::Card { id } => self.on_card(actor, id, |_, _| Ok(())),
             C::CardDiff { id } => {
                 let card = self.visible_card(actor, id)?;
-                errand(Errand::CardDiff { project: self.store.get(&card.project)?, card })
+                errand(Errand::CardDiff { project: self.project_for(&card.project, Some(id))?, card })
             }
             C::Cards { limit } => {
                 answer(self.store.cards(&actor.here(), None, limit)?.try_map(|c| self.card_story(c))?)

@@ -43,11 +43,14 @@ impl Core {
             if self.memory.gating.contains_key(&landing.project) {
                 continue;
             }
-            let project = self.store.get::<Project>(&landing.project)?;
+            let project = self.project_for(&landing.project, landing.card)?;
             if project.paused.is_some() || self.away(&project.id)?.is_some() {
                 continue;
             }
             let card = landing.card.map(|id| self.store.get::<Card>(&id)).transpose()?;
+            if card.as_ref().map(|card| self.awaits_cut(card)).transpose()? == Some(true) {
+                continue;
+            }
             let job = card.clone().map_or(Job::Sync, job_for);
             let unchecked = card.is_none() && landing.goal.is_none();
             if !unchecked && project.gate.is_some() {
@@ -156,7 +159,7 @@ impl Core {
                 let details = format!(
                     "The gate `{gate}` failed on your work, on top of what has landed.{already} Its last lines:\n{output}"
                 );
-                if tip_red {
+                if tip_red && !self.goes_by_request(card.id)? {
                     self.tip_is_red(project, &output)?;
                 }
                 let mut last: Vec<_> =
@@ -253,7 +256,7 @@ impl Core {
     }
 
     fn move_branch(&mut self, landing: Landing) -> Result<()> {
-        let project = Box::new(self.store.get::<Project>(&landing.project)?);
+        let project = Box::new(self.project_for(&landing.project, landing.card)?);
         self.memory().gating.insert(landing.project, landing.id);
         let (from, commit) = (landing.previous.unwrap_or_default(), landing.candidate.unwrap_or_default());
         self.effects.push(Effect::Land { landing: landing.id, project, from, commit });
@@ -270,7 +273,7 @@ impl Core {
             Ok(Landed::CheckedOut { path }) => {
                 let cause = format!(
                     "{} is checked out in {}; switch that checkout to another branch",
-                    project.branch,
+                    self.project_for(&project.id, landing.card)?.branch,
                     path.display()
                 );
                 return self.pause(landing, project, &cause);
@@ -278,6 +281,12 @@ impl Core {
             Err(error) => return self.pause(landing, project, &error.message),
         }
         let commit = landing.candidate.clone().unwrap_or_default();
+        if let Some(card) = landing.card
+            && self.goes_by_request(card)?
+        {
+            self.settle(landing.clone(), LandingState::Landed)?;
+            return self.request_built(card, commit, landing.gate.is_some());
+        }
         if project.red {
             self.forgive_red_tip(&project)?;
         }

@@ -32,7 +32,8 @@ impl Core {
     fn salvage(&mut self, seat: &Seat) -> Result<()> {
         let Some(project) = &seat.project else { return Ok(()) };
         let card = self.card_being_built(seat)?;
-        let (project, work) = (Box::new(self.store.get(project)?), scheduler::work_for(seat, card.as_ref()));
+        let project = Box::new(self.project_for(project, card.as_ref().map(|card| card.id))?);
+        let work = scheduler::work_for(seat, card.as_ref());
         self.memory().occupied.insert(seat.id, Occupation::Salvage(card.map(|card| card.id)));
         self.effects.push(Effect::Salvage { seat: Box::new(seat.clone()), project, work });
         Ok(())

@@ -209,7 +209,9 @@ impl Core {
             .config
             .profile(&seat.profile)
             .ok_or_else(|| Error::refused(self.home.no_profile(&seat.profile)))?;
-        let project = seat.project.as_ref().map(|id| self.store.get::<Project>(id)).transpose()?;
+        self.refuse_forge_token(&profile.keys)?;
+        let project =
+            seat.project.as_ref().map(|id| self.project_for(id, card.map(|card| card.id))).transpose()?;
         let mut neighbours = self.store.projects()?;
         neighbours.retain(|other| seat.project.as_ref() != Some(&other.id));
         let recorded =
@@ -261,7 +263,7 @@ impl Core {
         if self.killed {
             return Ok(false);
         }
-        if self.is_writing(within)? {
+        if self.is_writing(within)? || self.is_busy_with_forge(within)? {
             return Ok(true);
         }
         for seat in self.store.seats_with_mail()? {

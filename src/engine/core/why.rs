@@ -169,7 +169,10 @@ impl Core {
             return Ok(format!("it is held, and `trantor card retry {id}` restarts it: {reason}"));
         }
         Ok(match card.status {
-            CardStatus::Done => format!("it is done; `trantor card revert {id}` undoes it"),
+            CardStatus::Done => match self.request_of(id)? {
+                Some(request) => request.reason,
+                None => format!("it is done; `trantor card revert {id}` undoes it"),
+            },
             CardStatus::Cancelled | CardStatus::Stale => {
                 format!("it is {}; `trantor card retry {id}` restarts it", card.status)
             }
@@ -180,9 +183,10 @@ impl Core {
                 match (self.store.last_landing(id)?, self.store.get::<Project>(&card.project)?.paused) {
                     _ if self.killed => KILLED.to_owned(),
                     (_, Some(cause)) => paused(&cause),
-                    (Some(Landing { state: LandingState::Queued, .. }), _) => {
-                        self.low_disk().unwrap_or_else(|| "it waits its turn in the merge queue".to_owned())
-                    }
+                    (Some(Landing { state: LandingState::Queued, .. }), _) => self
+                        .low_disk()
+                        .or(self.why_not_cut(card)?)
+                        .unwrap_or_else(|| "it waits its turn in the merge queue".to_owned()),
                     (Some(Landing { state: LandingState::Gating | LandingState::Moving, .. }), _) => {
                         "its gate is running".to_owned()
                     }

@@ -1,27 +1,166 @@
-//! Forge.
+//! Calls to a forge's API and git to its repository. The token is read for each, and kept nowhere.
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::Runtime;
-use crate::engine::core::forge::{ForgeEffect, ForgeErrand};
+use super::errands::{done, json};
+use super::{Runtime, blocking, lock};
+use crate::engine::core::forge::{ForgeEffect, ForgeErrand, ForgeReport, ForgeSending, Look, Purpose, Reach};
+use crate::engine::core::{Errand, Report, Step};
 use crate::model::*;
+use crate::trackers::forge::{Forge, Seen, Sight, link_for};
+use crate::workspace::Upstream;
+
+fn report(report: ForgeReport) -> Report {
+    Report::Forge(Box::new(report))
+}
 
 impl Runtime {
     pub(super) async fn forge_errand(self: &Arc<Self>, errand: ForgeErrand) -> Result<Value> {
-        match errand {}
+        let news = match errand {
+            ForgeErrand::Link { project, kind, target, url, secret } => {
+                let origin = self.workspace(&project).origin().await?;
+                ForgeReport::Linked(link_for(project.id, kind, target, url, secret, origin.as_deref())?)
+            }
+            ForgeErrand::Look(look) => self.look_at_forge(look).await,
+            ForgeErrand::Pick { reach: Reach { project, link }, source, draft } => {
+                let picked = self.workspace(&project).pick(&self.upstream(&link).await?, &source).await?;
+                ForgeReport::Picked { project: project.id, draft, picked }
+            }
+            ForgeErrand::Pipeline { link, branch, logs } => {
+                let mut pipeline = self.on_forge(&link, move |forge| forge.pipeline(&branch, logs)).await?;
+                for log in pipeline.jobs.iter_mut().filter_map(|job| job.log.as_mut()) {
+                    *log = lock(&self.redactor).redact(log).into_owned();
+                }
+                return json(pipeline);
+            }
+            ForgeErrand::Pin { link, action, proposer } => {
+                let action = self.on_forge(&link, move |forge| forge.pin(action)).await?;
+                ForgeReport::Pinned { project: link.id, action, proposer }
+            }
+            ForgeErrand::Await(write) => return self.outcome_of_forge_write(write).await,
+        };
+        match self.report(report(news)).await? {
+            Step::Answer(answer) => Ok(answer),
+            Step::Refusal(error) => Err(error),
+            Step::Errand(next) => match *next {
+                Errand::Forge(ForgeErrand::Await(write)) => self.outcome_of_forge_write(write).await,
+                _ => Err(Error::failed("the engine gave no answer")),
+            },
+            _ => Err(Error::failed("the engine gave no answer")),
+        }
+    }
+
+    async fn outcome_of_forge_write(&self, write: WriteId) -> Result<Value> {
+        let mut changes = self.revision.subscribe();
+        loop {
+            if let Some(message) =
+                self.answer_to::<Option<String>>(report(ForgeReport::Outcome(write))).await?
+            {
+                return done(message.trim_end());
+            }
+            changes.changed().await.map_err(Error::failed)?;
+        }
     }
 
     pub(super) async fn forge_effect(self: &Arc<Self>, effect: ForgeEffect) {
-        match effect {}
+        let news = match effect {
+            ForgeEffect::Look(look) => self.look_at_forge(look).await,
+            ForgeEffect::Cut { reach: Reach { project, link }, card, work } => {
+                let start = match self.upstream(&link).await {
+                    Ok(upstream) => self.workspace(&project).cut(&upstream, card.0, work.as_deref()).await,
+                    Err(fault) => Err(fault),
+                };
+                ForgeReport::Cut { card, start }
+            }
+        };
+        self.insist(report(news)).await;
+    }
+
+    async fn look_at_forge(
+        &self,
+        Look { reach: Reach { project, link }, requests, purpose }: Look,
+    ) -> ForgeReport {
+        let (mut sights, mut fault) = (Vec::new(), None);
+        if matches!(purpose, Purpose::List) {
+            // With no request open, this still tries the token and the link.
+            let base = project.base.clone();
+            fault = self.on_forge(&link, move |forge| forge.branch_head(&base)).await.err();
+        }
+        for watched in requests {
+            if fault.is_some() {
+                break;
+            }
+            let (card, pushed, wants_diff) = (watched.card, watched.pushed.clone(), watched.wants_diff);
+            match self.on_forge(&link, move |forge| forge.look(&watched)).await {
+                Err(other) if other.kind != FaultKind::Refused => fault = Some(other),
+                seen => {
+                    let is_green = |seen: &Seen| seen.pipeline.state == PipelineState::Green;
+                    let diff = match wants_diff && seen.as_ref().is_ok_and(is_green) {
+                        true => Some(self.diff_of(&project, card, &pushed).await),
+                        false => None,
+                    };
+                    sights.push(Sight { card, pushed, seen, diff });
+                }
+            }
+        }
+        ForgeReport::Looked { project: project.id, sights, fault, purpose }
+    }
+
+    async fn diff_of(&self, project: &Project, card: CardId, commit: &str) -> String {
+        let diff = self.workspace(project).card_diff(card.0, Some(commit)).await;
+        diff.unwrap_or_else(|error| format!("[read the diff on the forge: {error}]\n"))
     }
 
     pub(super) async fn write_to_forge(
         self: &Arc<Self>,
-        _sending: crate::engine::core::forge::ForgeSending,
-        _attempt: Attempt,
+        ForgeSending { reach: Reach { project, link }, write, updates }: ForgeSending,
+        attempt: Attempt,
     ) -> Result<Written, Fault> {
-        Err(Fault::refused("the project has no forge"))
+        match write {
+            ForgeWrite::Push { branch, commit, over, .. } => {
+                if let Some(number) = updates {
+                    self.on_forge(&link, move |forge| forge.require_open(number)).await?;
+                }
+                let upstream = self.upstream(&link).await?;
+                self.workspace(&project).push(&upstream, &branch, &commit, over.as_deref()).await?;
+                Ok(Written { id: Some(commit), ..Written::default() })
+            }
+            ForgeWrite::Open { branch, base, title, body, .. } => {
+                self.on_forge(&link, move |forge| forge.open(&branch, &base, &title, &body, &attempt)).await
+            }
+            ForgeWrite::Reply { number, text, .. } => {
+                self.on_forge(&link, move |forge| forge.reply(number, &text, &attempt)).await
+            }
+            ForgeWrite::Merge(merge) => self.on_forge(&link, move |forge| forge.merge(&merge)).await,
+            ForgeWrite::Tag(tag) => self.on_forge(&link, move |forge| forge.tag(&tag)).await,
+            ForgeWrite::Run(run) => self.on_forge(&link, move |forge| forge.run(&run, &attempt)).await,
+        }
+    }
+
+    /// The kill switch ends the call before its next request.
+    async fn on_forge<T: Send + 'static>(
+        &self,
+        link: &ForgeLink,
+        call: impl FnOnce(&Forge) -> Result<T, Fault> + Send + 'static,
+    ) -> Result<T, Fault> {
+        let (token, launcher) = (self.token(&link.secret).await?, self.launcher.clone());
+        let stop = Arc::new(move || launcher.is_halted());
+        let forge = Forge::connect(link, &token, self.forge_answers(link), stop)?;
+        blocking(move || Ok(call(&forge))).await.map_err(|error| Fault::new(FaultKind::Outage, error))?
+    }
+
+    fn forge_answers(&self, link: &ForgeLink) -> crate::trackers::Cache {
+        lock(&self.forge_answers).entry(link.id.clone()).or_default().clone()
+    }
+
+    async fn upstream(&self, link: &ForgeLink) -> Result<Upstream, Fault> {
+        let user = match link.kind {
+            ForgeKind::Github => "x-access-token",
+            ForgeKind::Gitlab => "oauth2",
+        };
+        let token = self.token(&link.secret).await?.trim().to_owned();
+        Ok(Upstream { url: format!("{}.git", link.repository()), user, token })
     }
 }

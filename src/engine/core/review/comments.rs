@@ -22,7 +22,7 @@ impl Core {
         let text = format!("{who} asks for changes to card #{id}:\n{listed}");
         if card.status == CardStatus::Done {
             self.log_card(&card, by, LogKind::Note, &text)?;
-            return self.follow_up(&card, text);
+            return if self.mend_request(&card, &text)? { Ok(id) } else { self.follow_up(&card, text) };
         }
         self.store.change_objections(id, |objections| objections.comments += &format!("\n\n{text}"))?;
         let cause = format!("{by} asks for changes: {}", text::headline(&listed, 160));
@@ -97,7 +97,9 @@ impl Core {
         (card.seat, card.difficulty) = (landed.seat.clone(), landed.difficulty);
         self.card_changed(&mut card, EventKind::CardAdded, "added")?;
         self.log_card(landed, Address::Engine, LogKind::Status, &format!("card #{} follows it up", card.id))?;
-        self.catch_up_with_base(&project)?;
+        if !self.deliver_like(&card, landed.id)? {
+            self.catch_up_with_base(&project)?;
+        }
         Ok(card.id)
     }
 }

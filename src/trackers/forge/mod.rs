@@ -1,0 +1,110 @@
+//! Merge requests, pipelines and tags on GitHub and GitLab.
+//!
+//! An adapter only translates. The rules, such as what a merge checks first and whose comments
+//! count, are the same for both and live in `looking` and `writing`.
+
+mod address;
+mod github;
+mod gitlab;
+mod looking;
+mod writing;
+
+pub use address::link_for;
+pub use looking::{Comment, Seen, Sight, Watched, red_key};
+pub use writing::{plain_title, quoted};
+
+use super::http::Api;
+use super::{Cache, Stop};
+use crate::model::{Fault, ForgeKind, ForgeLink, PipelineState, RequestState, view};
+
+/// A merge request as its forge has it.
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub number: i64,
+    pub url: String,
+    pub state: RequestState,
+    pub head: String,
+    pub base: String,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// Also while the forge is still finding out.
+    Mergeable,
+    Conflict,
+    /// The forge merges only what is built on the base's newest commit.
+    Behind,
+}
+
+/// A comment by anyone.
+struct Remark {
+    comment: Comment,
+    /// As `may_write` takes it.
+    user: String,
+    /// A bot's, the forge's own, resolved, confidential or an approval: nothing for a seat to act on.
+    is_noise: bool,
+}
+
+struct Pipeline {
+    state: PipelineState,
+    url: Option<String>,
+    jobs: Vec<Job>,
+}
+
+struct Job {
+    shown: view::forge::Job,
+    /// Set if the forge keeps its log.
+    id: Option<i64>,
+}
+
+/// A pipeline that was fired through the API.
+struct Run {
+    id: i64,
+    url: String,
+}
+
+trait Adapter: Send {
+    fn branch_head(&self, branch: &str) -> Result<Option<String>, Fault>;
+    /// The newest request from one of the repository's own branches, in any state.
+    fn request_from(&self, branch: &str) -> Result<Option<Remote>, Fault>;
+    fn request(&self, number: i64) -> Result<Remote, Fault>;
+    fn open(&self, branch: &str, base: &str, title: &str, body: &str) -> Result<Remote, Fault>;
+    fn remarks(&self, number: i64) -> Result<Vec<Remark>, Fault>;
+    fn may_write(&self, user: &str) -> Result<bool, Fault>;
+    fn comment(&self, number: i64, body: &str) -> Result<(), Fault>;
+    /// The one for the request's head, and never an earlier commit's.
+    fn request_pipeline(&self, request: &Remote) -> Result<Pipeline, Fault>;
+    fn branch_pipeline(&self, branch: &str, commit: &str) -> Result<Pipeline, Fault>;
+    fn log(&self, job: i64) -> Result<String, Fault>;
+    /// The forge itself must refuse if the request's head is not `commit`.
+    fn merge(&self, number: i64, commit: &str) -> Result<(), Fault>;
+    /// What the tag points at.
+    fn tagged(&self, name: &str) -> Result<Option<String>, Fault>;
+    fn tag(&self, name: &str, commit: &str) -> Result<(), Fault>;
+    fn latest_run(&self, branch: &str, commit: &str, workflow: &str) -> Result<Option<Run>, Fault>;
+    /// Gives the run's address, if the forge does.
+    fn run(&self, branch: &str, workflow: &str) -> Result<Option<String>, Fault>;
+}
+
+/// One repository on a forge.
+pub struct Forge(Box<dyn Adapter>);
+
+impl Forge {
+    /// Makes no request.
+    pub fn connect(link: &ForgeLink, token: &str, cache: Cache, stop: Stop) -> Result<Self, Fault> {
+        let api = Api::new(address::service(link.kind), Some(&link.url), None, token, cache, stop)?;
+        Ok(Self(match link.kind {
+            ForgeKind::Github => Box::new(github::Github::new(link, api)),
+            ForgeKind::Gitlab => Box::new(gitlab::Gitlab::new(link, api)),
+        }))
+    }
+
+    pub fn branch_head(&self, branch: &str) -> Result<String, Fault> {
+        self.0.branch_head(branch)?.ok_or_else(|| {
+            Fault::refused(format!(
+                "the forge shows this token no branch {branch}; check the name, and the repository with `trantor forge`"
+            ))
+        })
+    }
+}
