@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::model::{Address, Driver, Env, Error, Host, Name, Price, Result};
+use crate::model::{Address, Driver, Env, Error, Host, Name, Price, Result, reading};
 use crate::providers::{Provider, looks_secret, read_providers};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -178,13 +178,24 @@ fn usual_profile(name: &str, added: &[Provider]) -> Option<Profile> {
     Some(Profile { provider: Some(provider), ..Profile::for_cli(Driver::OpenCode) })
 }
 
+/// Where a seat's entry starts.
+fn line_of(text: &str, seat: &str) -> usize {
+    #[derive(Deserialize)]
+    struct Entries {
+        seats: BTreeMap<toml::Spanned<String>, serde::de::IgnoredAny>,
+    }
+    let entries = reading::toml::<Entries>(text).map(|entries| entries.seats).unwrap_or_default();
+    let start = entries.keys().find(|name| name.get_ref() == seat).map_or(0, |name| name.span().start);
+    reading::Misread::at(reading::unmarked(text).as_bytes(), start, "").line
+}
+
 impl Config {
     /// A missing file is an empty one.
     pub fn read(path: &Path) -> Result<Self> {
         let text = match std::fs::read(path) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(String::new()),
             Err(error) => Err(error.to_string()),
-            Ok(bytes) => String::from_utf8(bytes).map_err(|_| "it is not UTF-8; save it as UTF-8".to_owned()),
+            Ok(bytes) => reading::utf8(&bytes).map(str::to_owned).map_err(|misread| misread.to_string()),
         };
         text.and_then(|text| Self::parse(&text))
             .map_err(|cause| Error::failed(format!("{}: {cause}", path.display())))
@@ -196,14 +207,11 @@ impl Config {
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
-        // The parser's own rendering quotes the line, which may hold a key.
-        let mut config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
-        })?;
+        let mut config: Self = reading::toml(text).map_err(|misread| misread.to_string())?;
         for (name, profile) in &mut config.seats {
-            profile.complete(name).map_err(|cause| format!("[seats.{name}]: {cause}"))?;
+            profile
+                .complete(name)
+                .map_err(|cause| format!("line {}: [seats.{name}]: {cause}", line_of(text, name)))?;
         }
         Ok(config)
     }
@@ -295,7 +303,7 @@ mod tests {
     #[test]
     fn a_mistyped_key_is_named_with_its_line() {
         let error = Config::parse("[seats.claude]\nmodel = \"opus\"\nwriteable = []\n").unwrap_err();
-        assert!(error.starts_with("line 3: unknown field `writeable`"), "{error}");
+        assert_eq!(error, "line 3: there is no key `writeable`; did you mean `writable`?");
     }
 
     #[test]
@@ -323,6 +331,6 @@ mod tests {
     #[test]
     fn a_seat_with_nothing_to_run_is_refused() {
         let error = Config::parse("[seats.helper]\nmodel = \"x\"\n").unwrap_err();
-        assert!(error.starts_with("[seats.helper]: add command"), "{error}");
+        assert!(error.starts_with("line 1: [seats.helper]: add command"), "{error}");
     }
 }

@@ -4,7 +4,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::model::{Env, Error, Name, Place, Result, SeatId};
+use crate::model::{Env, Error, Name, Place, Result, SeatId, reading};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -211,8 +211,30 @@ fn is_checkout(folder: &Path) -> bool {
     git.is_dir() || std::fs::read_to_string(git).is_ok_and(|link| !link.contains(".git/modules/"))
 }
 
+pub const IDENTITY_FILE: &str = ".trantor/project.json";
+
+/// Other tools keep fields of their own in it.
+#[derive(serde::Deserialize)]
+#[serde(expecting = "an object with an id")]
+pub struct Identity {
+    pub id: Name,
+    #[serde(flatten)]
+    pub others: serde_json::Map<String, serde_json::Value>,
+}
+
+/// `None` if the checkout has no such file. The error names the file, the line and the fix.
+pub fn identity_in(checkout: &Path) -> Result<Option<Identity>, String> {
+    let file = checkout.join(IDENTITY_FILE);
+    if !file.is_file() {
+        return Ok(None);
+    }
+    let bytes = std::fs::read(&file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    reading::utf8(&bytes).and_then(reading::json).map(Some).map_err(|misread| {
+        format!("{}: {misread}; correct the file, or delete it and run `trantor init`", file.display())
+    })
+}
+
+/// A damaged file names no project. What would write to it is refused.
 pub fn read_marker(checkout: &Path) -> Option<String> {
-    let text = std::fs::read_to_string(checkout.join(".trantor/project.json")).ok()?;
-    let marker: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-    marker["id"].as_str().map(str::to_owned)
+    Some(identity_in(checkout).ok()??.id.to_string())
 }

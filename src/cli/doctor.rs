@@ -1,6 +1,7 @@
 //! `trantor doctor`: looks, changes nothing, and does not need the application.
 
 mod agents;
+mod settings;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -42,6 +43,7 @@ pub fn run(home: &Home, out: &mut Output) -> Result<()> {
     findings.extend(database(home));
     let settings = Config::read(&home.config()).and_then(|read| read.with_providers(&home.providers()));
     let settings = settings.unwrap_or_default();
+    findings.extend(settings::faults(home, &settings));
     findings.extend(agents::clis(&settings));
     findings.extend(agents::plugins(home));
     findings.extend(agents::keys(home, &settings));

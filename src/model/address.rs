@@ -64,7 +64,7 @@ impl FromStr for Name {
         }
         Err(format!(
             "{:?} is not a valid name: use up to 64 letters, digits, '-', '_' and '.', starting with a letter or digit",
-            super::text::headline(text, 80)
+            &text[..text.floor_char_boundary(80)]
         ))
     }
 }

@@ -21,6 +21,7 @@ mod moving;
 pub mod node_bus;
 mod paperwork;
 mod queue;
+pub mod reading;
 mod records;
 mod review;
 mod role;

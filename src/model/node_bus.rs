@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::view::Imported;
-use super::{ChecklistItem, text};
+use super::{ChecklistItem, reading, text};
 
 #[derive(Clone, Default)]
 pub struct Bus {
@@ -104,6 +104,36 @@ pub struct Gate {
 impl Bus {
     /// From `bus.json` and `profile.json`; either may be null.
     pub fn read(state: &Value, profile: &Value, report: &mut Imported) -> Self {
+        for (value, what) in [
+            (state, "bus.json"),
+            (&state["aliases"], "`aliases` of bus.json"),
+            (&state["projectMeta"], "`projectMeta` of bus.json"),
+            (&state["phaseMeta"], "`phaseMeta` of bus.json"),
+        ] {
+            report.skip(
+                usize::from(!value.is_null() && !value.is_object()),
+                what,
+                "it must be keys with values",
+            );
+        }
+        let plans: Vec<_> = texts(&profile["providers"], "plan").collect();
+        match profile["providers"].as_object() {
+            Some(pools) => {
+                for pool in pools.keys().filter(|pool| plans.iter().all(|(read, _)| read != *pool)) {
+                    report.skip(1, &format!("the plan of {pool}"), "profile.json gives it no `plan`");
+                }
+            }
+            None => report.skip(usize::from(!profile.is_null()), "plans", "profile.json has no `providers`"),
+        }
+        let known = ["tasks", "messages", "lessons", "verifyGates"];
+        for key in state.as_object().into_iter().flat_map(|state| state.keys()) {
+            let is_near = |name: &&&str| strsim::osa_distance(&key.to_lowercase(), &name.to_lowercase()) <= 1;
+            if let Some(meant) =
+                known.iter().find(is_near).filter(|meant| state[**meant].is_null() && *meant != key)
+            {
+                report.skip(1, &format!("`{key}` of bus.json"), &format!("did you mean `{meant}`?"));
+            }
+        }
         let briefs = texts(&state["projectMeta"], "brief").map(|(project, text)| (project, None, text));
         let goals = texts(&state["phaseMeta"], "goal").filter_map(|(key, goal)| {
             key.split_once("::").map(|(project, phase)| (project.to_owned(), Some(phase.to_owned()), goal))
@@ -123,7 +153,7 @@ impl Bus {
             gates: entries(&state["verifyGates"], "verification gates", report),
             briefs: briefs.chain(goals).collect(),
             aliases: BTreeMap::deserialize(&state["aliases"]).unwrap_or_default(),
-            plans: texts(&profile["providers"], "plan").collect(),
+            plans,
         }
     }
 }
@@ -137,10 +167,27 @@ fn texts<'a>(map: &'a Value, field: &'a str) -> impl Iterator<Item = (String, St
 }
 
 fn entries<T: DeserializeOwned>(list: &Value, what: &str, report: &mut Imported) -> Vec<T> {
-    let read: Vec<T> =
-        list.as_array().into_iter().flatten().filter_map(|entry| T::deserialize(entry).ok()).collect();
-    report.skip(list.as_array().map_or(0, Vec::len) - read.len(), what, "not in the hub's format");
-    read
+    if !list.is_null() && !list.is_array() {
+        report.skip(1, what, "bus.json must hold them as a list in [ ]");
+    }
+    let read = |entry: &Value| {
+        let skip = |error: &serde_json::Error| {
+            let cause = reading::meaning(&error.to_string(), culprit::<T>(entry, error));
+            report.skip(1, what, &format!("not in the hub's format: {cause}"));
+        };
+        T::deserialize(entry).inspect_err(skip).ok()
+    };
+    list.as_array().into_iter().flatten().filter_map(read).collect()
+}
+
+/// The field that `error` is about: without it, the entry is read or fails in another way.
+fn culprit<'a, T: DeserializeOwned>(entry: &'a Value, error: &serde_json::Error) -> Option<&'a str> {
+    let mut rest = entry.as_object()?.clone();
+    let found = entry.as_object()?.keys().find(|key| {
+        rest.retain(|other, _| other != *key);
+        T::deserialize(&rest).err().is_none_or(|other| other.to_string() != error.to_string())
+    });
+    found.map(String::as_str)
 }
 
 /// JavaScript cuts text between the halves of a character, which JSON then holds as a lone

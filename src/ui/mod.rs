@@ -6,6 +6,7 @@
 
 mod actions;
 mod app;
+mod checkup;
 mod data;
 mod keys;
 mod layers;
@@ -17,6 +18,7 @@ mod server;
 mod tests;
 mod views;
 
+pub use checkup::faults_in;
 pub use remote::client::{attach, require_terminal};
 pub use server::Screens;
 pub use views::View;

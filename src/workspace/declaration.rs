@@ -9,6 +9,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::error::At;
 use super::names::Slot;
 use super::{Error, Result};
+use crate::model::reading;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object with link, provision or preflight")]
@@ -57,9 +58,14 @@ impl Declaration {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             read => read.at(&file)?,
         };
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        serde_json::from_slice(json).map_err(|error| Error::Declaration { file, cause: error.to_string() })
+        let read = reading::utf8(&bytes).and_then(reading::json);
+        read.map_err(|misread| Error::Declaration { file, cause: misread.to_string() })
     }
+}
+
+/// Why the checkout's `worktree.json` cannot be used, if it cannot.
+pub fn declaration_fault(root: &Path) -> Option<String> {
+    Declaration::read(root).err().map(|error| error.to_string())
 }
 
 /// Splits a relative path into its leading `..` and the rest.

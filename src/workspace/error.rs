@@ -33,8 +33,12 @@ pub enum Error {
     NoCommit(String),
     #[error("{commit} is not part of {of}; build it again on the landing branch")]
     NotContained { commit: String, of: String },
-    #[error("{file}: {cause}; correct the file and try again")]
+    #[error("{file}: {cause}")]
     Declaration { file: PathBuf, cause: String },
+    #[error("{0}")]
+    Identity(String),
+    #[error("the worktree {0} was deleted while it was in use; it is made again for the next try")]
+    Deleted(PathBuf),
     #[error("{0} is in the way and Trantor did not create it; move it elsewhere")]
     Foreign(PathBuf),
     #[error(

@@ -43,6 +43,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use collect::Collected;
+pub use declaration::declaration_fault;
 pub use error::{Error, Result};
 pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};

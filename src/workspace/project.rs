@@ -9,6 +9,7 @@ use super::git::{Env, Git, find_program, lossy, path_of};
 use super::names::rescue_branch;
 use super::repo::Repo;
 use super::{Error, Result, Workspace, files};
+use crate::home::{IDENTITY_FILE, identity_in};
 use crate::term::Launcher;
 
 /// The first git with `merge-tree --write-tree`.
@@ -111,6 +112,7 @@ impl Workspace {
     /// Gives the checkout its identity and its landing branch.
     pub async fn establish(&self, project_id: &str) -> Result<()> {
         let repo = self.repo().await?;
+        let identity = identity_in(&self.root).map_err(Error::Identity)?;
         if self.base == self.landing {
             return Err(Error::BadBranch {
                 name: self.base.clone(),
@@ -131,14 +133,13 @@ impl Workspace {
         exclude_identity(&repo.common.join("info"))?;
         let folder = self.root.join(".trantor");
         fs::create_dir_all(&folder).at(&folder)?;
-        let file = folder.join("project.json");
-        let old = files::read(&file).and_then(|text| serde_json::from_slice(&text).ok());
-        let mut identity: serde_json::Map<String, serde_json::Value> = old.unwrap_or_default();
-        if identity.insert("id".into(), project_id.into()) == Some(project_id.into()) {
+        if identity.as_ref().is_some_and(|identity| *identity.id == *project_id) {
             return Ok(());
         }
-        let text = format!("{:#}\n", serde_json::Value::Object(identity));
-        files::replace(&file, text.as_bytes())
+        let mut fields = identity.map(|identity| identity.others).unwrap_or_default();
+        fields.insert("id".into(), project_id.into());
+        let text = format!("{:#}\n", serde_json::Value::Object(fields));
+        files::replace(&self.root.join(IDENTITY_FILE), text.as_bytes())
     }
 
     /// A new state folder counts cards from 1 again, and they must not continue an old one's work.

@@ -252,5 +252,5 @@ fn doctor_names_a_broken_config_and_an_open_home() {
     std::fs::set_permissions(&world.home, PermissionsExt::from_mode(0o755)).unwrap();
     let ran = world.run(&["doctor"]);
     ran.exits(1);
-    assert!(ran.stdout.contains("✗ home") && ran.stdout.contains("unknown field `comand`"), "{ran:?}");
+    assert!(ran.stdout.contains("✗ home") && ran.stdout.contains("no key `comand`"), "{ran:?}");
 }

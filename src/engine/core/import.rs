@@ -285,7 +285,7 @@ impl Import<'_> {
                 None => match self.core.declare_plans(&[format!("{pool}={plan}")]) {
                     Ok(_) => self.report.plans += 1,
                     Err(error) if error.kind == ErrorKind::Usage => {
-                        self.report.skip(1, "plans", "not a name")
+                        self.report.skip(1, &format!("the plan of {pool}"), &error.message)
                     }
                     Err(error) => return Err(error),
                 },

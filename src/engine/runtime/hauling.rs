@@ -38,6 +38,10 @@ impl Runtime {
 /// `None` if there is no such file.
 fn text(path: &Path) -> Result<Option<String>> {
     match std::fs::read(path) {
+        Ok(bytes) if reading::is_utf16(&bytes) => Err(Error::failed(format!(
+            "{} is UTF-16, so nothing was stored; save it as UTF-8",
+            path.display()
+        ))),
         Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into_owned())),
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Error::failed(format!("cannot read {}: {error}", path.display()))),
@@ -46,9 +50,9 @@ fn text(path: &Path) -> Result<Option<String>> {
 
 fn json(path: &Path) -> Result<Value> {
     let Some(text) = text(path)? else { return Ok(Value::Null) };
-    serde_json::from_str(&without_lone_surrogates(&text)).map_err(|error| {
+    reading::json(&without_lone_surrogates(&text)).map_err(|misread| {
         Error::failed(format!(
-            "{} is not whole JSON ({error}), so nothing was stored; stop what writes it and try again",
+            "{} is not whole JSON ({misread}), so nothing was stored; correct it, or stop what writes it, and try again",
             path.display()
         ))
     })
@@ -75,7 +79,7 @@ fn import_keys(env: &str, secrets: &Secrets, report: &mut view::Imported) -> Res
         match entry.parsed {
             Ok(key) if !looks_secret(&key.name) => report.skip(1, &key.name, "a setting, not a key"),
             Ok(key) => drop(keys.insert(key.name, key.value)),
-            Err(_) => report.skip(1, "lines of .env", "not NAME=VALUE"),
+            Err(cause) => report.skip(1, &format!("line {} of .env", entry.line), cause),
         }
     }
     for (name, value) in keys {
@@ -91,7 +95,8 @@ fn import_keys(env: &str, secrets: &Secrets, report: &mut view::Imported) -> Res
             },
         }
     }
-    let stubs = env.lines().filter_map(|line| line.strip_prefix('#')?.split_once("-> keychain"));
+    let stubs =
+        reading::unmarked(env).lines().filter_map(|line| line.strip_prefix('#')?.split_once("-> keychain"));
     for name in stubs.map(|(name, _)| name.trim()).filter(|name| dotenv::is_name(name)) {
         report.skip(1, name, "it is in the Node product's keychain; add it with `trantor secrets set`");
     }

@@ -5,6 +5,11 @@ use std::path::Path;
 
 use ratatui::style::{Color, Style};
 
+use crate::model::reading::{self, Misread};
+
+const PARTS: [&str; 10] =
+    ["background", "selection", "text", "dim", "border", "accent", "running", "good", "warn", "bad"];
+
 const BUILT_IN: [(&str, &str); 4] = [
     ("dark", include_str!("../../../themes/dark.toml")),
     ("light", include_str!("../../../themes/light.toml")),
@@ -56,8 +61,9 @@ impl Theme {
             }
         };
         let path = folder.join(format!("{name}.toml"));
-        match std::fs::read_to_string(&path) {
-            Ok(text) => base.overridden(&text).map_err(|cause| format!("{}: {cause}", path.display())),
+        match std::fs::read(&path) {
+            Ok(bytes) => (reading::utf8(&bytes).and_then(|text| base.overridden(text)))
+                .map_err(|misread| format!("{}: {misread}", path.display())),
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 Err(format!("{}: {error}", path.display()))
             }
@@ -68,17 +74,18 @@ impl Theme {
         }
     }
 
-    fn overridden(mut self, text: &str) -> Result<Self, String> {
-        let colours: BTreeMap<String, String> = toml::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| error.message().to_owned())?;
-        for (name, value) in colours {
+    fn overridden(mut self, text: &str) -> Result<Self, Misread> {
+        for (name, value) in reading::toml::<BTreeMap<toml::Spanned<String>, String>>(text)? {
+            let wrong = |cause: String| Misread::at(text.as_bytes(), name.span().start, cause);
             let colour = if value == "default" { Ok(Color::Reset) } else { value.parse() };
             let colour = colour.map_err(|_| {
-                format!("{name} = {value:?} is not a colour; use \"#rrggbb\", a name such as \"red\", or \"default\"")
+                wrong(format!(
+                    "{value:?} is not a colour; use \"#rrggbb\", a name such as \"red\", or \"default\""
+                ))
             })?;
             let (ink, fill) = (Style::new().fg(colour), Style::new().bg(colour));
             let faint = if colour == Color::Reset { ink.dim() } else { ink };
-            match name.as_str() {
+            match name.get_ref().as_str() {
                 "background" => self.background = fill,
                 "selection" if colour == Color::Reset => self.selection = Style::new().reversed(),
                 "selection" => self.selection = fill,
@@ -90,7 +97,7 @@ impl Theme {
                 "good" => self.good = ink,
                 "warn" => self.warn = ink,
                 "bad" => self.bad = ink,
-                _ => return Err(format!("{name} is not a part of a theme; remove it or mend its spelling")),
+                other => return Err(wrong(reading::unknown("key", other, &PARTS))),
             }
         }
         Ok(self)

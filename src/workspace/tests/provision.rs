@@ -35,12 +35,15 @@ async fn a_tree_gets_what_is_declared_and_none_of_it_is_committed() {
 async fn a_bad_declaration_is_refused_with_file_line_and_cause() {
     let p = Project::new().await;
     for (line, cause) in [
-        (r#""links": []"#, "unknown field `links`"),
+        (r#""links": []"#, "no key `links`; did you mean `link`?"),
         (r#""link": ["/etc"]"#, "beside the repository"),
         (r#""link": ["../../seat-ada"]"#, "place of a worktree"),
         (r#""provision": [{"path": "a/../../b", "mode": "stub"}]"#, "inside the repository"),
         (r#""provision": [{"path": ".git/config", "mode": "link"}]"#, "outside .git"),
-        (r#""provision": [{"path": "a", "mode": "copy"}]"#, "unknown variant `copy`"),
+        (
+            r#""provision": [{"path": "a", "mode": "copy"}]"#,
+            "no mode `copy`; choose from link, stub, operator",
+        ),
     ] {
         p.declare(&format!("{{\n{line}\n}}"));
         let message = p.ws.bring_up("ada").await.unwrap_err().to_string();
