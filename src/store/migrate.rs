@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
+use super::soundness;
 use crate::model::{Error, Result};
 
 /// The format version is the number of these that have run.
@@ -25,13 +26,15 @@ pub fn open(path: &Path) -> Result<Connection> {
     let unreadable = |error: rusqlite::Error| {
         let fix = match error.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
-                "It is damaged and was left as it is: restore a copy, or move it aside to start empty"
+                format!("It is damaged and was left as it is: {}", soundness::WAY_OUT)
             }
-            _ => "Check the disk's free space and the file's permissions",
+            _ => "Check the disk's free space and the file's permissions".to_owned(),
         };
         Error::failed(format!("cannot open the database {}: {error}. {fix}", path.display()))
     };
+    soundness::check_files(path)?;
     let mut db = Connection::open(path).map_err(unreadable)?;
+    soundness::hands_off(&db, true).map_err(unreadable)?;
     let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(unreadable)?;
     if version as usize > MIGRATIONS.len() {
         return Err(Error::failed(format!(
@@ -40,7 +43,8 @@ pub fn open(path: &Path) -> Result<Connection> {
             MIGRATIONS.len()
         )));
     }
-    upgrade(&mut db, version).map_err(unreadable)?;
+    soundness::check_pages(&db, path, version).map_err(unreadable)??;
+    soundness::hands_off(&db, false).and_then(|()| upgrade(&mut db, version)).map_err(unreadable)?;
     Ok(db)
 }
 

@@ -23,6 +23,7 @@ mod parcel;
 mod registry;
 mod review;
 mod sessions;
+mod soundness;
 mod tickets;
 mod undelivered;
 
@@ -99,6 +100,10 @@ impl From<rusqlite::Error> for Error {
             Some(rusqlite::ErrorCode::DiskFull) => {
                 Error::failed("the disk is full, so nothing was stored; free some space and try again")
             }
+            Some(rusqlite::ErrorCode::DatabaseCorrupt) => Error::failed(format!(
+                "the database is damaged, so nothing was stored; run `trantor quit`, then {}",
+                soundness::WAY_OUT
+            )),
             _ => Error::failed(format!("the database failed, so nothing was stored: {error}")),
         }
     }

@@ -59,7 +59,15 @@ impl Workspace {
     /// Dropping the future ends the gate's processes.
     pub async fn gate(&self, commit: &str, spec: &GateSpec, pane: Pane) -> Result<Verdict> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
-        self.run_in(Slot::Gate, commit, spec, pane).await
+        // A verdict on a tree that was deleted meanwhile says nothing of the commit.
+        let tree = self.tree_path(Slot::Gate);
+        for _ in 0..2 {
+            let verdict = self.run_in(Slot::Gate, commit, spec, pane.clone()).await;
+            if tree.exists() || matches!(verdict, Err(_) | Ok(Verdict::Interrupted)) {
+                return verdict;
+            }
+        }
+        Err(Error::Deleted(tree))
     }
 
     pub(super) async fn run_in(

@@ -44,6 +44,9 @@ const HARMLESS: &[&str] = &[
     "GIT_SSL_CAINFO",
 ];
 
+/// For `diff-tree`, which compares commits and would still fail on a damaged index.
+const NO_INDEX: &str = "/nonexistent/index";
+
 pub type Env = BTreeMap<String, String>;
 
 /// `env` without `GIT_DIR` and its kin, as set by a git hook that started Trantor.
@@ -274,11 +277,15 @@ impl Call<'_> {
         let options = settings.chain(git.options.iter().copied());
         let mut args: Vec<OsString> = options.map(OsString::from).collect();
         args.extend_from_slice(&self.args);
+        let mut env = git.env.clone();
+        if self.command() == "diff-tree" {
+            env.insert("GIT_INDEX_FILE".into(), NO_INDEX.into());
+        }
         let launch = Launch {
             program: git.program.clone(),
             args,
             cwd: git.folder.clone(),
-            env: git.env.clone(),
+            env,
             owner: Owner::Git,
             lock: git.lock.clone(),
             sandbox: git.sandbox.clone(),
@@ -330,9 +337,12 @@ impl Call<'_> {
     }
 
     pub fn failure(&self, why: String) -> Error {
+        Error::Git { command: self.command(), folder: self.git.folder.clone(), why }
+    }
+
+    fn command(&self) -> String {
         let mut words = self.args.iter().map(|arg| arg.to_string_lossy());
-        let command = words.find(|word| !word.starts_with('-') && !word.contains('='));
-        Error::Git { command: command.unwrap_or_default().into_owned(), folder: self.git.folder.clone(), why }
+        words.find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default().into_owned()
     }
 }
 

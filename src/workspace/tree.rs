@@ -71,6 +71,12 @@ impl Workspace {
     pub(super) fn record_path(&self, slot: Slot<'_>) -> PathBuf {
         self.trees.join(slot.folder()).join(RECORD)
     }
+
+    /// Fails if the seat's tree was deleted, since whatever its turn did is then lost.
+    pub fn require_tree(&self, seat: &str) -> Result<()> {
+        let path = self.seat_tree(seat);
+        if files::children(&path).is_empty() { Err(Error::Deleted(path)) } else { Ok(()) }
+    }
 }
 
 impl<'a> Tree<'a> {

@@ -46,6 +46,12 @@ impl Runtime {
                 spec.pane.say(Tone::Accent, &format!("── turn {turn}{card} ──\n"));
                 let mut end = self.drive(turn, &order, visit, spec, control).await;
                 drop(self.pulling.read().await);
+                if let (Ending::Done { .. }, Some(project), Some(_)) =
+                    (&end.ending, &order.project, order.card)
+                    && let Err(error) = self.workspace(project).require_tree(seat.address.name())
+                {
+                    end.ending = failed(Failure::Crash, error.to_string());
+                }
                 let saved =
                     self.save_tree(order.project.as_ref(), seat, order.work).await.unwrap_or_else(|error| {
                         if matches!(end.ending, Ending::Done { .. }) {
