@@ -6,6 +6,7 @@ use serde_json::Value;
 use tokio::io::BufReader;
 use tokio::net::UnixStream;
 
+use super::admission::{Admitted, turn_away};
 use crate::engine::Handle;
 use crate::ipc::{self, Answer, Ask, Hello};
 use crate::model::{Caller, Error};
@@ -18,12 +19,17 @@ type Stream = BufReader<UnixStream>;
 
 pub async fn serve(stream: UnixStream, handle: Handle, screens: Screens) {
     let caller = handle.identify(&stream);
+    let Some(_place) = Admitted::take(caller) else { return turn_away(stream).await };
     let mut stream = BufReader::with_capacity(READ_BYTES, stream);
     match converse(&mut stream, &handle, caller).await {
         // A terminal says nothing more until it has been answered, so nothing is left in the buffer.
         Ok(()) => screens.serve(stream.into_inner()).await,
         Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-            tracing::warn!(%error, "a client was dropped")
+            tracing::warn!(%error, "a client was dropped");
+            let result = Err(Error::refused(format!("{error}; send less, or ask for less with --limit")));
+            if let Ok(refusal) = ipc::encode(&Answer { revision: 0, result }) {
+                let _ = ipc::send_frame(&mut stream, &refusal).await;
+            }
         }
         Err(_) => {}
     }

@@ -1,5 +1,6 @@
 //! The application's process: the lock that elects it, its log, its socket and its end.
 
+mod admission;
 mod connection;
 mod unreachable;
 
@@ -104,6 +105,9 @@ async fn run(home: Home, ready: impl FnOnce()) -> Result<()> {
     drop(listener);
     ipc::unlisten(home.root());
     handle.stop().await;
+    if let Err(error) = crate::store::Store::fold_journal(&home.database()) {
+        tracing::warn!(%error, "the last changes stay in the database's journal");
+    }
     tracing::info!("stopped");
     Ok(())
 }

@@ -120,7 +120,9 @@ pub fn mail(verb: Mail, session: &mut Session) -> Result<()> {
         Mail::Send(Send { address, text, key, quiet, reply_to, conversation, new }) => {
             let text = input::text(text)?;
             let letter = Letter { to: address, text, key, quiet, reply_to, conversation, fresh: new };
-            session.show(Command::Send(letter), show::sent)
+            let warning = session.shown(Command::Send(letter), show::sent)?.and_then(|sent| sent.warning);
+            warning.inspect(|warning| super::output::warn(&format!("trantor: {warning}\n")));
+            Ok(())
         }
         Mail::Ask { question, card, person } => {
             session.show(Command::Ask { question: input::text(question)?, card, person }, show::asked)

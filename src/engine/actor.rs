@@ -1,8 +1,9 @@
 //! The one thread that owns the core. Work that arrives together shares one synced commit, and
 //! nothing is answered or started before that commit.
 
+use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -50,6 +51,14 @@ pub fn now() -> Time {
     SystemTime::now().into()
 }
 
+fn observe(core: &mut Core, launcher: &Launcher) -> Time {
+    static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let now = now();
+    core.observe(now, launcher.is_halted());
+    core.observe_uptime(STARTED.elapsed());
+    now
+}
+
 impl Actor {
     /// Returns when every sender is gone.
     pub fn run(mut self, inbox: Receiver<Envelope>) {
@@ -88,9 +97,7 @@ impl Actor {
     }
 
     fn observe(&mut self) -> Time {
-        let now = now();
-        self.core.observe(now, self.launcher.is_halted());
-        now
+        observe(&mut self.core, &self.launcher)
     }
 
     fn commit(&mut self, mut changes: impl Iterator<Item = Envelope>, began: Time) {
@@ -99,7 +106,7 @@ impl Actor {
             let mut results = Vec::new();
             for (input, reply) in &mut changes {
                 replies.push(reply);
-                core.observe(now(), self.launcher.is_halted());
+                observe(core, &self.launcher);
                 results.push(survivable(input.apply(core), core)?);
             }
             if let Err(error) = survivable(core.atomically(Core::schedule), core)? {

@@ -8,6 +8,8 @@ use crate::model::{ContextWindow, ModelUsage};
 use crate::term::{Pane, Tone};
 
 const LINE_CHARS: usize = 160;
+/// Far above any real turn, and far below what could overflow the ledger.
+const MAX_TOKENS: i64 = 10_000_000_000;
 const RESULT_LINES: usize = 3;
 
 pub struct Feed {
@@ -94,7 +96,14 @@ impl Feed {
 
     /// Reports what the running process has used so far, unless that is known already.
     pub fn usage(&mut self, usage: Vec<ModelUsage>, session: Option<String>) {
-        let now = (by_model(self.carried.iter().cloned().chain(usage)), session);
+        let mut now = (by_model(self.carried.iter().cloned().chain(usage)), session);
+        for ModelUsage { tokens, .. } in &mut now.0 {
+            for count in
+                [&mut tokens.input, &mut tokens.output, &mut tokens.cache_read, &mut tokens.cache_write]
+            {
+                *count = (*count).clamp(0, MAX_TOKENS);
+            }
+        }
         if now != self.sent {
             self.sent = now.clone();
             self.signal(Signal::Usage { usage: now.0, session: now.1 });

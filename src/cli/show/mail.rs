@@ -6,7 +6,8 @@ use crate::model::view;
 pub fn sent(sent: &view::Sent) -> String {
     let held =
         sent.held.as_ref().map(|why| format!("\nIt will not be read for now: {why}")).unwrap_or_default();
-    format!("Sent message {} in conversation {}.{held}", sent.id, sent.conversation)
+    let verb = if sent.warning.is_some() { "Kept" } else { "Sent" };
+    format!("{verb} message {} in conversation {}.{held}", sent.id, sent.conversation)
 }
 
 pub fn asked(question: &view::Sent) -> String {

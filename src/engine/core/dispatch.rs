@@ -11,6 +11,9 @@ impl Core {
         }
         let actor = &self.authorize(caller, request.scope, request.command.right())?;
         self.refuse_if_withdrawn(actor, caller, &request.command)?;
+        if let Some(refusal) = self.too_fast(actor, caller, &request.command)? {
+            return Ok(Step::Refusal(refusal));
+        }
         let makes_project = request.command.may_make_project() && !matches!(request.command, C::Init { .. });
         if makes_project && actor.project.as_ref().is_none_or(Project::lacks_checkout) && actor.is_person() {
             return self.draft_project(actor, ProjectSettings::default());

@@ -188,6 +188,7 @@ impl Core {
         if letter.key.as_ref().is_some_and(|key| key.is_empty() || key.len() > 1024) {
             return Err(Error::usage("a key has 1 to 1024 bytes"));
         }
+        let keyed = letter.key.is_some().then(|| letter.clone());
         let message = match letter.to.as_str() {
             "all" => self.broadcast(actor, letter)?,
             "human" => self.send_one(actor, None, MessageKind::Message, letter)?,
@@ -195,7 +196,18 @@ impl Core {
                 self.send_one(actor, Some(self.named_seat(actor, name)?), MessageKind::Message, letter)?
             }
         };
-        self.sent(message)
+        let warning = keyed.and_then(|letter| self.key_reused(&letter, &message));
+        Ok(view::Sent { warning, ..self.sent(message)? })
+    }
+
+    /// A repeated key is answered with the first message, whatever the second letter said.
+    fn key_reused(&self, letter: &Letter, first: &Message) -> Option<String> {
+        let Message { id, recipient, text, .. } = first;
+        let is_same = *text == self.store.redact(&letter.text)
+            && ["all", recipient.name(), &recipient.to_string()].contains(&&*letter.to);
+        (!is_same).then(|| {
+            format!("this was NOT sent: its key belongs to message {id}, which has another text or recipient; use a new key")
+        })
     }
 
     fn broadcast(&mut self, actor: &Actor, letter: Letter) -> Result<Message> {
@@ -329,7 +341,7 @@ impl Core {
             reason => reason,
         };
         let held = self.fate_for(self.store.seat_at(&message.sender)?.as_ref(), message.state, held)?;
-        Ok(view::Sent { id: message.id, conversation: message.conversation, held })
+        Ok(view::Sent { id: message.id, conversation: message.conversation, held, warning: None })
     }
 
     pub(super) fn earlier_deeds(&self, actor: &Actor, kind: DeedKind) -> Result<Vec<Deed>> {

@@ -11,6 +11,7 @@ mod board;
 mod building;
 mod card_moves;
 mod cards;
+mod clock;
 mod contracts;
 mod crew;
 pub mod diary;
@@ -28,6 +29,7 @@ mod mail;
 mod mailboxes;
 mod models;
 mod moving;
+mod pace;
 mod paperwork;
 mod plans;
 mod projects;
@@ -79,6 +81,7 @@ pub struct Core {
     memory_changes: u64,
     effects: Vec<Effect>,
     deadline: Option<Time>,
+    paces: BTreeMap<SeatId, pace::Pace>,
 }
 
 /// What ends with the process, and settings too hot to read each time.
@@ -92,6 +95,8 @@ struct Memory {
     green: BTreeMap<Name, String>,
     /// Since when each seat with mail has been unable to read it.
     unreachable: BTreeMap<SeatId, Time>,
+    /// When the application started, as the wall clock has had it since its last jump.
+    began: Option<i64>,
     low_disk: bool,
     /// It has agreed to stop between turns, so it starts no more.
     closing: bool,
@@ -178,6 +183,7 @@ impl Core {
             memory_changes: 0,
             effects: Vec::new(),
             deadline: None,
+            paces: BTreeMap::new(),
         })
     }
 

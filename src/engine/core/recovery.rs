@@ -7,6 +7,7 @@ use crate::store::Within;
 impl Core {
     /// Finishes what the last process left half done. Its turns' processes died with it.
     pub fn recover(&mut self) -> Result<()> {
+        self.allow_for_earlier_clock()?;
         self.log(self.event(EventKind::Started, format!("trantor {} started", env!("CARGO_PKG_VERSION"))))?;
         self.close_lost_chores()?;
         let orphans = self.store.running_turns()?;

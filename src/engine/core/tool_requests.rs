@@ -14,7 +14,7 @@ pub(super) struct Pending {
     approval: ApprovalId,
     /// The CLI's own id for the request.
     id: String,
-    until: Time,
+    pub until: Time,
 }
 
 impl Core {

@@ -229,6 +229,8 @@ views! {
         pub conversation: ConversationId,
         /// Why it is stored and will not be read for now.
         pub held: Option<String>,
+        /// Its key was used before for another letter, so this one was not stored.
+        pub warning: Option<String>,
     }
 
     pub struct Message {

@@ -27,6 +27,12 @@ pub(super) struct Sessions {
     held_back: std::collections::BTreeSet<SeatId>,
 }
 
+impl Sessions {
+    pub(super) fn spans(&mut self) -> impl Iterator<Item = &mut Time> {
+        self.lent.values_mut().chain(self.countdowns.values_mut())
+    }
+}
+
 impl Core {
     /// Answers the requests that cannot wait for `authorize`, because their guest may have no seat yet.
     pub(super) fn before_seating(&mut self, caller: Caller, request: &Request) -> Result<Option<Step>> {

@@ -1,5 +1,6 @@
 //! The core alone, on a clock that the test moves and with effects that the test plays.
 
+mod bounds;
 mod crossings;
 mod deadlines;
 mod discretion;

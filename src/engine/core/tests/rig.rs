@@ -16,7 +16,10 @@ use crate::workspace::Saved;
 pub struct Rig {
     pub core: Core,
     pub now: Time,
+    /// How far the wall clock has been moved without time passing, in milliseconds.
+    skew: i64,
     pub killed: bool,
+    pub sees_switch: bool,
     /// Turns that were started and have not been ended.
     pub turns: BTreeMap<TurnId, Order>,
     pub controls: Vec<(TurnId, Control)>,
@@ -43,17 +46,22 @@ pub fn letter(to: &str, text: &str) -> Command {
 impl Rig {
     /// Seats named `bot-N` run a command; `claude` and `codex` are known as ever.
     pub fn new(config: &str) -> Self {
+        Self::stored_in(":memory:", config)
+    }
+
+    pub fn stored_in(database: &str, config: &str) -> Self {
         let config = Config::parse(&format!("{config}\n[seats.bot]\ncommand = ['true']\n")).unwrap();
         let mut core =
-            Core::new(Store::open(":memory:".as_ref()).unwrap(), Home::at("/nowhere".into())).unwrap();
+            Core::new(Store::open(database.as_ref()).unwrap(), Home::at("/nowhere".into())).unwrap();
         core.config = config.into();
-        let now = Time(1_800_000_000_000);
-        Self { core, now, killed: false, turns: BTreeMap::new(), controls: Vec::new(), effects: Vec::new() }
+        let (now, (turns, controls, effects)) = (Time(1_800_000_000_000), Default::default());
+        Self { core, now, skew: 0, killed: false, sees_switch: true, turns, controls, effects }
     }
 
     /// One commit, as the engine's thread makes it.
     pub fn step<T>(&mut self, step: impl FnOnce(&mut Core) -> Result<T>) -> Result<T> {
-        self.core.observe(self.now, self.killed);
+        self.core.observe(self.now, self.killed && self.sees_switch);
+        self.core.observe_uptime(Duration::from_millis((self.now.0 - self.skew) as u64));
         let result = self.core.atomically(step);
         self.core.atomically(Core::schedule).unwrap();
         for effect in self.core.take_effects() {
@@ -102,6 +110,12 @@ impl Rig {
             self.step(|_| Ok(())).unwrap();
         }
         self.now = end;
+    }
+
+    /// Sets the wall clock forward or back, while no time passes.
+    pub fn jump(&mut self, millis: i64) {
+        (self.now.0, self.skew) = (self.now.0 + millis, self.skew + millis);
+        self.step(|_| Ok(())).unwrap();
     }
 
     /// The application dies and starts again.
