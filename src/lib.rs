@@ -14,6 +14,8 @@ mod hooks;
 mod ipc;
 mod model;
 mod moving;
+#[cfg(test)]
+mod properties;
 mod providers;
 mod relay;
 mod search;

@@ -6,6 +6,8 @@
 mod commit;
 mod dialect;
 mod kimi;
+#[cfg(test)]
+mod properties;
 mod transcript;
 
 use std::io::{Read, Write};

@@ -6,6 +6,8 @@
 
 mod files;
 mod index;
+#[cfg(test)]
+mod properties;
 mod query;
 mod schema;
 mod snippet;

@@ -11,6 +11,8 @@ mod lineage;
 mod orphans;
 mod pane;
 mod process_table;
+#[cfg(test)]
+mod properties;
 mod pty;
 mod sandbox;
 mod supervisor;

@@ -1,5 +1,7 @@
 //! The CLI drivers against captures of the real programs, played back by a real process.
 
+mod properties;
+
 use serde_json::{Value, json};
 
 use super::*;

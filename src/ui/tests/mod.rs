@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod frames;
+mod properties;
 mod sample;
 
 use ratatui::layout::Rect;
