@@ -1,0 +1,358 @@
+//! What the person, the seats and the runtime do, each at random.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::super::rig::{done, failed, letter, name};
+use super::*;
+use crate::seats::Ending;
+use crate::workspace::{Job, Landed, Saved, Unmerged, Work};
+
+impl World {
+    fn below(&mut self, bound: usize) -> usize {
+        self.random.u32(..bound as u32) as usize
+    }
+
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.below(items.len())].clone()
+    }
+
+    /// Of a card, goal or conversation of either client, or of none.
+    fn number(&mut self) -> i64 {
+        self.random.i64(1..=12)
+    }
+
+    fn any_seat(&mut self, project: &str) -> String {
+        format!("{}:{project}", self.pick(&[LEAD, LEAD, CREW[0], CREW[0], CREW[1], CREW[1], CREW[2]]))
+    }
+
+    pub fn anything_happens(&mut self) {
+        let turns: Vec<_> = self.rig.turns.keys().copied().collect();
+        let (turn, luck) = ((!turns.is_empty()).then(|| self.pick(&turns)), self.below(10));
+        match (self.below(100), turn) {
+            (0, _) => self.rig.restart(),
+            (1, _) => self.flip_switch(true),
+            (2..=6, _) => self.flip_switch(false),
+            (7, _) => self.rig.jump(self.random.i64(-30..30) * 3_600_000),
+            (8, _) => self.commit_fails(),
+            (9..=13, _) => self.rig.advance(Duration::from_secs(1 << luck)),
+            (14..=27, _) if !self.rig.effects.is_empty() => self.play_effect(luck),
+            (28..=62, Some(turn)) if !self.rig.killed => self.seat_acts(turn),
+            (63..=79, Some(turn)) => self.end_turn(turn, luck),
+            _ => self.person_acts(),
+        }
+    }
+
+    /// False once there is nothing left to do.
+    pub fn work_goes_well(&mut self) -> bool {
+        if let Some(&turn) = self.rig.turns.keys().next() {
+            self.end_turn(turn, 8);
+        } else if !self.rig.effects.is_empty() {
+            self.play_effect(8);
+        } else {
+            return self.person_clears_a_stop();
+        }
+        true
+    }
+
+    /// A refusal is fine; a failure of the engine is not.
+    fn attempt(&mut self, caller: Caller, project: Option<&str>, command: Command) -> Option<Value> {
+        let label = format!("{command:?}");
+        let text = match &command {
+            Command::Send(Letter { text, .. }) | Command::Ask { question: text, .. } => Some(text.clone()),
+            _ => None,
+        };
+        let step = self.rig.call(caller, project, command).and_then(|step| match step {
+            Step::Errand(errand) => self.run_errand(*errand),
+            step => Ok(step),
+        });
+        match step {
+            Ok(Step::Answer(answer)) => {
+                if let Some(text) = text.filter(|_| answer["warning"].is_null()) {
+                    self.acknowledged.insert(MessageId(answer["id"].as_i64().unwrap()), text);
+                }
+                Some(answer)
+            }
+            Err(error) if error.kind == ErrorKind::Failed => panic!("{label}: {error}"),
+            _ => None,
+        }
+    }
+
+    fn run_errand(&mut self, errand: Errand) -> Result<Step> {
+        let report = match errand {
+            Errand::Up { project, recruits, replacing } => {
+                Report::Seated { project: project.id, recruits, replacing, preflight: None }
+            }
+            Errand::ProposeMerge { project, proposer } => {
+                let [into, onto, commit, diff] = ["main", "old", "new", ""].map(str::to_owned);
+                let commits = vec![(commit.clone(), secret_of(&project.id))];
+                let unmerged = Unmerged { into, onto, commit, commits, diff, truncated: false };
+                Report::ProposeMerge { project: project.id, proposer, unmerged }
+            }
+            _ => panic!("{}: a command started work that nobody asked for", promises::A_YES),
+        };
+        self.rig.step(|core| core.report(report))
+    }
+
+    /// As on a full disk: all is decided, and nothing is stored.
+    fn commit_fails(&mut self) {
+        let command = letter(&self.any_seat("shop"), promises::NEVER_STORED);
+        let failed = self.rig.step(|core| {
+            core.command(Caller::Person, Request { scope: Scope::default(), command })?;
+            core.schedule()?;
+            Err::<(), _>(Error::failed("the disk is full"))
+        });
+        assert!(failed.is_err());
+    }
+
+    pub fn guard_change(&mut self) -> String {
+        let (guard, least, most) = self.pick(&[
+            (Guard::TurnUsd, 2, 6),
+            (Guard::ConversationUsd, 3, 12),
+            (Guard::GoalUsd, 2, 10),
+            (Guard::ClientDayUsd, 6, 30),
+            (Guard::ClientDayTurns, 10, 80),
+            (Guard::Hops, 1, 4),
+        ]);
+        format!("{guard}={}", self.random.u32(least..=most))
+    }
+
+    pub fn set_guard(&mut self, change: &str) {
+        self.guards.set(change).unwrap();
+        self.rig.set_guards(&[change]);
+    }
+
+    fn card_command(&mut self, project: &str, seat: String) -> Command {
+        let id = CardId(self.number());
+        let title = Some(format!("card {} {}", self.below(20), secret_of(project)));
+        let (after, seat) = ((self.below(3) == 0).then(|| vec![id]), (self.below(3) > 0).then_some(seat));
+        match self.below(9) {
+            0 => Command::CardCancel { id },
+            1 => Command::CardRetry { id, accept_gate_change: false },
+            2 => Command::CardMove { id, status: self.pick(CardStatus::ALL), note: None },
+            3 => Command::CardEdit { id, fields: CardFields { seat, ..Default::default() } },
+            _ => Command::CardAdd(CardFields { title, seat, after, ..Default::default() }),
+        }
+    }
+
+    fn any_letter(&mut self, project: &str, to: String) -> Command {
+        let text = format!("letter {} {}", self.below(3), secret_of(project));
+        let key = (self.below(5) == 0).then(|| format!("key {}", self.below(3)));
+        let to = if self.below(12) == 0 { "all".to_owned() } else { to };
+        Command::Send(Letter { to, text, key, quiet: self.below(8) == 0, ..Letter::default() })
+    }
+
+    fn crew_change(&mut self) -> Command {
+        let (one, other) = (self.pick(&CREW).to_owned(), self.pick(&CREW).to_owned());
+        let change = match self.below(4) {
+            0 => CrewChange::Down { seat: Some(one) },
+            1 => CrewChange::Swap { old: one, new: other },
+            _ => CrewChange::Up { seats: vec![one], role: None, difficulty: None },
+        };
+        Command::Crew { change, why: None }
+    }
+
+    fn person_acts(&mut self) {
+        let (project, _) = self.pick(&PROJECTS);
+        let (seat, number) = (self.any_seat(project), self.number());
+        let command = match self.below(20) {
+            0 | 1 if !self.rig.killed => return self.start_goal(project),
+            2 => {
+                let change = self.guard_change();
+                return self.set_guard(&change);
+            }
+            3..=6 => return self.decide(),
+            7 => self.pick(&[Command::GoalCancel { id: GoalId(number) }, Command::Stop { seat }]),
+            8 => Command::Reopen { id: ConversationId(number) },
+            9 => Command::Forward { id: MessageId(self.random.i64(1..60)), to: Some(seat) },
+            10 => self.crew_change(),
+            11..=15 => self.card_command(project, seat),
+            _ => self.any_letter(project, seat),
+        };
+        self.attempt(Caller::Person, Some(project), command);
+    }
+
+    fn start_goal(&mut self, project: &str) {
+        let yes = self.below(3) == 0;
+        let goal =
+            self.rig.step(|core| core.start_goal(&name(project), secret_of(project), name(LEAD), yes, &[]));
+        self.approved_goals.extend(Some(goal.unwrap().id).filter(|_| yes));
+    }
+
+    fn decide(&mut self) {
+        let pending =
+            self.rig.core.store.approvals_in(ApprovalState::Pending, &Within::All, None).unwrap().items;
+        if pending.is_empty() {
+            return;
+        }
+        let (Approval { id, action, .. }, yes) = (self.pick(&pending), self.below(4) > 0);
+        if self.attempt(Caller::Person, None, Command::Decide { id, yes }).is_none() || !yes {
+            return;
+        }
+        self.yeses.insert(id);
+        match action {
+            Action::Plan { goal } => drop(self.approved_goals.insert(goal)),
+            Action::Guards { changes } => drop(self.guards.set(&changes[0]).unwrap()),
+            _ => {}
+        }
+    }
+
+    fn seat_acts(&mut self, turn: TurnId) {
+        let order = &self.rig.turns[&turn];
+        let (project, leads) =
+            (project_of(&order.seat.address).to_owned(), order.seat.address.name() == LEAD);
+        let (elsewhere, _) = self.pick(&PROJECTS);
+        let aim = if self.below(4) == 0 { elsewhere } else { &project };
+        let other = self.any_seat(aim);
+        let command = match self.below(if leads { 22 } else { 16 }) {
+            0 => return self.ask_for_tool(turn),
+            1..=4 => return self.spend(turn),
+            5 => Command::Ask { question: secret_of(&project), card: None, person: self.below(2) == 0 },
+            6 | 7 => self.look_around(),
+            8..=12 => self.any_letter(&project, other),
+            13 | 16 | 17 => self.proposal(),
+            _ => self.card_command(&project, other),
+        };
+        let settled = self.what_needs_a_yes();
+        let scope = (self.below(8) == 0).then_some(elsewhere);
+        let answer = self.attempt(Caller::Turn(turn), scope, command).unwrap_or_default();
+        promises::check_stays_with(&project, &answer.to_string());
+        assert_eq!(settled, self.what_needs_a_yes(), "{}", promises::A_YES);
+    }
+
+    fn look_around(&mut self) -> Command {
+        let number = self.number();
+        self.pick(&[
+            Command::Inbox { all: false, limit: None },
+            Command::Messages {
+                to: None,
+                conversation: Some(ConversationId(number)),
+                before: None,
+                limit: None,
+            },
+            Command::Card { id: CardId(number) },
+            Command::Cards { limit: None },
+            Command::Goal { id: GoalId(number) },
+            Command::Events { after: None, since: None, notable: false, limit: Some(50) },
+            Command::Turns { seat: None, limit: None },
+            Command::Approvals { all: true, limit: None },
+            Command::Peers,
+        ])
+    }
+
+    fn proposal(&mut self) -> Command {
+        match self.below(6) {
+            0 | 1 => Command::GuardsSet { changes: vec![self.guard_change()], why: None },
+            2 | 3 => Command::Merge { why: None },
+            4 => self.crew_change(),
+            _ => {
+                let settings = ProjectSettings { gate: Some("true".into()), ..Default::default() };
+                Command::Init { settings, why: None }
+            }
+        }
+    }
+
+    fn spend(&mut self, turn: TurnId) {
+        let cost = Money::dollars(self.random.i64(0..4));
+        let report = Command::Report { cost: Some(cost), tokens: None, model: None };
+        self.attempt(Caller::Turn(turn), None, report).expect("usage is always booked");
+        let (total, at) = self.spent.entry(turn).or_default();
+        (*total, *at) = (*total + cost, self.rig.now);
+    }
+
+    /// The request's id is also its detail, so that an answer can be traced to its approval.
+    fn ask_for_tool(&mut self, turn: TurnId) {
+        let id = format!("request {}", self.random.u32(..));
+        self.rig.report(Report::ToolRequest { turn, id: id.clone(), tool: "shell".into(), detail: id });
+    }
+
+    fn end_turn(&mut self, turn: TurnId, luck: usize) {
+        let report = secret_of(project_of(&self.rig.turns[&turn].seat.address));
+        let ending = match luck {
+            _ if self.rig.is_interrupted(turn) && luck != 9 => Ending::Interrupted,
+            0 | 1 => failed(Failure::Crash),
+            2 => failed(self.pick(&[Failure::Backend, Failure::Quota, Failure::Auth])),
+            _ => done(&report),
+        };
+        let (tree, changed) = (format!("tree {}", self.below(6)), self.below(8) > 0);
+        let on_card = matches!(self.rig.turns[&turn].work, Work::Card { .. });
+        let saved = on_card.then(|| Saved { commit: format!("work {turn}"), tree, changed, rescue: None });
+        self.rig.end_with(turn, ending, saved);
+    }
+
+    fn play_effect(&mut self, luck: usize) {
+        let report = match self.rig.effects.remove(0) {
+            Effect::Gate(order) => {
+                let (commit, output) = (format!("candidate {}", self.below(1 << 30)), String::new());
+                let gated = match luck {
+                    _ if self.rig.killed => Gated::Interrupted,
+                    _ if order.unchecked => Gated::Unchecked { commit },
+                    0 | 1 => Gated::Red { commit, output, tip_red: luck == 0 },
+                    2 => Gated::Conflict { files: vec!["file".into()] },
+                    3 if order.job != Job::Sync => Gated::CannotStart { output },
+                    _ => {
+                        self.green.insert(commit.clone());
+                        Gated::Passed(Passed { from: String::new(), commit, gate: order.project.gate })
+                    }
+                };
+                Report::Gated { landing: order.landing, gated }
+            }
+            Effect::Land { landing, commit, .. } => {
+                assert!(self.green.contains(&commit), "{}: {commit} landed", promises::GREEN_GATE);
+                Report::Landed { landing, landed: Ok(if luck == 0 { Landed::Stale } else { Landed::Moved }) }
+            }
+            Effect::Execute { approval, .. } => {
+                assert!(self.yeses.contains(&approval), "{}: approval {approval} ran", promises::A_YES);
+                let result = if luck == 0 { Err(Error::failed("git failed")) } else { Ok("done".into()) };
+                Report::Executed { approval, result }
+            }
+            Effect::Salvage { seat, work, .. } => {
+                Report::Vacated { seat: seat.id, work, saved: None, session: None }
+            }
+            Effect::Carry { to, .. } => {
+                Report::Vacated { seat: to.id, work: Work::Free, saved: None, session: None }
+            }
+            _ => return,
+        };
+        self.rig.report(report);
+    }
+
+    fn flip_switch(&mut self, killed: bool) {
+        let gates =
+            |world: &Self| world.rig.effects.iter().filter(|one| matches!(one, Effect::Gate(_))).count();
+        let before = gates(self);
+        self.rig.killed = killed;
+        self.rig.report(if killed { Report::Killed } else { Report::Resumed });
+        assert!(!killed || gates(self) == before, "{}: a gate started", promises::THE_SWITCH);
+    }
+
+    fn person_clears_a_stop(&mut self) -> bool {
+        self.flip_switch(false);
+        self.rig.advance(Duration::from_secs(1000));
+        let store = &self.rig.core.store;
+        let mut seats = PROJECTS.iter().flat_map(|(project, _)| CREW.map(|seat| format!("{seat}:{project}")));
+        let absent = seats.find_map(|seat| {
+            let address: Address = seat.parse().unwrap();
+            store
+                .seat_at(&address)
+                .unwrap()
+                .is_none_or(|seat| seat.presence == Presence::Down)
+                .then_some(address)
+        });
+        if let Some(address) = absent {
+            let change = CrewChange::Up { seats: vec![address.name().into()], role: None, difficulty: None };
+            self.attempt(Caller::Person, Some(project_of(&address)), Command::Crew { change, why: None });
+            return true;
+        }
+        let stopped =
+            store.stopped_conversations().unwrap().pop().map(|talk| Command::Reopen { id: talk.id });
+        let asked = store.open_to(&Address::Human, &Within::All).unwrap().pop();
+        let pending = store.approvals_in(ApprovalState::Pending, &Within::All, None).unwrap().items.pop();
+        let answer = asked.map(|asked| letter(&asked.sender.to_string(), "that one"));
+        let next =
+            stopped.or(answer).or(pending.map(|approval| Command::Decide { id: approval.id, yes: false }));
+        let acted = next.map(|command| self.attempt(Caller::Person, None, command)).is_some();
+        acted || !self.rig.turns.is_empty() || !self.rig.effects.is_empty()
+    }
+}

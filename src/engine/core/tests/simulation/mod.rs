@@ -1,0 +1,171 @@
+//! Random sends, cards, failures, restarts, kills, approvals, ceilings and clock jumps against the
+//! real core and store, with the broker's promises checked after every step.
+//!
+//! `TRANTOR_SEEDS=100..2000 cargo test simulation` runs more seeds, or replays one.
+
+mod actions;
+mod promises;
+mod sabotage;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use fastrand::Rng;
+
+use super::rig::Rig;
+use crate::engine::core::*;
+use crate::properties::seeds;
+use crate::store::{EventFilter, MailFilter, Within};
+
+const QUICK_RUN: u64 = 20;
+const STEPS: usize = 300;
+const MOST_TURNS: usize = 4;
+/// Each project with its client.
+const PROJECTS: [(&str, &str); 2] = [("shop", "acme"), ("forge", "globex")];
+const CREW: [&str; 3] = ["bot-2", "bot-3", "bot-4"];
+const LEAD: &str = "bot-1";
+
+/// The engine, and what the test knows without asking it.
+struct World {
+    rig: Rig,
+    random: Rng,
+    /// The text of each message whose sender was answered.
+    acknowledged: BTreeMap<MessageId, String>,
+    /// What each turn has reported, and when it last did.
+    spent: BTreeMap<TurnId, (Money, Time)>,
+    /// The turn that completed each message, and the turns that are known to have ended.
+    consumed: BTreeMap<MessageId, TurnId>,
+    ended: BTreeSet<TurnId>,
+    green: BTreeSet<String>,
+    /// The guards as the person has set or approved them.
+    guards: Guards,
+    yeses: BTreeSet<ApprovalId>,
+    approved_goals: BTreeSet<GoalId>,
+    /// What the run has come across, to show that it reaches the hard places.
+    seen: BTreeSet<String>,
+}
+
+/// Stands in every text of a client, so that one which strays is noticed.
+fn secret_of(project: &str) -> String {
+    format!("secret-of-{}", client_of(project))
+}
+
+fn client_of(project: &str) -> &'static str {
+    PROJECTS.into_iter().find(|(known, _)| *known == project).unwrap().1
+}
+
+fn project_of(seat: &Address) -> &str {
+    let Address::Project { project, .. } = seat else { panic!("{seat} is in no project") };
+    project
+}
+
+/// A failure comes with the engine's own account of the run.
+impl Drop for World {
+    fn drop(&mut self) {
+        let all = EventFilter { within: Within::All, after: None, since: None, notable: false };
+        if std::thread::panicking()
+            && let Ok(events) = self.rig.core.store.events(&all, None)
+        {
+            events.items.iter().for_each(|event| println!("{:?} {}", event.conversation, event.text));
+        }
+    }
+}
+
+impl World {
+    fn new(seed: u64, database: &str) -> Self {
+        let mut rig = Rig::stored_in(database, &format!("max_parallel_turns = {MOST_TURNS}"));
+        for (project, client) in PROJECTS {
+            rig.project(client, project);
+            rig.seat(project, LEAD, Role::Orchestrator);
+            rig.seat(project, CREW[0], Role::Crew);
+            rig.seat(project, CREW[1], Role::Crew);
+        }
+        let mut world = Self {
+            rig,
+            random: Rng::with_seed(seed),
+            acknowledged: BTreeMap::new(),
+            spent: BTreeMap::new(),
+            consumed: BTreeMap::new(),
+            ended: BTreeSet::new(),
+            green: BTreeSet::new(),
+            guards: Guards::default(),
+            yeses: BTreeSet::new(),
+            approved_goals: BTreeSet::new(),
+            seen: BTreeSet::new(),
+        };
+        world.set_guard("turn_minutes=10");
+        for _ in 0..8 {
+            let change = world.guard_change();
+            world.set_guard(&change);
+        }
+        world
+    }
+
+    /// `meddle` comes before each step.
+    fn run(mut self, meddle: fn(&mut Self)) -> BTreeSet<String> {
+        for _ in 0..STEPS {
+            meddle(&mut self);
+            self.watching_starts(Self::anything_happens);
+            self.check();
+        }
+        self.drain();
+        std::mem::take(&mut self.seen)
+    }
+
+    fn watching_starts<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
+        let before: BTreeSet<_> = self.rig.turns.keys().copied().collect();
+        let result = act(self);
+        self.rig.turns.keys().filter(|turn| !before.contains(turn)).for_each(|turn| self.check_start(*turn));
+        let store = &self.rig.core.store;
+        let talks = store.stopped_conversations().unwrap().into_iter().map(|talk| talk.stopped);
+        let stops = talks.chain(store.clients().unwrap().into_iter().map(|client| client.stopped));
+        self.seen.extend(stops.flatten().map(|guard| guard.to_string()));
+        result
+    }
+
+    /// With nothing more going wrong and the person clearing each stop, all work ends or is parked.
+    fn drain(&mut self) {
+        for guard in Guard::ALL.iter().filter(|guard| **guard != Guard::Hops) {
+            self.set_guard(&format!("{guard}=off"));
+        }
+        let is_over = (0..2000).any(|_| !self.watching_starts(Self::work_goes_well));
+        assert!(is_over, "{}: it never ends", promises::ALL_ENDS);
+        self.check();
+        self.check_nothing_is_left();
+
+        let store = &self.rig.core.store;
+        let turns = store.turns(&Within::All, None, None).unwrap().items;
+        self.seen.extend(turns.iter().map(|turn| turn.outcome.to_string()));
+        let mail = store.messages(&MailFilter::default(), None).unwrap().items;
+        self.seen.extend(mail.iter().map(|message| format!("{} mail", message.state)));
+        let cards = store.cards(&Within::All, None, None).unwrap().items;
+        self.seen.extend(cards.iter().map(|card| format!("{} card", card.status)));
+        let approvals = store.approvals(&Within::All, None).unwrap().items;
+        self.seen.extend(approvals.iter().map(|one| format!("{} {}", one.state, one.action.operation())));
+    }
+}
+
+#[test]
+fn no_sequence_of_faults_breaks_a_promise() {
+    let mut seen = BTreeSet::new();
+    for seed in seeds(QUICK_RUN) {
+        println!("seed {seed}");
+        seen.extend(World::new(seed, ":memory:").run(|_| {}));
+    }
+    let hard_places = "turn_usd,conversation_usd,goal_usd,client_day_usd,client_day_turns,hops,turn_minutes,\
+        orphaned,interrupted,failed,dead mail,done card,done plan,denied plan,done guards,done merge,done tool";
+    let missed: Vec<_> = hard_places.split(',').filter(|place| !seen.contains(*place)).collect();
+    assert!(
+        seeds(QUICK_RUN) != (0..QUICK_RUN) || missed.is_empty(),
+        "the quick run never reaches {missed:?}"
+    );
+}
+
+#[test]
+fn a_seed_replays_the_same_run() {
+    let run = || {
+        let mut world = World::new(7, ":memory:");
+        (0..STEPS).for_each(|_| world.anything_happens());
+        format!("{:?}{:?}", world.rig.messages(), world.rig.ledger())
+    };
+    assert_eq!(run(), run());
+}
