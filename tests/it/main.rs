@@ -4,6 +4,7 @@ mod advisor;
 mod approvals;
 mod broker;
 mod conventions;
+mod faults;
 mod following;
 mod forge;
 mod full_windows;

@@ -1,0 +1,172 @@
+//! SIGKILL at seeded moments of a working crew. `TRANTOR_SEED=N` chooses other moments.
+#![cfg(target_os = "linux")]
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use nix::sys::signal::Signal;
+
+use super::*;
+
+/// Leaves a child behind, and builds in two steps. Every third card is wrong until the gate says so.
+const BUILDER: &str = r#"
+    setsid sleep 600 >/dev/null 2>&1 &
+    file=card-$TRANTOR_CARD
+    echo half > "$file"; sleep 0.05
+    case $((TRANTOR_CARD % 3))$PROMPT in
+        0*'failed on your work'* | [12]*) echo whole > "$file";;
+        *) echo wrong > "$file";;
+    esac
+    trantor send ear "built <$TRANTOR_CARD>" >/dev/null"#;
+const GATE: &str = "sleep 600 & ! grep -qs wrong card-*";
+
+/// The kill comes within so many milliseconds of an event. With none, of the application's start.
+const MOMENTS: [(Option<&str>, u64); 8] = [
+    (None, 60),
+    (None, 300),
+    (Some("started turn"), 300),
+    (Some("started turn"), 1200),
+    (Some("handed in"), 60),
+    (Some("gate.started"), 300),
+    (Some("gate.started"), 1000),
+    (Some("card.landed"), 20),
+];
+
+/// Whatever the application started: only that is at work in its home or for its seats and gates.
+fn survivors(world: &World) -> Vec<String> {
+    let mark = format!("SHARED={}", world.shared.display());
+    let processes = std::fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
+    let is_ours = |process: &std::path::PathBuf| {
+        process.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&world.home) || cwd == world.repo)
+            || std::fs::read_to_string(process.join("environ")).is_ok_and(|env| env.contains(&mark))
+    };
+    processes
+        .filter(is_ours)
+        .filter_map(|process| std::fs::read_to_string(process.join("cmdline")).ok())
+        .collect()
+}
+
+/// Read-only, so that the journal stays as the kill left it.
+fn ask_database(world: &World, sql: &str) -> String {
+    let file = world.home.join("state/trantor.db");
+    let database = rusqlite::Connection::open_with_flags(file, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY);
+    database.unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+/// So that every one of the moments lies ahead.
+fn keep_the_crew_busy(world: &World) {
+    let cards = world.items(&["card", "list"]);
+    for seat in ["ann", "bob"] {
+        let is_open = |card: &&Value| text(&card["seat"]).starts_with(seat) && card["status"] != "done";
+        for _ in cards.iter().filter(is_open).count()..2 {
+            world.ok(&["card", "add", "Build", "--seat", seat]);
+        }
+    }
+}
+
+/// One life of the application, during which the person keeps sending. Returns what was acknowledged.
+fn life(world: &World, round: usize, random: &mut fastrand::Rng) -> Vec<String> {
+    let (event, within) = MOMENTS[random.usize(..MOMENTS.len())];
+    let newest = ask_database(world, "SELECT max(id) || '' FROM events");
+    let (mut application, is_dead) = (world.start(&["serve"]), AtomicBool::new(false));
+    let send = || {
+        let letters = (0..25).map(|count| format!("letter <{round}.{count}>"));
+        let is_acknowledged = |letter: &String| {
+            std::thread::sleep(Duration::from_millis(20));
+            visitor(world, &["send", "ear", letter]).output().unwrap().status.success()
+        };
+        letters.take_while(|_| !is_dead.load(Ordering::Relaxed)).filter(is_acknowledged).collect()
+    };
+    std::thread::scope(|scope| {
+        let sender = scope.spawn(send);
+        if let Some(event) = event {
+            await_application(world);
+            keep_the_crew_busy(world);
+            world.start(&["events", "--follow", "--after", &newest]).line_with(event);
+        }
+        std::thread::sleep(Duration::from_millis(random.u64(..within)));
+        application.signal(Signal::SIGKILL);
+        assert_eq!(application.finish().code, None, "the application ended by itself");
+        is_dead.store(true, Ordering::Relaxed);
+        sender.join().unwrap()
+    })
+}
+
+fn survives(kills: usize) {
+    let seed = std::env::var("TRANTOR_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let (world, mut random) = (World::new(), fastrand::Rng::with_seed(seed));
+    world.up("ear", r#"printf '%s\n' "$PROMPT" >> "$SHARED/heard""#);
+    world.up("ann", BUILDER);
+    world.up("bob", BUILDER);
+    world.ok(&["init", "--gate", GATE]);
+    world.ok(&["guards", "set", "client_day_turns=off", "hops=off"]);
+    keep_the_crew_busy(&world);
+    world.ok(&["quit"]);
+
+    let mut acknowledged = Vec::new();
+    for round in 0..kills {
+        acknowledged.extend(life(&world, round, &mut random));
+        eventually("every process ends with the application", || survivors(&world).is_empty());
+    }
+    work_off(&world);
+    check_mail(&world, &acknowledged);
+    let cards = check_cards(&world);
+    let cut = column(&world.items(&["turns"]), "outcome").iter().filter(|one| *one == "orphaned").count();
+    println!(
+        "{kills} kills cut {cut} turns; {} letters were acknowledged and {cards} cards landed",
+        acknowledged.len()
+    );
+    assert!(cut > 0 && !acknowledged.is_empty());
+    world.ok(&["quit"]);
+    assert_eq!(survivors(&world), [""; 0]);
+}
+
+/// The backlog of many kills can outlast one `settle`, so this waits for as long as it shrinks.
+fn work_off(world: &World) {
+    let completed = || ask_database(world, "SELECT count(*) || '' FROM messages WHERE state = 'done'");
+    let mut before = String::new();
+    while world.run(&["wait", "--timeout", "60"]).code != Some(0) {
+        let stalled = std::mem::replace(&mut before, completed()) == before;
+        assert!(!stalled, "{}{}", world.ok(&["seats"]), world.ok(&["events"]));
+    }
+}
+
+/// A turn that was cut may have seen a message too; exactly one turn that ended well has it.
+fn check_mail(world: &World, acknowledged: &[String]) {
+    let (mail, heard) = (world.items(&["messages", "--to", "ear"]), world.read("heard"));
+    let texts = column(&mail, "text");
+    for letter in acknowledged {
+        assert_eq!(texts.iter().filter(|text| *text == letter).count(), 1, "{letter}");
+    }
+    assert!(mail.iter().all(|message| message["state"] == "done"), "{mail:?}");
+    assert_eq!(texts.iter().find(|text| !heard.contains(*text)), None);
+
+    let not_consumed_once = "SELECT ifnull(group_concat(id), '') FROM messages WHERE recipient <> 'human' AND state = 'done'
+        AND 1 <> (SELECT count(*) FROM deliveries JOIN turns ON turns.id = turn WHERE message = messages.id AND outcome = 'ok')";
+    assert_eq!(ask_database(world, not_consumed_once), "");
+    assert_eq!(ask_database(world, "PRAGMA integrity_check"), "ok");
+}
+
+/// Each is done, as one commit of the landing branch that holds its whole work.
+fn check_cards(world: &World) -> usize {
+    let cards = world.items(&["card", "list"]);
+    let landed = world.git(&["rev-list", "main..trantor/landing"]);
+    for card in &cards {
+        let (id, commit) = (text(&card["id"]), text(&card["commit"]));
+        assert!(card["status"] == "done" && landed.contains(&commit), "{card}");
+        assert_eq!(world.git(&["show", &format!("{commit}:card-{id}")]), "whole", "{card}");
+    }
+    assert_eq!(landed.lines().count(), cards.len());
+    world.git(&["fsck", "--no-dangling"]);
+    cards.len()
+}
+
+#[test]
+fn a_working_crew_survives_ten_sigkills() {
+    survives(10);
+}
+
+#[test]
+#[ignore = "needs a few minutes"]
+fn a_working_crew_survives_200_sigkills() {
+    survives(200);
+}

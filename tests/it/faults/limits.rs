@@ -1,0 +1,131 @@
+//! The limits of docs/limits.md: past each comes a clear refusal, and the next request is served.
+
+use super::*;
+use crate::relay::{call, handshake};
+
+fn nested(depth: usize) -> String {
+    "[".repeat(depth) + &"]".repeat(depth)
+}
+
+#[test]
+fn a_text_of_4_mib_is_stored_and_one_byte_more_is_refused_by_the_application_too() {
+    let world = World::new();
+    world.up("ann", "true");
+    world.ok(&["kill"]);
+    let mut raw = Raw::connect(&world);
+    let letter =
+        |bytes: usize| json!({ "to": "ann:shop", "text": "x".repeat(bytes), "quiet": false, "fresh": false });
+    raw.call(json!({ "Send": letter((4 << 20) + 1) }));
+    assert!(raw.refusal().contains("the limit is 4 MiB"));
+    raw.call(json!({ "Send": letter(4 << 20) }));
+    assert_eq!(raw.receive()["result"]["Ok"]["id"], 1);
+    assert!(world.run(&["send", "ann", "hi", "--key", &"k".repeat(1025)]).exits(2).contains("1024 bytes"));
+    assert!(world.run(&["card", "add", &"t".repeat(501)]).stderr.contains("500"));
+}
+
+#[test]
+fn a_frame_is_refused_by_its_length_alone_and_a_deep_one_without_a_crash() {
+    let world = World::new();
+    let pid = world.json(&["status"])["pid"].clone();
+    let mut raw = Raw::connect(&world);
+    raw.send(&format!(r#"{{"Call":{{"scope":{{}},"command":{}}}}}"#, nested(1_000_000)));
+    assert!(raw.refusal().contains("not understood"));
+    raw.0.write_all(&u32::MAX.to_be_bytes()).unwrap();
+    assert!(raw.refusal().contains("over the limit of 33554432"));
+    assert_eq!(world.json(&["status"])["pid"], pid);
+}
+
+#[test]
+fn the_relay_refuses_a_line_over_16_mib_and_outlives_one_that_nests_too_deeply() {
+    let world = World::new();
+    let mut relay = world.start(&["mcp"]);
+    relay.feed(handshake()).line_with("serverInfo");
+    let start =
+        r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"relay_send","arguments":{"text":"#;
+    let refusal = relay.feed(format!("{start}\"{}\"}}}}}}\n", "x".repeat(17 << 20))).line_with("jsonrpc");
+    assert!(refusal.contains("\"error\""), "{refusal}");
+    relay.feed(format!("{start}{}}}}}}}\n", nested(100_000)));
+    relay.feed(call(2, "relay_whoami", json!({}))).line_with("human");
+}
+
+#[test]
+fn a_file_or_a_hook_payload_that_nests_too_deeply_is_refused_without_a_crash() {
+    let world = World::new();
+    assert_eq!(world.start(&["hook", "Stop"]).feed(nested(1_000_000)).finish().ok(), "");
+    std::fs::create_dir(world.repo.join(".trantor")).unwrap();
+    std::fs::write(
+        world.repo.join(".trantor/project.json"),
+        format!(r#"{{"id":"a","b":{}}}"#, nested(100_000)),
+    )
+    .unwrap();
+    assert!(world.run(&["init"]).exits(1).contains("line 1: it nests too deeply"));
+    world.configure(&format!("deep = {}", nested(100_000)));
+    assert!(world.run(&["doctor"]).stdout.contains("line 5: it nests too deeply"));
+}
+
+#[test]
+fn a_seat_that_prints_one_endless_line_ends_well_with_a_short_report() {
+    let world = World::new();
+    world.up("ann", "head -c 3000000 /dev/zero | tr '\\0' x; echo; echo the end");
+    world.ok(&["send", "ann", "go"]);
+    world.settle();
+    let report = text(&world.items(&["inbox"])[0]["text"]);
+    assert!(
+        report.len() < 33 << 10
+            && report.starts_with("[earlier output was cut]")
+            && report.ends_with("the end")
+    );
+}
+
+#[test]
+fn a_seat_that_loops_on_send_is_refused_and_the_person_is_told() {
+    let world = World::new();
+    let sends = (1..=1150).map(|id| call(id, "relay_send", json!({ "to": "human", "text": "again" })));
+    std::fs::write(world.shared.join("requests"), handshake() + &sends.collect::<String>()).unwrap();
+    let _answered = world.fifo("answered");
+    world.up(
+        "ann",
+        r#"cd "$SHARED"; { cat requests; read _ < answered; } | trantor mcp | { head -n 1151 > answers; echo > answered; }"#,
+    );
+    world.ok(&["send", "ann", "go"]);
+    world.settle();
+    let refused = world.read("answers").matches("too fast").count();
+    assert!((1..=150).contains(&refused), "{refused}");
+    let inbox = column(&world.items(&["inbox"]), "text");
+    assert_eq!(inbox.iter().filter(|text| *text == "again").count(), 1150 - refused);
+    assert_eq!(inbox.iter().filter(|text| text.contains("probably in a loop")).count(), 1);
+}
+
+#[test]
+fn a_seat_cannot_use_up_the_connections_and_the_person_is_not_counted() {
+    let world = World::new();
+    let (refused, _never) = (world.fifo("refused"), world.fifo("never"));
+    world.up(
+        "ann",
+        r#"for _ in $(seq 140); do trantor send human - < "$SHARED/never" & done
+           while trantor status >/dev/null 2>said; do sleep 0.2; done; cat said > "$SHARED/refused"; wait"#,
+    );
+    world.ok(&["send", "ann", "go"]);
+    assert!(refused.receive().contains("a seat may have 128"));
+    let _many: Vec<_> = (0..150).map(|_| Raw::connect(&world)).collect();
+    world.ok(&["kill"]);
+    world.seat("ann", "trantor whoami");
+    world.ok(&["resume"]);
+    world.settle();
+    assert!(world.ok(&["inbox"]).contains("    ann:shop"));
+}
+
+#[test]
+fn a_key_that_comes_again_with_another_text_or_recipient_stores_nothing_and_warns() {
+    let world = World::new();
+    world.up("ann", "true");
+    world.up("bob", "true");
+    let send = |to: &str, text: &str| world.run(&["send", to, text, "--key", "k", "--json"]);
+    for (to, text, warns) in
+        [("ann", "one", false), ("ann:shop", "one", false), ("ann", "two", true), ("bob", "one", true)]
+    {
+        let sent = send(to, text);
+        assert_eq!(sent.exits(0).contains("NOT sent"), warns, "{sent:?}");
+        assert_eq!((sent.json()["id"].as_i64(), sent.json()["warning"].is_string()), (Some(1), warns));
+    }
+}
