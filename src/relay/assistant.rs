@@ -2,13 +2,16 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::manual;
 use super::staff::{field, guards, items, quoted_field, seat};
 use super::tool::{Tool, data, quoted};
 use crate::client::Client;
 use crate::model::view::staff::{Configuration, Probe, Profile};
-use crate::model::{Command, Error, Price, Result, StaffCommand, Upkeep, view};
+use crate::model::{
+    Command, ForgeCommand, Price, Result, ReviewCommand, StaffCommand, TicketCommand, Upkeep, view,
+};
 
 /// A provider can list hundreds.
 const PRICES_SHOWN: usize = 60;
@@ -32,7 +35,7 @@ enum Section {
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     /// gaps: each missing value and its consequence. projects: with their clients. seats: with the profiles that
-    /// can be seated. providers: with the names of secrets. links: trackers, forges and probes. proposals: yours.
+    /// can be seated. providers: with the names of secrets. links: trackers, forges, review and probes. proposals: yours.
     section: Section,
     /// For prices: part of a model's or provider's name.
     filter: Option<String>,
@@ -76,11 +79,11 @@ impl Tool for Settings {
                 lines.extend(all.providers.iter().map(provider));
                 lines.extend(all.secrets.iter().map(|name| format!("secret {} is stored", quoted(name))));
             }
-            Section::Links => lines.extend(all.probes.iter().map(probe)),
-            Section::Health => {
-                let health: view::Health = client.call(Command::Upkeep(Upkeep::Health))?;
-                lines.push(serde_json::to_string(&health).map_err(Error::failed)?);
+            Section::Links => {
+                lines = links(client)?;
+                lines.extend(all.probes.iter().map(probe));
             }
+            Section::Health => lines.push(client.call::<Value>(Command::Upkeep(Upkeep::Health))?.to_string()),
             Section::Proposals => {
                 lines.extend(
                     items(client, Command::Approvals { all: true, limit: None })?
@@ -93,6 +96,21 @@ impl Tool for Settings {
         }
         Ok(data(lines, "There is none."))
     }
+}
+
+/// As `--json` prints them, where every text is quoted.
+fn links(client: &mut Client) -> Result<Vec<String>> {
+    let trackers: Vec<Value> = items(client, Command::Tickets(TicketCommand::Trackers))?;
+    let mut lines: Vec<_> = trackers.iter().map(|tracker| format!("tracker {tracker}")).collect();
+    for view::Project { id, .. } in items(client, Command::Projects { archived: false })? {
+        client.scope.project = Some(id.to_string());
+        lines.push(format!("forge {}", client.call::<Value>(Command::Forge(ForgeCommand::Show))?));
+        lines.push(format!(
+            "review of {id} {}",
+            client.call::<Value>(Command::Review(ReviewCommand::Settings))?
+        ));
+    }
+    Ok(lines)
 }
 
 fn archived(is: bool) -> &'static str {

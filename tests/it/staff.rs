@@ -5,6 +5,7 @@ mod assistant;
 mod infra;
 mod manager;
 mod real;
+mod settings;
 
 use serde_json::{Value, json};
 
@@ -89,32 +90,4 @@ fn each_role_is_told_its_own_job_and_only_of_tools_that_it_has() {
             assert!(offered.contains(&tool), "the {role} is told of relay_{tool}, and has {offered:?}");
         }
     }
-}
-
-#[test]
-fn each_missing_value_is_listed_with_its_consequence_until_it_is_set() {
-    let world = World::new();
-    let kinds = || column(&world.items(&["gaps"]), "kind").join(" ");
-    world.ok(&["init"]);
-    assert_eq!(kinds(), "no_gate no_orchestrator no_crew no_manager");
-    assert_has(&world.ok(&["gaps"]), &["shop has no gate, so its cards land untested"]);
-
-    world.ok(&["init", "--gate", "true"]);
-    for role in ["orchestrator", "crew", "manager", "infra"] {
-        seat_as(&world, role, role, "true");
-    }
-    world.ok(&["guards", "set", "goal_usd=off"]);
-    assert_eq!(kinds(), "ceiling_off no_probe");
-
-    world.ok(&["guards", "set", "goal_usd=5"]);
-    world.ok(&["probe", "add", "db", "--key", "DB_PASSWORD", "--", "true"]);
-    let model = crate::scripted_model::ScriptedModel::start(|_| unreachable!("no turn runs"));
-    world.ok(&["provider", "add", "acme", "--key", "acme-secret-key", "--base-url", &model.url()]);
-    world.ok(&["up", "http:acme/house-model", "--role", "analyst"]);
-    assert_eq!(kinds(), "no_key no_price_refused no_window no_output_cap");
-
-    world.start(&["secrets", "set", "DB_PASSWORD"]).feed("a-long-password").finish().ok();
-    let limits = ["--input", "1", "--output", "2", "--window", "9000", "--output-cap", "900"];
-    world.ok(&[&["prices", "set", "acme/house-model"], &limits[..]].concat());
-    assert_eq!(world.ok(&["gaps"]), "Nothing is missing.\n");
 }

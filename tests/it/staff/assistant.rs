@@ -59,6 +59,10 @@ fn it_reads_every_clients_configuration_and_the_manual_and_no_content() {
     project(&world, "globex", "forge");
     world.start(&["secrets", "set", "STATUS_TOKEN"]).feed("CANARY-secret").finish().ok();
     world.ok(&["probe", "add", "api", "--key", "STATUS_TOKEN", "--", "true"]);
+    // With no token stored, the tracker is never called.
+    let link =
+        ["tracker", "link", "github", "acme/forge", "--url", "http://127.0.0.1:1", "--project", "forge"];
+    world.run(&link);
     let sections =
         ["projects", "seats", "providers", "links", "gaps", "prices", "health", "guards", "proposals"];
     let mut calls: Vec<_> = sections.map(|section| ("settings", json!({ "section": section }))).into();
@@ -78,8 +82,8 @@ fn it_reads_every_clients_configuration_and_the_manual_and_no_content() {
     assert_has(&said[0], &["project shop client=default", "project forge client=globex"]);
     assert_has(&said[1], &["bob:shop [error] role=crew", "profile helper driver=command"]);
     assert_has(&said[2], &["secret \"STATUS_TOKEN\" is stored"]);
-    assert_has(&said[3], &["probe api client=default"]);
-    assert_has(&said[4], &["forge has no crew"]);
+    assert_has(&said[3], &["probe api client=default", "\"target\":\"acme/forge\"", "review of shop"]);
+    assert_has(&said[4], &["forge has no crew", "GITHUB_TOKEN is not stored"]);
     assert_has(&said[5], &["per million tokens"]);
     assert_has(&said[6], &["uptime_seconds"]);
     assert_has(&said[9], &["trantor resume"]);

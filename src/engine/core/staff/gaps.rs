@@ -131,10 +131,17 @@ impl Core {
             (GapKind::NoOrchestrator, !seats.iter().any(leads)),
             (GapKind::NoCrew, self.crew_of(&project.id)?.is_empty()),
         ];
+        let gap = |kind| Gap::of_project(kind, project);
+        let tracker = self.store.tracker_of(&project.id)?.map(|tracker| tracker.link);
+        let tracker = tracker.map(|link| gap(GapKind::NoKey).for_key(&link.secret, link.target));
+        let forge = self.store.find::<ForgeLink>(&project.id)?;
+        let forge = forge.map(|link| gap(GapKind::NoKey).for_key(&link.secret, link.repository()));
         Ok(missing
             .into_iter()
             .filter(|(_, is)| *is)
-            .map(|(kind, _)| Gap::of_project(kind, project))
+            .map(|(kind, _)| gap(kind))
+            .chain(tracker)
+            .chain(forge)
             .collect())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::rig::*;
+use crate::engine::core::review::ReviewErrand;
 use crate::engine::core::staff::StaffErrand;
 use crate::engine::core::{Errand, Step};
 use crate::model::*;
@@ -17,7 +18,10 @@ pub struct Target {
 
 /// One of each command.
 pub fn commands(target: &Target) -> Vec<Command> {
-    use crate::model::{Moving as M, Paperwork as P, StaffCommand as S};
+    use crate::model::{
+        ForgeCommand as F, Moving as M, Paperwork as P, ReviewCommand as R, StaffCommand as S,
+        TicketCommand as T,
+    };
     use Command::*;
     let (seat, text, n) = (|| target.seat.clone(), || "words".to_owned(), target.number);
     let (card, goal, message, conversation) = (CardId(n), GoalId(n), MessageId(n), ConversationId(n));
@@ -141,6 +145,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Paperwork(P::Proposals),
         Paperwork(P::DutyFailure { recipient: seat(), kind: text(), detail: None }),
         Session(SessionCommand::Hook(Box::new(Hook::new(GuestCli::Claude, Happening::Seen)))),
+        Session(SessionCommand::Notice),
         Session(SessionCommand::Goal { text: text() }),
         Session(SessionCommand::Handoff { summary: text() }),
         Session(SessionCommand::AskHandoff { seat: seat() }),
@@ -148,6 +153,43 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Session(SessionCommand::Handoffs { limit: None }),
         Session(SessionCommand::Opening { host: 1 }),
         Session(SessionCommand::Adopt { seat: seat(), driver: Driver::Claude, session: text() }),
+        Tickets(T::Link(Box::default())),
+        Tickets(T::Unlink),
+        Tickets(T::Trackers),
+        Tickets(T::Scan),
+        Tickets(T::List),
+        Tickets(T::Show { key: n.to_string() }),
+        Tickets(T::Destinations { key: n.to_string() }),
+        Tickets(T::Move { key: n.to_string(), to: text() }),
+        Tickets(T::Close { key: n.to_string() }),
+        Tickets(T::Comment { key: n.to_string(), text: text() }),
+        Tickets(T::Open { title: text(), body: text() }),
+        Tickets(T::Queue),
+        Tickets(T::Reorder { keys: vec![n.to_string()], why: Some(text()) }),
+        Tickets(T::Remove { key: n.to_string(), undo: false }),
+        Tickets(T::Writes { real: Some(true) }),
+        Tickets(T::Diary { limit: None }),
+        Tickets(T::Refusals),
+        Forge(F::Show),
+        Forge(F::Link { kind: ForgeKind::Github, target: None, url: None, secret: None }),
+        Forge(F::Unlink),
+        Forge(F::Switch { on: true }),
+        Forge(F::Requests { all: true, limit: None }),
+        Forge(F::Sync),
+        Forge(F::Open { card }),
+        Forge(F::OpenBranch { branch: text(), title: None }),
+        Forge(F::Retry { card }),
+        Forge(F::Pipeline { branch: None }),
+        Forge(F::Merge { card, why: None }),
+        Forge(F::Run { branch: None, workflow: None, why: None }),
+        Forge(F::Tag { name: text(), branch: None, why: None }),
+        Review(R::Settings),
+        Review(R::Configure { change: ReviewChange { peer: Some(true), ..Default::default() }, why: None }),
+        Review(R::Approve { card, summary: None }),
+        Review(R::SendBack { card, comments: Vec::new(), summary: Some(text()) }),
+        Review(R::Accept { card, rules: Vec::new() }),
+        Review(R::SlopPlan),
+        Review(R::KnownSecrets { lines: vec![text()] }),
         Staff(S::Route { text: text() }),
         Staff(S::Progress),
         Staff(S::ProbeAdd { client: None, name: name("api"), recipe }),
@@ -166,7 +208,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
 
 pub fn variant(command: &Command) -> String {
     let debug = format!("{command:?}");
-    let inner = ["Paperwork(", "Moving(", "Session(", "Staff(", "Upkeep("]
+    let inner = ["Paperwork(", "Moving(", "Session(", "Staff(", "Tickets(", "Forge(", "Review(", "Upkeep("]
         .iter()
         .any(|group| debug.starts_with(group))
         .then(|| debug.replacen('(', ".", 1));
@@ -226,6 +268,9 @@ fn the_matrix_knows_every_command() {
         ("Moving", variants::<Moving>("Moving.")),
         ("Session", variants::<SessionCommand>("Session.")),
         ("Staff", variants::<StaffCommand>("Staff.")),
+        ("Tickets", variants::<TicketCommand>("Tickets.")),
+        ("Forge", variants::<ForgeCommand>("Forge.")),
+        ("Review", variants::<ReviewCommand>("Review.")),
         ("Upkeep", variants::<Upkeep>("Upkeep.")),
     ] {
         all.remove(group);
@@ -237,25 +282,29 @@ fn the_matrix_knows_every_command() {
 #[test]
 fn each_role_may_send_exactly_its_commands() {
     const TALK: &str = "Status Whoami Peers Send Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts \
-        Session.Hook Session.Handoff Session.Handoffs";
-    const OBSERVE: &str =
-        "Ask Why Project Projects Clients Seats Turns Spend Guards Prices Events Profile Scores Savings Duty";
+        Session.Hook Session.Notice Session.Handoff Session.Handoffs";
+    const OBSERVE: &str = "Ask Why Project Projects Clients Seats Turns Spend Guards Prices Events Profile Scores Savings Duty \
+        Tickets.Trackers Forge.Show Forge.Requests Review.Settings";
     const READ: &str = "Card CardDiff Cards Board Flow Goals Goal Diff Search Advise Lessons Learning Scrooge LessonAdd \
-        Paperwork.Outline";
+        Paperwork.Outline Tickets.List Tickets.Show Tickets.Queue Tickets.Diary Tickets.Refusals Review.SlopPlan \
+        Review.KnownSecrets";
     const WRITE: &str = "CardAdd CardMove CardNote Paperwork.Tick Paperwork.SetDrill Paperwork.SetBrief \
-        Paperwork.Doubt Paperwork.Resolve";
+        Paperwork.Doubt Paperwork.Resolve Review.Approve Review.SendBack";
     const PROPOSE: &str = "Init Merge Crew GuardsSet PriceSet Approvals Paperwork.Propose Paperwork.Proposals \
-        Paperwork.Withdraw Paperwork.DutyFailure";
+        Paperwork.Withdraw Paperwork.DutyFailure Review.Configure";
     const LEAD: &str = "CardEdit CardCancel CardRetry ProposeGate WorkerAdd WorkerRetire";
+    const SCRIBE: &str = "Tickets.Close Tickets.Comment Tickets.Open Forge.Tag";
     const SURVEY: &str = "Staff.Progress";
     for &role in Role::ALL {
         let expected: &[&str] = match role {
             Role::Worker => &[TALK],
             Role::Analyst => &[TALK, OBSERVE, SURVEY],
             Role::Infra => &[TALK, OBSERVE, SURVEY, PROPOSE, "Staff.Probes Staff.ProbeRun"],
-            Role::Devops => &[TALK, OBSERVE, SURVEY, PROPOSE],
-            Role::Manager => &[TALK, OBSERVE, SURVEY, READ, PROPOSE, "Staff.Route"],
-            Role::Scribe => &[TALK, OBSERVE, SURVEY, READ, WRITE, PROPOSE],
+            Role::Devops => {
+                &[TALK, OBSERVE, SURVEY, PROPOSE, "Forge.Sync Forge.Pipeline Forge.Merge Forge.Run"]
+            }
+            Role::Manager => &[TALK, OBSERVE, SURVEY, READ, PROPOSE, "Staff.Route Tickets.Reorder"],
+            Role::Scribe => &[TALK, OBSERVE, SURVEY, READ, WRITE, PROPOSE, SCRIBE],
             Role::Crew => &[TALK, OBSERVE, READ, WRITE, PROPOSE],
             Role::Orchestrator => &[TALK, OBSERVE, READ, WRITE, PROPOSE, LEAD],
         };
@@ -284,9 +333,10 @@ fn the_assistant_may_send_exactly_its_commands() {
     let caller = rig.assistants_turn();
     let expected = [
         "Whoami Peers Send Ask Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts",
-        "Session.Hook Session.Handoff Session.Handoffs",
+        "Session.Hook Session.Notice Session.Handoff Session.Handoffs",
         "Status Why Turns Spend Events Savings Staff.Progress Upkeep.Health",
         "Project Projects Clients Seats Guards Prices Profile Scores Duty Staff.Configuration",
+        "Tickets.Trackers Forge.Show Forge.Requests Review.Settings",
         "Init Crew GuardsSet PriceSet Approvals Paperwork.Withdraw",
     ];
     assert_eq!(allowed(&mut rig, caller), set_of(&expected));
@@ -326,6 +376,7 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         Errand::Staff(StaffErrand::Route { project, .. }) => {
                             format!("a goal in {}", project.id)
                         }
+                        Errand::Review(ReviewErrand::KnownSecrets { .. }) => "a check of its own lines".into(),
                         _ => panic!("{label} set off an errand for a seat"),
                     },
                     Ok(_) => panic!("{label} gave a seat an internal answer"),
