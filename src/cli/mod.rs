@@ -21,6 +21,7 @@ mod review;
 mod session;
 mod sessions;
 mod show;
+mod slop;
 mod staff;
 mod tickets;
 mod upkeep;

@@ -1,5 +1,7 @@
 //! The verbs for the slop check, verdicts and comments on a diff.
 
+use std::path::PathBuf;
+
 use clap::Subcommand;
 
 use super::{Session, input, show};
@@ -7,6 +9,12 @@ use crate::model::*;
 
 #[derive(Subcommand)]
 pub enum ReviewVerbs {
+    /// Run the gate's slop check on the changes in this working tree; exit 1 if it finds any
+    Slop {
+        /// Check this file or folder whole instead; may be repeated
+        #[arg(long, value_name = "PATH")]
+        surface: Vec<PathBuf>,
+    },
     /// Show how cards are checked before they land, change that, or give a verdict on a card
     Review {
         #[command(subcommand)]
@@ -60,6 +68,7 @@ pub enum ReviewVerb {
 
 pub fn run(verb: ReviewVerbs, session: &mut Session) -> Result<()> {
     match verb {
+        ReviewVerbs::Slop { surface } => super::slop::run(&surface, session),
         ReviewVerbs::Review { verb: Some(verb) } => review(verb, session),
         ReviewVerbs::Review { verb: None } => {
             session.show(Command::Review(ReviewCommand::Settings), ReviewSettings::to_string)

@@ -41,6 +41,10 @@ impl ReviewSettings {
     pub fn applies(&self, rule: SlopRule) -> bool {
         self.slop && !self.off.contains(&rule)
     }
+
+    pub fn linters_to_run(&self) -> &[String] {
+        if self.applies(SlopRule::Lint) { &self.linters } else { &[] }
+    }
 }
 
 impl Default for ReviewSettings {

@@ -77,15 +77,38 @@ impl Workspace {
         spec: &GateSpec,
         pane: Pane,
     ) -> Result<Verdict> {
-        let declaration = Declaration::read(&self.root)?;
         let repo = self.repo().await?;
+        let tree = match self.ready(&repo, slot, commit, spec, &pane).await? {
+            Ok(tree) => tree,
+            Err(verdict) => return Ok(verdict),
+        };
+        let ran = tree.shell(&spec.command, spec.timeout, &pane).await;
+        let output = ran.last_lines(OUTPUT_LINES);
+        Ok(match ran.ended {
+            Ended::Passed => Verdict::Green,
+            Ended::Failed => Verdict::Red { output },
+            Ended::CannotStart => Verdict::CannotStart { output },
+            Ended::Interrupted => Verdict::Interrupted,
+        })
+    }
+
+    /// The tree at `commit`, provisioned and set up; or the verdict, if nothing can run there.
+    pub(super) async fn ready<'a>(
+        &'a self,
+        repo: &'a Repo,
+        slot: Slot<'a>,
+        commit: &str,
+        spec: &GateSpec,
+        pane: &Pane,
+    ) -> Result<Result<Tree<'a>, Verdict>> {
+        let declaration = Declaration::read(&self.root)?;
         repo.require(commit).await?;
-        let mut tree = Tree::open(self, &repo, slot).await?;
+        let mut tree = Tree::open(self, repo, slot).await?;
         tree.reserve(&declaration, commit).await?;
         match tree.switch(Holds::Tip, commit).await {
             Err(error @ Error::Submodule { .. }) => {
                 let output = error.to_string();
-                return Ok(Verdict::Red { output });
+                return Ok(Err(Verdict::Red { output }));
             }
             switched => switched?,
         }
@@ -95,18 +118,11 @@ impl Workspace {
             pane.say(Tone::Dim, &format!("{note}\n"));
         }
         if let Some(setup) = setup
-            && let Some(verdict) = tree.set_up(setup, spec.timeout, &pane).await?
+            && let Some(verdict) = tree.set_up(setup, spec.timeout, pane).await?
         {
-            return Ok(verdict);
+            return Ok(Err(verdict));
         }
-        let ran = tree.shell(&spec.command, spec.timeout, &pane).await;
-        let output = ran.last_lines(OUTPUT_LINES);
-        Ok(match ran.ended {
-            Ended::Passed => Verdict::Green,
-            Ended::Failed => Verdict::Red { output },
-            Ended::CannotStart => Verdict::CannotStart { output },
-            Ended::Interrupted => Verdict::Interrupted,
-        })
+        Ok(Ok(tree))
     }
 
     /// If `commit` changes what defines the gate at `onto`, names those files and gates `commit`

@@ -6,6 +6,7 @@
 //! bounces or order: those are the engine's.
 
 mod carry;
+mod checks;
 mod collect;
 mod declaration;
 mod definition;
@@ -42,6 +43,7 @@ mod unchanged;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use checks::Lint;
 pub use collect::Collected;
 pub use declaration::declaration_fault;
 pub use error::{Error, Result};

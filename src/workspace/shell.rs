@@ -37,15 +37,10 @@ impl Ran {
 }
 
 impl Tree<'_> {
-    /// Dropping the future ends the command's processes.
-    pub async fn shell(&self, command: &str, timeout: Duration, pane: &Pane) -> Ran {
-        pane.say(Tone::Accent, &format!("$ {command}\n"));
-        let mut env = match port_env(&self.workspace.locks, &self.path) {
-            Ok(ports) => ports,
-            Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string() },
-        };
+    pub(super) fn launch(&self, command: &str) -> super::Result<Launch> {
+        let mut env = port_env(&self.workspace.locks, &self.path)?;
         env.extend(environment(&self.workspace.env, &self.workspace.root, &self.path));
-        let launch = Launch {
+        Ok(Launch {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), command.into()],
             cwd: self.path.clone(),
@@ -53,10 +48,19 @@ impl Tree<'_> {
             owner: Owner::Gate,
             lock: Some(self.process_lock.clone()),
             sandbox: self.workspace.sandbox_for(self.slot),
-            pane: Some(pane.clone()),
+            pane: None,
             stdin: Io::Null,
             stdout: Io::Pty,
             stderr: Io::Pty,
+        })
+    }
+
+    /// Dropping the future ends the command's processes.
+    pub async fn shell(&self, command: &str, timeout: Duration, pane: &Pane) -> Ran {
+        pane.say(Tone::Accent, &format!("$ {command}\n"));
+        let launch = match self.launch(command) {
+            Ok(launch) => Launch { pane: Some(pane.clone()), ..launch },
+            Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string() },
         };
         let interrupted = || (Ended::Interrupted, "stopped by the kill switch".to_owned());
         let mut output = String::new();

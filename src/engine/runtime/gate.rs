@@ -34,12 +34,16 @@ impl Runtime {
         let project = &order.project;
         let workspace = self.test_workspace(project);
         let candidate = workspace.candidate(order.job.clone()).await?;
+        let onto = match &candidate {
+            Candidate::Ready { onto, .. } => onto.clone(),
+            _ => String::new(),
+        };
         let gate = project.gate.clone().filter(|_| !order.unchecked).map(|command| {
             let timeout = Duration::from_secs(project.gate_seconds.unsigned_abs());
             let spec = GateSpec { command, setup: project.setup.clone(), timeout };
             Gate { workspace, spec, pane: self.panes.of_gate(&project.id) }
         });
-        Ok(match (candidate, gate) {
+        let gated = match (candidate, gate) {
             (Candidate::Conflict { files }, _) => Gated::Conflict { files },
             (Candidate::Empty { tip }, Some(gate))
                 if order.job == Job::Sync && order.known_green.as_ref() != Some(&tip) =>
@@ -60,7 +64,12 @@ impl Runtime {
             (Candidate::Ready { commit, onto, from }, Some(gate)) => {
                 gate.test(order, commit, &onto, from).await?
             }
-        })
+        };
+        let (Gated::Passed(Passed { commit, .. }), Some(settings)) = (&gated, &order.checks) else {
+            return Ok(gated);
+        };
+        let objection = self.objection_to(project, commit, &onto, settings).await;
+        Ok(objection.unwrap_or_else(|error| Some(Gated::Broken(error.message))).unwrap_or(gated))
     }
 }
 

@@ -1,0 +1,119 @@
+//! What the slop check and a reviewer read of a candidate: its diff, and what the linters say of it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use tokio::io::AsyncReadExt;
+
+use super::git::{Git, fields, lossy};
+use super::names::Slot;
+use super::tree::Tree;
+use super::{GateSpec, Result, Verdict, Workspace};
+use crate::slop::{self, Checkout, Diagnostic, Linted, Patch, Subject};
+use crate::term::{Exit, Io, Launch, Pane, SpawnError, Tone};
+
+/// A reviewer pays for each byte, and can read the rest with git.
+const REVIEW_LIMIT: u64 = 160 * 1024;
+
+pub enum Lint {
+    Read(BTreeSet<Diagnostic>),
+    /// It could not start, ran out of time, or failed without naming a line.
+    Unreadable {
+        output: String,
+    },
+    Interrupted,
+}
+
+impl Workspace {
+    /// What `commit` changes of `onto`, and all that it has under `surfaces`.
+    pub async fn slop_subject(&self, onto: &str, commit: &str, surfaces: &[String]) -> Result<Subject> {
+        let repo = self.repo().await?;
+        repo.require(onto).await?;
+        repo.require(commit).await?;
+        let change = patch(&repo.git, onto, commit, &[]).await?;
+        if surfaces.is_empty() {
+            return Ok(Subject { change, ..Subject::default() });
+        }
+        let nothing = repo.git.call(&["hash-object", "-t", "tree", "--stdin"]).text().await?;
+        Ok(Subject { change, surfaces: patch(&repo.git, &nothing, commit, surfaces).await? })
+    }
+
+    pub async fn diff_to_review(&self, onto: &str, commit: &str) -> Result<String> {
+        let repo = self.repo().await?;
+        repo.require(onto).await?;
+        repo.require(commit).await?;
+        let call = repo.git.call(&["diff-tree", "--stat=160", "-p", "-M", onto, commit]);
+        let output = call.limit(REVIEW_LIMIT).accept(&[0]).await?;
+        let mut diff = lossy(&output.stdout);
+        if output.cut {
+            diff.truncate(diff.rfind('\n').map_or(0, |end| end + 1));
+            diff += &format!("[cut here; `git diff {onto:.12} {commit:.12}` shows all of it]\n");
+        }
+        Ok(format!("`git show {commit:.12}:PATH` prints a file as the card has it.\n\n{diff}"))
+    }
+
+    /// Runs the command of `spec` as a linter, in the gate's tree at `commit`.
+    pub async fn lint(&self, commit: &str, spec: &GateSpec, pane: &Pane) -> Result<Lint> {
+        let repo = self.repo().await?;
+        let tree = match self.ready(&repo, Slot::Gate, commit, spec, pane).await? {
+            Ok(tree) => tree,
+            Err(Verdict::Red { output } | Verdict::CannotStart { output }) => {
+                return Ok(Lint::Unreadable { output });
+            }
+            Err(Verdict::Green | Verdict::Interrupted) => return Ok(Lint::Interrupted),
+        };
+        pane.say(Tone::Accent, &format!("$ {}\n", spec.command));
+        let Some(linted) = tree.capture(&spec.command, spec.timeout).await else {
+            return Ok(Lint::Interrupted);
+        };
+        pane.say(Tone::Dim, &format!("{}\n", linted.last_lines()));
+        let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
+        let files = fields(&listed).map(lossy).collect();
+        // Linters print the path that the kernel gives them.
+        let root = tree.path.canonicalize().unwrap_or_else(|_| tree.path.clone());
+        Ok(match linted.diagnostics(&Checkout { root: &root.to_string_lossy(), files: &files }) {
+            Some(diagnostics) => Lint::Read(diagnostics),
+            None => Lint::Unreadable { output: linted.last_lines() },
+        })
+    }
+}
+
+async fn patch(git: &Git, from: &str, to: &str, paths: &[String]) -> Result<Patch> {
+    let call = git.call(slop::PATCH_SETTINGS).args(["diff-tree", "-r"]).args(slop::PATCH_OPTIONS);
+    let output = call.args([from, to, "--"]).args(paths).limit(slop::PATCH_LIMIT).accept(&[0]).await?;
+    Ok(Patch::parse(&output.stdout, output.cut))
+}
+
+impl Tree<'_> {
+    /// As `shell`, but through a pipe, since a terminal would wrap lines and keep only the last.
+    /// `None` if the kill switch ended it.
+    async fn capture(&self, command: &str, timeout: Duration) -> Option<Linted> {
+        let linted = |status, output| Some(Linted { command: command.to_owned(), status, output });
+        let mut launch = match self.launch(&slop::script_for(command)) {
+            Ok(launch) => Launch { stdout: Io::Pipe, stderr: Io::Null, ..launch },
+            Err(error) => return linted(None, error.to_string()),
+        };
+        launch.env.insert("NO_COLOR".into(), "1".into());
+        let mut process = match self.workspace.launcher.spawn(launch).await {
+            Ok(process) => process,
+            Err(SpawnError::Halted) => return None,
+            Err(SpawnError::CannotStart(why)) => return linted(None, why),
+        };
+        let (mut pipe, mut bytes) = (process.stdout.take()?.take(slop::OUTPUT_LIMIT), Vec::new());
+        let finish = async {
+            let is_whole = pipe.read_to_end(&mut bytes).await.is_ok() && pipe.limit() > 0;
+            if is_whole { Some(process.wait().await) } else { None }
+        };
+        let ended = tokio::time::timeout(timeout, finish).await;
+        process.kill();
+        process.wait().await;
+        let how = match ended {
+            Ok(Some(Exit::Code(code))) => return linted(Some(code), lossy(&bytes)),
+            Ok(Some(Exit::Killed)) => return None,
+            Ok(Some(Exit::Signal(signal))) => format!("ended by signal {signal}"),
+            Ok(None) => format!("it printed more than {} MB", slop::OUTPUT_LIMIT >> 20),
+            Err(_) => format!("timed out after {timeout:?}"),
+        };
+        linted(None, format!("{}\n[{how}]", lossy(&bytes)))
+    }
+}
