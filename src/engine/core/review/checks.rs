@@ -142,7 +142,8 @@ impl Core {
         let in_worktree = actor.seat.as_ref().is_some_and(|seat| !seat.is_guest())
             || actor.place.as_ref().is_some_and(|place| place.cwd.starts_with(trees));
         settings.slop |= actor.is_person();
-        let base = if in_worktree { &project.branch } else { &project.base };
-        Ok(view::review::SlopPlan { settings, base: Some(base.clone()) })
+        let project = self.project_for(&project.id, card.map(|card| card.id))?;
+        let base = if in_worktree { project.branch } else { project.base };
+        Ok(view::review::SlopPlan { settings, base: Some(base) })
     }
 }
