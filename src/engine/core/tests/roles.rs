@@ -376,7 +376,9 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         Errand::Staff(StaffErrand::Route { project, .. }) => {
                             format!("a goal in {}", project.id)
                         }
-                        Errand::Review(ReviewErrand::KnownSecrets { .. }) => "a check of its own lines".into(),
+                        Errand::Review(ReviewErrand::KnownSecrets { .. }) => {
+                            "a check of its own lines".into()
+                        }
                         _ => panic!("{label} set off an errand for a seat"),
                     },
                     Ok(_) => panic!("{label} gave a seat an internal answer"),
