@@ -3,6 +3,7 @@
 //! The session and each of its sub-agents have a log, one JSON record a line.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -13,6 +14,8 @@ use crate::setup::cli_folder;
 
 const LOG: &str = "wire.jsonl";
 const RECENT_BYTES: u64 = 1 << 20;
+/// Half of a hook's time.
+const LOG_LAG: Duration = Duration::from_secs(2);
 
 pub struct Logs {
     agents: PathBuf,
@@ -32,6 +35,17 @@ enum Activity {
     Working,
     /// It has given its last answer, and its turn ends unless a stop hook holds it back.
     Stopping,
+}
+
+/// Kimi starts a hook without waiting for its logs to be written, and gives no sign when they are.
+fn once_logged<T>(find: impl Fn() -> Option<T>) -> Option<T> {
+    let deadline = Instant::now() + LOG_LAG;
+    loop {
+        match find() {
+            None if Instant::now() < deadline => std::thread::sleep(LOG_LAG / 40),
+            found => return found,
+        }
+    }
 }
 
 fn activity(log: &Path) -> Activity {
@@ -99,13 +113,19 @@ impl Logs {
 
     /// A sub-agent sends the same stop event as its session, and would be given the session's mail.
     pub fn stop_is_a_sub_agents(&self) -> bool {
-        activity(&self.main()) != Activity::Stopping
-            && self.of_sub_agents().iter().any(|log| activity(log) != Activity::Idle)
+        let any_is = |state: Activity| self.of_sub_agents().iter().any(|log| activity(log) == state);
+        let seen = once_logged(|| {
+            let sub_agent_stops = any_is(Activity::Stopping);
+            (sub_agent_stops != (activity(&self.main()) == Activity::Stopping)).then_some(sub_agent_stops)
+        });
+        // When in doubt it is, since mail that is held back is only late.
+        seen.unwrap_or_else(|| any_is(Activity::Stopping) || any_is(Activity::Working))
     }
 
     /// The payload of a sub-agent's end names it only by its answer.
     pub fn run_that_answered(&self, answer: &str) -> Option<Run> {
-        self.of_sub_agents().iter().map(|log| last_run(log)).find(|run| run.answer.trim() == answer.trim())
+        let is_it = |run: &Run| run.answer.trim() == answer.trim();
+        once_logged(|| self.of_sub_agents().iter().map(|log| last_run(log)).find(is_it))
     }
 
     pub fn is_nearly_full(&self) -> bool {
@@ -122,7 +142,10 @@ impl Logs {
         window.zip(held).is_some_and(|(window, held)| window.is_nearly_full(held))
     }
 
+    /// For a compaction that is about to begin.
     pub fn digest(&self) -> String {
+        let is_begun = |last: &Value| last["type"] == "full_compaction.begin";
+        once_logged(|| tail(&self.main(), RECENT_BYTES).last().filter(is_begun));
         let prompt = |record: &Value| {
             spoken(&record["input"])
                 .filter(|_| record["type"] == "turn.prompt" && record["origin"]["kind"] == "user")

@@ -201,6 +201,29 @@ fn kimi_hears_at_its_first_prompt_what_it_cannot_hear_at_its_start() {
 }
 
 #[test]
+fn a_stop_of_kimis_gets_the_mail_only_if_its_logs_show_that_it_is_the_sessions_own() {
+    let world = project();
+    let mut kimi = Guest::new(&world, "kimi", "a");
+    kimi.hook("UserPromptSubmit", json!({}));
+    world.ok(&["send", "kimi-orch", "Plums"]);
+    let log = |agent: &str, record: Value| {
+        let folder = world.path("user/.kimi-code/sessions/shop/a/agents").join(agent);
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("wire.jsonl"), format!("{record}\n")).unwrap();
+    };
+    let step = |kind: &str| json!({ "type": "context.append_loop_event", "event": { "type": kind, "finishReason": "end_turn" } });
+    log("main", step("tool.call"));
+    // The sub-agent's last step has not been written yet.
+    log("agent-0", step("step.begin"));
+    assert_eq!(kimi.hook("Stop", json!({})), "");
+    log("agent-0", step("step.end"));
+    assert_eq!(kimi.hook("Stop", json!({})), "");
+    log("agent-0", step("step.begin"));
+    log("main", step("step.end"));
+    assert!(kimi.hook("Stop", json!({})).contains("Plums"));
+}
+
+#[test]
 fn a_nearly_full_guest_is_told_once_and_no_digest_replaces_what_it_wrote() {
     let world = project();
     let mut guest = Guest::new(&world, "claude", "a");
