@@ -374,13 +374,13 @@ fn open_hosts_kimi_which_is_told_of_its_full_window_replaced_in_place_and_later_
     say(&mut terminal, "Go on now");
     terminal.shows("Caught up.");
     assert_eq!(column(&world.items(&["seats"]), "address"), ["kimi-orch:shop"]);
-    say(&mut terminal, "/exit");
+    drop(terminal);
     await_nobody(world);
 
     let mut terminal = open(&["open"]);
     terminal.shows("Caught up.");
     say(&mut terminal, "Anything else");
     terminal.shows("Resumed it.");
-    say(&mut terminal, "/exit");
+    drop(terminal);
     await_nobody(world);
 }
