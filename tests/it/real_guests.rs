@@ -374,6 +374,10 @@ fn open_hosts_kimi_which_is_told_of_its_full_window_replaced_in_place_and_later_
     say(&mut terminal, "Go on now");
     terminal.shows("Caught up.");
     assert_eq!(column(&world.items(&["seats"]), "address"), ["kimi-orch:shop"]);
+    // Kimi writes its log in the background, and resumes only what is in it.
+    let mut search = world.program("grep");
+    search.args(["-rq", "--include=wire.jsonl", "Caught up."]).arg(world.path("user/.kimi-code/sessions"));
+    world.until("Kimi's log", || search.status().unwrap().success().then_some(()));
     drop(terminal);
     await_nobody(world);
 
