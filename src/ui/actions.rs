@@ -15,6 +15,34 @@ pub enum Group {
     In(View),
     /// In the Learning sidebar.
     Lessons,
+    /// On a ticket, wherever one is selected.
+    Tickets,
+    /// On a card that has work to read.
+    Review,
+}
+
+impl Group {
+    /// The view in which the person picks what its actions are for.
+    pub fn view(self) -> Option<View> {
+        match self {
+            Self::In(view) => Some(view),
+            Self::Tickets | Self::Review => Some(View::Board),
+            _ => None,
+        }
+    }
+
+    /// A panel offers this action of another group beside those of this one.
+    fn borrows(self, action: Action) -> bool {
+        use Action::*;
+        match self {
+            Self::Tickets | Self::Review => action.group().view() == Some(View::Board),
+            Self::In(View::Queue) => action.group() == Self::Tickets || matches!(action, Yes | No | Retry),
+            Self::In(View::Settings) => {
+                matches!(action, Archive | Restore | Swap | SeatDown | Filter | Scan | RealWrites | Simulate)
+            }
+            _ => false,
+        }
+    }
 }
 
 macro_rules! actions {
@@ -60,7 +88,9 @@ actions! {
         Merge "merge" "M" "merge|Merge landed work into your branch" "mesclar|Mesclar o que foi entregue no seu branch",
         Search "search" "/" "search|Search history" "buscar|Buscar no histórico",
         Project "project" "p" "project|Switch project" "projeto|Trocar de projeto",
-        Settings "settings" "P" "settings|Set the project's gate and base branch" "ajustes|Definir o teste e o branch base do projeto",
+        ProjectSettings "settings" "P" "settings|Set the project's gate and base branch" "ajustes|Definir o teste e o branch base do projeto",
+        Assistant "assistant" "@" "Assistant|Ask the Assistant about Trantor" "Assistente|Perguntar ao Assistente sobre o Trantor",
+        SeatAssistant "seat_assistant" "" "Assistant's CLI|Choose what the Assistant runs on" "CLI do Assistente|Escolher em que o Assistente roda",
         Shell "shell" "!" "shell|Open a shell pane" "shell|Abrir um painel de shell",
         Health "health" "i" "Health|Show the application's health" "Saúde|Ver a saúde do aplicativo",
         Collect "collect" "" "clean up|Free the worktrees of landed work" "limpar|Liberar as worktrees do que foi entregue",
@@ -81,6 +111,8 @@ actions! {
         Spend "spend" "6" "Spend" "Gastos",
         Seats "seats" "7" "Seats" "Agentes",
         Overview "overview" "8" "Overview" "Mapa",
+        Queue "queue" "Q" "Queue" "Fila",
+        Settings "all_settings" "," "Settings" "Ajustes",
         Waiting "waiting" "9" "Waiting on your answer" "Aguardando sua resposta",
         DeadLetters "dead_letters" "" "Dead letters" "Mensagens retidas",
     }
@@ -103,6 +135,8 @@ actions! {
         NewLine "new_line" "ctrl-j shift-enter alt-enter" "new line|Start a new line" "nova linha|Começar uma nova linha",
         Complete "complete" "tab" "complete/next|Complete the word, or go to the next field" "completar/próximo|Completar a palavra, ou ir ao próximo campo",
         Editor "editor" "ctrl-g" "$EDITOR|Write in $EDITOR" "$EDITOR|Escrever no $EDITOR",
+        LeaveChat "leave_chat" "tab" "to the view|Go to the view, with the Assistant in sight" "ir à tela|Ir à tela, com o Assistente à vista",
+        NewChat "new_chat" "ctrl-n" "new chat|Start afresh with the Assistant" "nova conversa|Recomeçar com o Assistente",
     }
     Group::In(View::Board) => {
         MoveLeft "move_left" "H" "move ←|Move the card one column left" "mover ←|Mover o cartão uma coluna à esquerda",
@@ -166,6 +200,36 @@ actions! {
         Archive "archive" "A" "archive|Archive the client, project or seat" "arquivar|Arquivar o cliente, projeto ou agente",
         Restore "restore" "A" "restore|Bring it back from the archive" "restaurar|Trazer de volta do arquivo",
     }
+    Group::In(View::Queue) => {
+        Earlier "earlier" "K" "earlier|Work on the ticket earlier" "antes|Trabalhar no tíquete mais cedo",
+        Later "later" "J" "later|Work on the ticket later" "depois|Trabalhar no tíquete mais tarde",
+        Soonest "soonest" "F" "first|Work on the ticket first" "primeiro|Trabalhar no tíquete primeiro",
+        TakeOut "take_out" "x" "remove|Take the ticket out of the queue" "tirar|Tirar o tíquete da fila",
+        PutBack "put_back" "x" "put back|Put the ticket back in the queue" "devolver|Devolver o tíquete à fila",
+        RealWrites "real_writes" "W" "real writes|Turn real writes on" "escrita real|Ligar a escrita real",
+        Simulate "simulate" "W" "simulate|Go back to simulating writes" "simular|Voltar a simular as escritas",
+    }
+    Group::In(View::Settings) => {
+        AddSetting "add_setting" "n" "new|Add a client, project, agent, provider or price" "novo|Criar um cliente, projeto, agente, provedor ou preço",
+        EditSetting "edit_setting" "e" "edit|Edit these settings" "editar|Editar estes ajustes",
+        RemoveSetting "remove_setting" "x" "remove|Remove the tracker, forge or provider" "remover|Remover o rastreador, a forja ou o provedor",
+        ForgesOn "forges_on" "o" "turn on|Turn forges on for the client" "ligar|Ligar as forjas do cliente",
+        ForgesOff "forges_off" "o" "turn off|Turn forges off for the client" "desligar|Desligar as forjas do cliente",
+    }
+    Group::Tickets => {
+        OpenTicket "open_ticket" "t" "ticket|Open the ticket" "tíquete|Abrir o tíquete",
+        MoveTicket "move_ticket" "o" "move to…|Move the ticket on its tracker" "mover para…|Mover o tíquete no rastreador",
+        CommentTicket "comment_ticket" "C" "comment|Comment on the ticket" "comentar|Comentar no tíquete",
+        CopyLink "copy_link" "Y" "copy link|Copy the link of the merge request or ticket" "copiar link|Copiar o link do merge request ou tíquete",
+        Scan "scan" "S" "scan|Scan the tracker now" "ler agora|Ler o rastreador agora",
+    }
+    Group::Review => {
+        CommentLine "comment_line" "C" "comment|Comment on this line of the diff" "comentar|Comentar esta linha do diff",
+        DropComment "drop_comment" "X" "drop comment|Drop the comment on this line" "apagar|Apagar o comentário desta linha",
+        SendBack "send_back" "B" "send back|Send the card back with your comments" "devolver|Devolver o cartão com seus comentários",
+        ApproveCard "approve_card" "y" "approve|Give your verdict: the card may land" "aprovar|Dar seu veredito: o cartão pode entrar",
+        AcceptSlop "accept_slop" "" "accept findings|Let the card pass with its slop findings" "aceitar achados|Deixar o cartão passar com os achados de desleixo",
+    }
     Group::Lessons => {
         AddLesson "add_lesson" "n" "new|Record a lesson" "nova|Registrar uma lição",
         EditLesson "edit_lesson" "e" "edit|Edit the lesson" "editar|Editar a lição",
@@ -191,6 +255,8 @@ impl Action {
     pub fn meets(self, other: Self) -> bool {
         let writing = |action: Self| action.group() == Group::Writing;
         self.group() == other.group()
+            || self.group().borrows(other)
+            || other.group().borrows(self)
             || (!writing(self) && !writing(other) && (self.is_global() || other.is_global()))
     }
 }

@@ -199,6 +199,17 @@ mod tests {
     }
 
     #[test]
+    fn a_key_that_the_person_chose_wins_over_each_default_offered_beside_it() {
+        let (keys, complaints) =
+            keymap(&[("filter", &["t", "n"]), ("yes", &["J"]), ("search", &["Q", ",", "@"])]);
+        assert_eq!(complaints, [""; 0]);
+        use Action::*;
+        for action in [OpenTicket, AddSetting, Later, Queue, Settings, Assistant] {
+            assert_eq!(keys.keys(action), [], "{action:?}");
+        }
+    }
+
+    #[test]
     fn a_mistake_is_named_and_never_disarms_the_kill_switch() {
         let (keys, complaints) = keymap(&[("kill", &[]), ("serach", &["s"]), ("help", &["hyper-x"])]);
         assert_eq!(complaints.len(), 3, "{complaints:?}");

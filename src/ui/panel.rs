@@ -5,11 +5,13 @@ use ratatui::layout::Rect;
 
 use super::actions::Action;
 use super::data::{Data, Query, TileId};
+use super::layers::Form;
 use super::look::{Canvas, Hit, Look};
 use super::remote::input::Input;
 use super::views::View;
+use crate::model::view::tickets::Ticket;
 use crate::model::view::{Card, Message};
-use crate::model::{Address, ApprovalId, Command, ConversationId, EventId, Name, Time};
+use crate::model::{Address, ApprovalId, CardId, Command, ConversationId, EventId, LineComment, Name, Time};
 
 /// Who has first claim on a key.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +33,15 @@ pub struct Subject {
     pub seat: Option<Address>,
     pub conversation: Option<ConversationId>,
     pub message: Option<Message>,
+    pub ticket: Option<Ticket>,
+}
+
+impl Subject {
+    /// The address of its merge request, or else of its ticket.
+    pub fn link(&self) -> Option<&String> {
+        let request = self.card.as_ref().and_then(|card| card.request.as_ref()?.url.as_ref());
+        request.or(self.ticket.as_ref().map(|ticket| &ticket.url))
+    }
 }
 
 pub trait Panel: Send {
@@ -102,12 +113,18 @@ pub enum Intent {
     Do(Action),
     Go(Goto),
     Show(Box<dyn Panel>),
+    /// Shows a form, with the draft that was kept under its title.
+    Write(Box<Form>),
+    /// Replaces a card's unsent comments.
+    Comments(CardId, Vec<LineComment>),
     /// Closes the top layer.
     Close,
     Run(Job),
-    /// Runs a job for the top layer, which closes once the engine has accepted it.
-    Submit(Job),
+    /// Runs jobs in turn for the top layer, which closes once the engine has accepted them all.
+    Submit(Vec<Job>),
     Say(String),
+    /// Says what the person is waiting for.
+    Wait(String),
     Theme(String),
     /// Keeps what was typed in a form that is closing, under the form's title.
     Draft(String, Vec<String>),
@@ -132,6 +149,10 @@ impl Cx<'_> {
         self.ask(Intent::Show(Box::new(layer)));
     }
 
+    pub fn write(&mut self, form: Form) {
+        self.ask(Intent::Write(Box::new(form)));
+    }
+
     pub fn run(&mut self, command: Command) {
         self.ask(Intent::Run(command.into()));
     }
@@ -140,6 +161,12 @@ impl Cx<'_> {
 /// The actions whose condition holds.
 pub fn offered<const N: usize>(actions: [(Action, bool); N]) -> Vec<Action> {
     actions.into_iter().filter_map(|(action, applies)| applies.then_some(action)).collect()
+}
+
+/// Each action at its first place.
+pub fn once_each(actions: impl IntoIterator<Item = Action>) -> Vec<Action> {
+    let mut seen = std::collections::BTreeSet::new();
+    actions.into_iter().filter(|action| seen.insert(*action)).collect()
 }
 
 /// The index after `index` among `count` in a ring, or the one before it for `PreviousTab`.

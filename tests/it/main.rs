@@ -28,6 +28,7 @@ mod remote_seat;
 mod review;
 mod samples;
 mod screen;
+mod screen_tickets;
 mod slop;
 mod staff;
 mod tickets;

@@ -37,6 +37,11 @@ impl Core {
             red: card.bounces > 0
                 && card.status.is_open()
                 && landing.is_some_and(|l| l.state == LandingState::Rejected),
+            in_review: card.status == CardStatus::Testing
+                && self
+                    .store
+                    .find::<Review>(&card.id)?
+                    .is_some_and(|review| review.state == ReviewState::Open),
             ungated,
             after: self.store.blockers(card.id)?,
             blocked_by: self.store.unlanded_blockers(card.id)?,
@@ -105,6 +110,7 @@ impl Core {
             seat_state: None,
             request: None,
             updated_at: at,
+            in_review: false,
             status,
             seat,
             held,

@@ -284,6 +284,9 @@ views! {
         pub bounces: i64,
         /// Its last hand-in bounced and none has passed since.
         pub red: bool,
+        /// It has passed its gate, and waits for a reviewer's verdict or the person's.
+        #[serde(default)]
+        pub in_review: bool,
         /// It landed, or would land, with no gate.
         pub ungated: bool,
         /// Set if it only shows what a guest does by itself.

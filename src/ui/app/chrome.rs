@@ -4,16 +4,31 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 
-use super::App;
+use super::{App, Tone};
 use crate::ui::actions::Action;
+use crate::ui::data::Data;
+use crate::ui::layers::{Assistant, Presence};
 use crate::ui::look::{Canvas, Hit, T, prose, row};
-use crate::ui::panel::{Mode, offered};
+use crate::ui::panel::{Mode, Panel, offered};
 use crate::ui::views::View;
 
 fn last_row(area: &mut Rect) -> Rect {
     let height = area.height.min(1);
     area.height -= height;
     Rect { y: area.bottom(), height, ..*area }
+}
+
+/// A click on whichever of the two does not have the keys gives them to it.
+fn draw_chat(assistant: &mut Assistant, canvas: &mut Canvas, data: &Data, body: Rect, column: Rect) {
+    if assistant.presence == Presence::Focused {
+        if body.intersects(column) {
+            canvas.fade(body);
+        }
+        canvas.cursor = None;
+        canvas.hit(body, Hit::Do(Action::LeaveChat));
+    }
+    assistant.draw(canvas, column, data);
+    canvas.hit(column, Hit::Do(Action::Assistant));
 }
 
 impl App {
@@ -25,11 +40,15 @@ impl App {
         let has_plans = self.data.status.as_ref().is_some_and(|status| !status.plans.is_empty());
         let plans = if has_plans { last_row(&mut area) } else { Rect::ZERO };
 
-        self.views.get_mut(self.view).draw(&mut canvas, area, &self.data);
+        let (body, chat) = self.assistant.share(area);
+        self.views.get_mut(self.view).draw(&mut canvas, body, &self.data);
         for layer in &mut self.layers {
-            layer.panel.draw(&mut canvas, area, &self.data);
+            layer.panel.draw(&mut canvas, body, &self.data);
         }
-        self.draw_toast(&mut canvas, area);
+        if let Some(column) = chat {
+            draw_chat(&mut self.assistant, &mut canvas, &self.data, body, column);
+        }
+        self.draw_toast(&mut canvas, body);
         self.draw_figures(&mut canvas, figures);
         self.draw_tabs(&mut canvas, tabs);
         self.draw_keys(&mut canvas, keys);
@@ -87,18 +106,39 @@ impl App {
         canvas.button(area, project, Hit::Do(Action::Project));
     }
 
+    /// Those that do not fit give way from the left, so that the view shown is always among them.
     fn draw_tabs(&self, canvas: &mut Canvas, mut area: Rect) {
         let (look, theme) = (&self.look, self.look.theme);
-        for view in View::ALL {
-            let (key, name) = (look.keys.label(view.action()), view.action().word(look.language));
-            let after = if area.right() >= 90 { " " } else { "" };
-            let tab = match view == self.view {
+        let after = if area.width >= 120 { " " } else { "" };
+        let tab = |action: Action| {
+            let (key, name) = (look.keys.label(action), action.word(look.language));
+            let spans = match action == self.view.action() {
                 true => vec![Span::styled(format!(" {key} {name} "), theme.accent.bold().reversed())],
                 false => {
                     vec![Span::styled(format!(" {key} "), theme.accent), look.dim(format!("{name}{after}"))]
                 }
             };
-            area = canvas.button(area, tab, Hit::Do(view.action()));
+            (Line::from(spans), action)
+        };
+        let tabs: Vec<_> =
+            View::ALL.into_iter().map(View::action).chain([Action::Assistant]).map(tab).collect();
+        let fits = |tabs: &[(Line, Action)]| {
+            tabs.iter().map(|(tab, _)| tab.width()).sum::<usize>() < area.width.into()
+        };
+        let shown = View::ALL.iter().position(|view| *view == self.view).unwrap_or(0);
+        let needed = if fits(&tabs[..=shown]) { shown } else { tabs.len() - 1 };
+        let first = (0..shown).find(|first| fits(&tabs[*first..=needed])).unwrap_or(shown);
+        if let Some((_, hidden)) = tabs[..first].last() {
+            area = canvas.button(area, look.dim("‹"), Hit::Do(*hidden));
+        }
+        for (index, (tab, action)) in tabs.iter().enumerate().skip(first) {
+            let left = tabs.len() - index;
+            if index > shown && tab.width() + usize::from(left > 1) > area.width.into() {
+                let more = if area.width >= 4 { format!(" +{left}›") } else { "›".to_owned() };
+                canvas.button(area, look.dim(more), Hit::Do(*action));
+                break;
+            }
+            area = canvas.button(area, tab.clone(), Hit::Do(*action));
         }
     }
 
@@ -118,13 +158,15 @@ impl App {
                 (Action::Palette, roomy),
                 (Action::Search, roomy),
             ]);
-            let general = [Action::Compose, Action::Project];
+            let general = [Action::Compose, Action::Project, Action::Assistant];
             actions
                 .extend(general.into_iter().filter(|action| !actions.contains(action)).collect::<Vec<_>>());
         }
         match top.mode() {
             Mode::Pane => actions.push(Action::Kill),
-            _ if !self.layers.is_empty() => pinned.push(Action::Back),
+            _ if !self.layers.is_empty() || self.assistant.presence == Presence::Focused => {
+                pinned.push(Action::Back)
+            }
             _ => {}
         }
         for action in pinned {
@@ -150,7 +192,12 @@ impl App {
     fn draw_toast(&self, canvas: &mut Canvas, area: Rect) {
         let Some(toast) = &self.toast else { return };
         let theme = self.look.theme;
-        let (sign, style) = if toast.bad { (" ✗ ", theme.bad) } else { (" ✓ ", theme.good) };
+        let (sign, style) = match toast.tone {
+            Tone::Good => (" ✓ ", theme.good),
+            Tone::Caution => (" ▲ ", theme.warn),
+            Tone::Waiting => (" ● ", theme.running),
+            Tone::Bad => (" ✗ ", theme.bad),
+        };
         let mut lines =
             prose::quoted(&Span::raw("   "), &toast.text, area.width.saturating_sub(1), theme.text);
         if let Some(first) = lines.first_mut() {

@@ -4,9 +4,10 @@
 
 mod chrome;
 mod outcomes;
+mod shipping;
 mod verbs;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
 
 use crossterm::event::{KeyCode, MouseButton, MouseEvent, MouseEventKind};
@@ -15,7 +16,7 @@ use ratatui::layout::{Position, Rect};
 use super::actions::{Action, Group};
 use super::data::{Data, Query, TileId};
 use super::keys::Key;
-use super::layers::Learning;
+use super::layers::{Assistant, Learning, Presence};
 use super::look::{Hit, Look, T, Theme};
 use super::panel::{Cx, Goto, Intent, Job, Mode, Panel};
 use super::remote::Capabilities;
@@ -44,15 +45,30 @@ pub enum Effect {
     Detach,
 }
 
+#[derive(Clone, Copy)]
+enum Tone {
+    Good,
+    /// Nothing failed, and nothing has happened either.
+    Caution,
+    Waiting,
+    Bad,
+}
+
 struct Toast {
     text: String,
-    bad: bool,
+    tone: Tone,
 }
 
 struct Layer {
     panel: Box<dyn Panel>,
     /// The command whose success closes it.
     awaits: Option<Ticket>,
+}
+
+struct Running {
+    command: Command,
+    /// What runs once it is accepted.
+    next: VecDeque<Job>,
 }
 
 pub struct App {
@@ -71,9 +87,10 @@ pub struct App {
     pub focused: Option<bool>,
     pub effects: Vec<Effect>,
     layers: Vec<Layer>,
+    assistant: Assistant,
     toast: Option<Toast>,
     hits: Vec<(Rect, Hit)>,
-    running: HashMap<Ticket, Command>,
+    running: HashMap<Ticket, Running>,
     last_ticket: Ticket,
     drafts: HashMap<String, Vec<String>>,
 }
@@ -94,6 +111,7 @@ impl App {
             focused: None,
             effects: Vec::new(),
             layers: Vec::new(),
+            assistant: Assistant::default(),
             toast: None,
             hits: Vec::new(),
             running: HashMap::new(),
@@ -104,19 +122,24 @@ impl App {
 
     /// Of two queries of one kind, the later counts.
     pub fn needs(&self) -> Vec<Query> {
-        let panels =
-            [self.views.get(self.view)].into_iter().chain(self.layers.iter().map(|layer| &*layer.panel));
+        let panels = [self.views.get(self.view), &self.assistant]
+            .into_iter()
+            .chain(self.layers.iter().map(|layer| &*layer.panel));
         let always = [Query::Status, Query::Projects, Query::Seats];
         always.into_iter().chain(panels.flat_map(|panel| panel.needs(&self.data))).collect()
     }
 
     fn top(&self) -> &dyn Panel {
+        if self.assistant.presence == Presence::Focused {
+            return &self.assistant;
+        }
         self.layers.last().map_or(self.views.get(self.view), |layer| &*layer.panel)
     }
 
     fn with_top<R>(&mut self, call: impl FnOnce(&mut dyn Panel, &mut Cx) -> R) -> R {
         let mut cx = Cx { data: &self.data, look: &self.look, intents: Vec::new() };
         let result = match self.layers.last_mut() {
+            _ if self.assistant.presence == Presence::Focused => call(&mut self.assistant, &mut cx),
             Some(layer) => call(&mut *layer.panel, &mut cx),
             None => call(self.views.get_mut(self.view), &mut cx),
         };
@@ -221,16 +244,22 @@ impl App {
         match intent {
             Intent::Do(action) => self.choose(action),
             Intent::Go(goto) => self.go(goto),
-            Intent::Show(panel) => self.layers.push(Layer { panel, awaits: None }),
+            Intent::Show(panel) => {
+                self.assistant.step_aside();
+                self.layers.push(Layer { panel, awaits: None });
+            }
+            Intent::Write(form) => self.form(*form),
+            Intent::Comments(card, comments) => drop(self.data.comments.insert(card, comments)),
             Intent::Close => drop(self.layers.pop()),
-            Intent::Run(job) => drop(self.run(job)),
-            Intent::Submit(job) => {
-                let ticket = self.run(job);
+            Intent::Run(job) => drop(self.run([job].into())),
+            Intent::Submit(jobs) => {
+                let ticket = self.run(jobs.into());
                 if let Some(layer) = self.layers.last_mut() {
-                    layer.awaits = Some(ticket);
+                    layer.awaits = ticket;
                 }
             }
             Intent::Say(text) => self.say(text),
+            Intent::Wait(text) => self.toast = Some(Toast { text, tone: Tone::Waiting }),
             Intent::Theme(name) => {
                 self.theme = name;
                 self.load_theme();
@@ -245,13 +274,13 @@ impl App {
 
     /// An action that does not apply here leads to its view, where the person picks what it is for.
     fn choose(&mut self, action: Action) {
-        match action.group() {
-            Group::In(view) if !self.top().offers(&self.data).contains(&action) => {
+        match (action.group(), action.group().view()) {
+            (_, Some(view)) if !self.top().offers(&self.data).contains(&action) => {
                 self.go(Goto::View(view));
                 let (key, what) = (self.look.keys.label(action), action.description(self.look.language));
                 self.say(self.look.fill(T::SelectThen, &[&key, &what]));
             }
-            Group::Lessons if !self.top().offers(&self.data).contains(&action) => {
+            (Group::Lessons, _) if !self.top().offers(&self.data).contains(&action) => {
                 self.show(Learning::default())
             }
             _ => drop(self.perform(action)),
@@ -260,6 +289,7 @@ impl App {
 
     pub fn go(&mut self, goto: Goto) {
         self.layers.clear();
+        self.assistant.step_aside();
         self.views.seats.leave_pane();
         let name = |data: &Data| data.project.as_deref().unwrap_or_default().to_owned();
         match goto {
@@ -291,7 +321,9 @@ impl App {
         self.views.seats.enter_pane();
     }
 
-    fn run(&mut self, Job { command, project }: Job) -> Ticket {
+    /// Starts the first of them.
+    fn run(&mut self, mut jobs: VecDeque<Job>) -> Option<Ticket> {
+        let Job { command, project } = jobs.pop_front()?;
         let shown = project.clone().or_else(|| self.data.project.clone()).map(|id| id.to_string());
         let here = Scope { project: shown, place: self.place.clone() };
         let scope = match &command {
@@ -302,6 +334,8 @@ impl App {
             | Command::Init { .. }
             | Command::Merge { .. }
             | Command::Gc => here,
+            // They take the person's environment, and are about no project.
+            Command::Provider(_) | Command::Staff(_) => Scope { project: None, ..here },
             Command::Send(letter) if !letter.to.contains([':', '@']) => here,
             Command::MarkRead { conversation: None } | Command::Spend { .. } | Command::Forward { .. } => {
                 Scope { place: None, ..here }
@@ -309,9 +343,9 @@ impl App {
             _ => project.as_ref().map(Scope::project).unwrap_or_default(),
         };
         self.last_ticket += 1;
-        self.running.insert(self.last_ticket, command.clone());
+        self.running.insert(self.last_ticket, Running { command: command.clone(), next: jobs });
         self.effects.push(Effect::Run(self.last_ticket, Box::new(Request { scope, command })));
-        self.last_ticket
+        Some(self.last_ticket)
     }
 
     fn show(&mut self, layer: impl Panel + 'static) {
@@ -329,11 +363,15 @@ impl App {
 
     /// Shown until the next key.
     pub fn say(&mut self, text: String) {
-        self.toast = Some(Toast { text, bad: false });
+        self.toast = Some(Toast { text, tone: Tone::Good });
+    }
+
+    fn caution(&mut self, text: String) {
+        self.toast = Some(Toast { text, tone: Tone::Caution });
     }
 
     pub fn complain(&mut self, text: impl ToString) {
-        self.toast = Some(Toast { text: text.to_string(), bad: true });
+        self.toast = Some(Toast { text: text.to_string(), tone: Tone::Bad });
     }
 
     pub fn refreshed(&mut self) {

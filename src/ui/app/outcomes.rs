@@ -2,9 +2,10 @@
 
 use serde_json::{Value, from_value};
 
-use super::{App, Effect, Ticket};
+use super::shipping::unless_refused;
+use super::{App, Effect, Running, Ticket};
 use crate::export;
-use crate::model::{ApprovalState, Command, Name, Result, view};
+use crate::model::{ApprovalState, Command, Name, Result, StaffCommand, view};
 use crate::ui::layers::{Form, Note};
 use crate::ui::look::T;
 use crate::ui::panel::Goto;
@@ -12,9 +13,18 @@ use crate::ui::views::View;
 
 impl App {
     pub fn finished(&mut self, ticket: Ticket, answer: Result<Value>) {
-        let Some(command) = self.running.remove(&ticket) else { return };
+        let Some(Running { command, next }) = self.running.remove(&ticket) else { return };
+        if let Command::Staff(StaffCommand::TellAssistant { text, .. }) = &command {
+            return self.assistant.answered(text, answer.err().map(|error| error.message));
+        }
         let waiting = self.layers.iter().position(|layer| layer.awaits == Some(ticket));
-        match answer {
+        match answer.and_then(|answer| unless_refused(&command, answer)) {
+            Ok(_) if !next.is_empty() => {
+                let following = self.run(next);
+                if let Some(index) = waiting {
+                    self.layers[index].awaits = following;
+                }
+            }
             Ok(answer) => {
                 if let Some(index) = waiting {
                     self.layers.remove(index);
@@ -43,7 +53,10 @@ impl App {
                 }
                 self.say([started].into_iter().chain(goal.notes).collect::<Vec<_>>().join("\n"));
             }
-            Command::Crew { .. } => self.crew_changed(from_value(answer)?),
+            Command::Crew { .. }
+            | Command::Staff(StaffCommand::SeatEdit { .. } | StaffCommand::SeatAssistant { .. }) => {
+                self.crew_changed(from_value(answer)?)
+            }
             Command::Card { .. } => self.show(Form::card(look, &self.data, Some(&from_value(answer)?))),
             Command::CardAdd(_) | Command::CardRevert { .. } => {
                 let card: view::Card = from_value(answer)?;
@@ -84,7 +97,13 @@ impl App {
                 let name = format!("spend-{}.csv", look.local(self.data.now, "%F"));
                 self.effects.push(Effect::Save { name, text: export::spend_csv(&from_value(answer)?) });
             }
-            Command::Init { .. } | Command::GuardsSet { .. } => self.say(look.text(T::Saved)),
+            Command::Tickets(command) => self.ticket_accepted(command, answer)?,
+            Command::Review(command) => self.review_accepted(command, answer)?,
+            Command::Init { .. }
+            | Command::GuardsSet { .. }
+            | Command::PriceSet { .. }
+            | Command::Forge(_)
+            | Command::Staff(_) => self.say(look.text(T::Saved)),
             Command::Quit => self.effects.push(Effect::Detach),
             Command::MarkRead { .. } | Command::Kill => {}
             other => {
@@ -103,7 +122,9 @@ impl App {
         let no_shows = crew.no_shows.iter().map(|no_show| format!("{}: {}", no_show.seat, no_show.reason));
         let verdict = self.look.text(if crew.no_shows.is_empty() { T::CrewChanged } else { T::NoShows });
         let text = [verdict].into_iter().chain(no_shows).chain(crew.notes).collect::<Vec<_>>().join("\n");
-        if let Some(project) = crew.seats.into_iter().find_map(|seat| seat.project) {
+        if let Some(project) = crew.seats.into_iter().find_map(|seat| seat.project)
+            && self.view != View::Settings
+        {
             self.adopt(project);
         }
         if crew.no_shows.is_empty() { self.say(text) } else { self.complain(text) }

@@ -3,13 +3,13 @@
 use super::{App, Effect};
 use crate::model::view::Card;
 use crate::model::*;
-use crate::ui::actions::Action;
+use crate::ui::actions::{Action, Group};
 use crate::ui::layers::{
-    CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, Picker, Search, Talk,
+    CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, Picker, Presence, Search, Talk,
 };
 use crate::ui::look::{T, Theme};
 use crate::ui::panel::{Goto, Intent, Job, Subject};
-use crate::ui::views::{Queue, View};
+use crate::ui::views::{Tray, View};
 
 impl App {
     /// `false` if the action means nothing here.
@@ -21,10 +21,18 @@ impl App {
             return true;
         }
         match action {
+            Action::Back if self.layers.is_empty() && self.assistant.presence == Presence::Beside => {
+                self.assistant.presence = Presence::Closed
+            }
             Action::Back => return self.layers.pop().is_some(),
+            Action::Assistant => {
+                self.views.seats.leave_pane();
+                self.assistant.presence = Presence::Focused;
+            }
+            Action::SeatAssistant => self.show(Form::assistant_seat(look, data)),
             Action::Waiting | Action::DeadLetters => {
                 self.go(Goto::View(View::Inbox));
-                self.views.inbox.show(if action == Action::Waiting { Queue::Waiting } else { Queue::Dead });
+                self.views.inbox.show(if action == Action::Waiting { Tray::Waiting } else { Tray::Dead });
             }
             Action::Kill => self.command(Command::Kill),
             Action::Release => self.confirm(look.text(T::AskRelease), Command::Resume),
@@ -34,7 +42,7 @@ impl App {
             Action::SeatCrew => self.form(Form::crew(look, data)),
             Action::AddCard => self.form(Form::card(look, data, None)),
             Action::Compose | Action::Reply => self.form(Form::message(look, data, &subject)),
-            Action::Settings | Action::Landed | Action::Merge => self.project_verb(action),
+            Action::ProjectSettings | Action::Landed | Action::Merge => self.project_verb(action),
             Action::Goals => self.show(Goals::default()),
             Action::Learning => self.show(Learning::default()),
             Action::Health => self.show(Health::default()),
@@ -47,6 +55,7 @@ impl App {
             Action::Shell => self.effects.push(Effect::OpenShell),
             Action::Redraw => self.effects.push(Effect::Redraw),
             Action::Detach => self.effects.push(Effect::Detach),
+            _ if action.group() == Group::Tickets => return self.ticket_verb(action, subject).is_some(),
             _ => return self.subject_verb(action, subject).is_some(),
         }
         true
@@ -59,7 +68,7 @@ impl App {
             return self.complain(self.look.text(T::ChooseProject));
         };
         match action {
-            Action::Settings => self.show(Form::settings(&self.look, &project)),
+            Action::ProjectSettings => self.show(Form::settings(&self.look, &project)),
             Action::Landed => {
                 self.go(Goto::Project(Some(project.id)));
                 self.data.landed = None;
@@ -142,7 +151,7 @@ impl App {
                 }
                 self.confirm(question, Command::CardCancel { id });
             }
-            _ => return None,
+            _ => return self.review_verb(action, card),
         }
         Some(())
     }
@@ -151,11 +160,11 @@ impl App {
         self.fulfil(Intent::Run(command.into()));
     }
 
-    fn confirm(&mut self, question: String, job: impl Into<Job>) {
+    pub(super) fn confirm(&mut self, question: String, job: impl Into<Job>) {
         self.show(Confirm::new(question, job.into()));
     }
 
-    fn form(&mut self, mut form: Form) {
+    pub(super) fn form(&mut self, mut form: Form) {
         if let Some(draft) = self.drafts.remove(form.title()) {
             form.restore(&draft);
         }

@@ -3,12 +3,16 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::diff::DiffReader;
+use super::review::with_comment;
+use super::{Form, ticket_warnings};
 use crate::model::view::Card;
+use crate::model::view::tickets::Ticket;
 use crate::model::{CardId, CardStatus, LogKind, SeatState, Time, checklist_text, text};
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
-use crate::ui::look::{Canvas, Hit, Look, Scroll, T, prose, row};
-use crate::ui::panel::{Cx, Panel, Subject, offered};
+use crate::ui::look::{Canvas, Hit, Look, ReviewText as R, Scroll, T, TicketText as K, prose, row};
+use crate::ui::panel::{Cx, Intent, Panel, Subject, offered, once_each};
 
 const AGE_BADGE_DAYS: u64 = 7;
 
@@ -17,13 +21,14 @@ pub fn card_subject(card: Option<&Card>) -> Subject {
         seat: card.and_then(|card| card.seat.clone()),
         conversation: card.map(|card| card.conversation),
         card: card.cloned(),
-        message: None,
+        ..Subject::default()
     }
 }
 
 pub fn card_actions(card: &Card) -> Vec<Action> {
     let (open, done, held) = (card.status.is_open(), card.status == CardStatus::Done, card.held.is_some());
     offered([
+        (Action::ApproveCard, card.in_review),
         (Action::Retry, held || !(open || done)),
         (Action::MoveLeft, card.status != CardStatus::Todo),
         (Action::MoveRight, open),
@@ -37,19 +42,22 @@ pub fn card_actions(card: &Card) -> Vec<Action> {
         (Action::Revert, done && card.commit.is_some()),
         (Action::AcceptGate, held),
         (Action::Preview, card.status != CardStatus::Todo),
+        (Action::SendBack, card.commit.is_some() || (open && (held || card.status != CardStatus::Todo))),
+        (Action::AcceptSlop, open && card.red),
     ])
 }
 
 /// Who and what first, then anything that is wrong.
-pub fn card_badges(look: &Look, card: &Card, now: Time) -> Vec<Span<'static>> {
+pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> {
     let (theme, open) = (&look.theme, card.status.is_open());
-    let days = now.since(card.updated_at).as_secs() / Time::DAY.as_secs();
+    let days = data.now.since(card.updated_at).as_secs() / Time::DAY.as_secs();
     let aged = days >= AGE_BADGE_DAYS && matches!(card.status, CardStatus::Todo | CardStatus::Stale);
     let seat = card.seat.as_ref().map(|seat| match card.seat_state {
         Some(state) if open => look.chip(seat.name(), state),
         _ => look.dim(look.chip(seat.name(), SeatState::Idle).content),
     });
     let filled = |text, value: &dyn std::fmt::Display, style| Span::styled(look.fill(text, &[value]), style);
+    let unsent = data.comments_on(card.id).len();
     let badges = [
         seat,
         card.difficulty.map(|difficulty| look.difficulty(difficulty)),
@@ -64,19 +72,26 @@ pub fn card_badges(look: &Look, card: &Card, now: Time) -> Vec<Span<'static>> {
         (card.ungated && matches!(card.status, CardStatus::Testing | CardStatus::Done))
             .then(|| look.span(T::Ungated, theme.warn)),
         aged.then(|| filled(T::Age, &days, theme.warn)),
+        card.in_review.then(|| look.span(R::InReview, theme.warn.bold())),
+        (unsent > 0).then(|| Span::styled(look.fill(R::Unsent, &[&unsent]), theme.warn)),
     ];
-    badges.into_iter().flatten().collect()
+    badges
+        .into_iter()
+        .flatten()
+        .chain(card.request.iter().flat_map(|request| look.request(request)))
+        .collect()
 }
 
 pub struct CardDrawer {
     id: CardId,
     shows_diff: bool,
     scroll: Scroll,
+    reader: DiffReader,
 }
 
 impl CardDrawer {
     pub fn story(id: CardId) -> Self {
-        Self { id, shows_diff: false, scroll: Scroll::default() }
+        Self { id, shows_diff: false, scroll: Scroll::default(), reader: DiffReader::default() }
     }
 
     pub fn diff(id: CardId) -> Self {
@@ -88,19 +103,51 @@ impl CardDrawer {
     }
 
     fn turn_to(&mut self, shows_diff: bool) {
-        *self = Self { shows_diff, ..Self::story(self.id) };
+        (self.shows_diff, self.scroll) = (shows_diff, Scroll::default());
     }
+
+    /// Once it is shown and has come.
+    fn changes<'a>(&self, data: &'a Data) -> Option<&'a str> {
+        let (_, diff) = data.card_diff.as_ref().filter(|(id, _)| *id == self.id && self.shows_diff)?;
+        Some(&diff.as_ref().ok()?.text)
+    }
+
+    fn comment(&self, action: Action, cx: &mut Cx) -> Option<()> {
+        let comments = cx.data.comments_on(self.id);
+        let row = self.reader.row(self.changes(cx.data)?, comments)?;
+        match action {
+            Action::DropComment => {
+                cx.ask(Intent::Comments(self.id, with_comment(comments.to_vec(), &row.spot?, "")))
+            }
+            _ => cx.write(Form::line_comment(
+                cx.look,
+                cx.data,
+                self.id,
+                row.spot?,
+                row.text.unwrap_or_default(),
+            )),
+        }
+        Some(())
+    }
+}
+
+fn ticket_of(card: CardId, data: &Data) -> Option<&Ticket> {
+    data.tickets_here().iter().find(|ticket| ticket.card == Some(card))
 }
 
 fn story(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>> {
     let theme = &look.theme;
     let mut lines = prose::paragraph(&card.title, width, theme.text.bold());
     let mut facts = vec![look.status(card.status).patch_style(ratatui::style::Modifier::BOLD)];
-    facts.extend(card_badges(look, card, data.now));
+    facts.extend(card_badges(look, card, data));
     facts.push(Span::raw(look.fill(T::CostAndTurns, &[&look.cost(card.cost), &card.cost.turns])));
     facts.extend(card.commit.as_ref().map(|commit| look.dim(format!("commit {commit:.8}"))));
     for (text, ids) in [(T::ComesAfter, &card.after), (T::Unblocks, &card.dependants)] {
         facts.extend((!ids.is_empty()).then(|| look.dim(look.fill(text, &[&text::numbers(ids)]))));
+    }
+    if let Some(ticket) = ticket_of(card.id, data) {
+        facts.push(Span::styled(format!("◆ {} {}", ticket.key, ticket.status), theme.accent));
+        facts.extend(ticket_warnings(look, ticket));
     }
     lines.extend(prose::badges(facts, width));
     lines.extend(card.held.iter().flat_map(|reason| prose::paragraph(reason, width, theme.bad)));
@@ -110,6 +157,13 @@ fn story(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>
         lines.extend([Line::default(), Line::from(vec![heading, look.dim(remark)])]);
         lines.extend(prose::quoted(&margin, body, width, theme.text));
     };
+    if let Some(request) = &card.request {
+        let pipeline = request.pipeline_url.as_ref().map(|url| look.fill(K::PipelineAt, &[url]));
+        let body: Vec<_> =
+            [request.url.clone(), pipeline, Some(request.reason.clone())].into_iter().flatten().collect();
+        let branches = format!("  {} → {}", request.branch, request.base);
+        section(look.span(K::RequestTitle, theme.accent), branches, &body.join("\n"));
+    }
     if !card.unverified.is_empty() {
         let claims: Vec<_> = card.unverified.iter().map(ToString::to_string).collect();
         let heading = Span::styled(look.fill(T::Unverified, &[&claims.len()]), theme.warn);
@@ -151,39 +205,69 @@ impl Panel for CardDrawer {
     fn needs(&self, data: &Data) -> Vec<Query> {
         let version = self.card(data).filter(|_| self.shows_diff).map(|card| card.updated_at);
         let diff = version.map(|version| Query::CardDiff { id: self.id, version });
-        [Query::Card(self.id), Query::Goals { limit: 10 }].into_iter().chain(diff).collect()
+        let tickets = data.trackers_here().next().map(|_| Query::Tickets);
+        [Query::Card(self.id), Query::Goals { limit: 10 }, Query::Trackers]
+            .into_iter()
+            .chain(diff)
+            .chain(tickets)
+            .collect()
     }
 
     fn subject(&self, data: &Data) -> Subject {
-        card_subject(self.card(data))
+        Subject { ticket: ticket_of(self.id, data).cloned(), ..card_subject(self.card(data)) }
     }
 
     fn offers(&self, data: &Data) -> Vec<Action> {
-        [Action::NextTab].into_iter().chain(self.card(data).into_iter().flat_map(card_actions)).collect()
+        let (comments, subject) = (data.comments_on(self.id), self.subject(data));
+        let spot = self.changes(data).and_then(|diff| self.reader.row(diff, comments)?.spot);
+        let own = self.card(data).map(card_actions).unwrap_or_default();
+        let first = offered([
+            (Action::CommentLine, spot.is_some()),
+            (Action::SendBack, !comments.is_empty() || (self.shows_diff && own.contains(&Action::SendBack))),
+            (
+                Action::DropComment,
+                spot.is_some_and(|spot| comments.iter().any(|comment| spot.holds(comment))),
+            ),
+            (Action::NextTab, true),
+            (Action::OpenTicket, subject.ticket.is_some() && !self.shows_diff),
+            (Action::CopyLink, subject.link().is_some() && !self.shows_diff),
+        ]);
+        once_each(first.into_iter().chain(own))
     }
 
-    fn act(&mut self, action: Action, _: &mut Cx) -> bool {
-        match action {
-            Action::NextTab | Action::PreviousTab | Action::CardDiff => self.turn_to(!self.shows_diff),
-            other => return self.scroll.act(other),
+    fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
+        match (action, self.changes(cx.data)) {
+            (Action::NextTab | Action::PreviousTab | Action::CardDiff, _) => self.turn_to(!self.shows_diff),
+            (Action::CommentLine | Action::DropComment | Action::Open, _) => {
+                return self.comment(action, cx).is_some();
+            }
+            (_, Some(diff)) => return self.reader.act(action, diff, cx.data.comments_on(self.id)),
+            (_, None) => return self.scroll.act(action),
         }
         true
     }
 
-    fn clicked(&mut self, hit: Hit, _: &mut Cx) {
-        if let Hit::Tab(index) = hit {
-            self.turn_to(index == 1);
+    fn clicked(&mut self, hit: Hit, cx: &mut Cx) {
+        match hit {
+            Hit::Tab(index) => self.turn_to(index == 1),
+            Hit::Item(index) if self.reader.click(index) => drop(self.act(Action::CommentLine, cx)),
+            _ => {}
         }
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
         let look = canvas.look();
         let mut inside = canvas.drawer(area, &look.fill(T::CardTitle, &[&self.id]));
-        canvas.tabs(
+        let rest = canvas.tabs(
             row(&mut inside, 1),
             [T::Story, T::Diff].map(|tab| look.text(tab)),
             self.shows_diff.into(),
         );
+        let comments = data.comments_on(self.id);
+        if !comments.is_empty() {
+            canvas
+                .right(rest, Span::styled(look.fill(R::UnsentComments, &[&comments.len()]), look.theme.warn));
+        }
         let Some(card) = self.card(data) else { return };
         if !self.shows_diff {
             return canvas.document(
@@ -196,8 +280,10 @@ impl Panel for CardDrawer {
         match data.card_diff.as_ref().filter(|(id, _)| *id == self.id).map(|(_, diff)| diff) {
             None => canvas.empty(inside, &look.text(T::Working)),
             Some(Err(error)) => canvas.empty(inside, &error.message),
-            Some(Ok(diff)) if diff.text.trim().is_empty() => canvas.empty(inside, &look.text(T::NoDiff)),
-            Some(Ok(diff)) => canvas.document(inside, &mut self.scroll, Vec::new(), &diff.text),
+            Some(Ok(diff)) if diff.text.trim().is_empty() && comments.is_empty() => {
+                canvas.empty(inside, &look.text(T::NoDiff))
+            }
+            Some(Ok(diff)) => self.reader.draw(canvas, inside, &diff.text, comments),
         }
     }
 }

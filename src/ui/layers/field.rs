@@ -22,6 +22,17 @@ impl TextBox {
         Self { area, multiline: true }
     }
 
+    /// Shows a dot for each character.
+    pub fn masked() -> Self {
+        let mut area = TextArea::default();
+        area.set_mask_char('•');
+        Self { area, multiline: false }
+    }
+
+    pub fn is_masked(&self) -> bool {
+        self.area.mask_char().is_some()
+    }
+
     pub fn text(&self) -> String {
         self.area.lines().join("\n")
     }

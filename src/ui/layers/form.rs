@@ -19,16 +19,26 @@ pub struct Field {
     hint: String,
     text: TextBox,
     required: bool,
+    rows: u16,
     choices: Vec<String>,
 }
 
 impl Field {
     pub fn line(label: String, hint: String) -> Self {
-        Self { label, hint, text: TextBox::default(), required: false, choices: Vec::new() }
+        Self { label, hint, text: TextBox::default(), required: false, rows: 1, choices: Vec::new() }
     }
 
     pub fn text(label: String, hint: String) -> Self {
-        Self { text: TextBox::multiline(), ..Self::line(label, hint) }
+        Self { text: TextBox::multiline(), rows: TEXT_ROWS, ..Self::line(label, hint) }
+    }
+
+    /// What is typed here is never drawn, and never kept as a draft.
+    pub fn secret(label: String, hint: String) -> Self {
+        Self { text: TextBox::masked(), ..Self::line(label, hint) }
+    }
+
+    pub fn tall(self, rows: u16) -> Self {
+        Self { rows, ..self }
     }
 
     pub fn required(self) -> Self {
@@ -83,13 +93,19 @@ impl Field {
         }
     }
 
-    fn rows(&self) -> u16 {
-        if self.text.multiline { TEXT_ROWS } else { 1 }
+    /// The completions to draw: from the one before the chosen, if they do not all fit.
+    fn completions_in_sight(&self, width: u16) -> Vec<(usize, Span<'static>)> {
+        let (word, all) = (self.last_word(), self.completions());
+        let chosen = all.iter().position(|choice| **choice == word).unwrap_or(0);
+        let needed: usize = all.iter().take(chosen + 1).map(|choice| choice.len() + 2).sum();
+        let skipped = if needed + 3 > width.into() { chosen.saturating_sub(1) } else { 0 };
+        let shown = all.into_iter().enumerate().skip(skipped).take(width.into());
+        shown.map(|(index, choice)| (index, Span::raw(choice.clone()))).collect()
     }
 }
 
 /// Gets one value for each field.
-type Build = Box<dyn Fn(&[String]) -> Result<Job, String> + Send>;
+type Build = Box<dyn Fn(&[String]) -> Result<Intent, String> + Send>;
 
 enum State {
     Writing,
@@ -104,6 +120,8 @@ pub struct Form {
     state: State,
     build: Build,
     untouched: Vec<String>,
+    /// Shown under the fields.
+    pub(super) remark: String,
 }
 
 impl Form {
@@ -112,9 +130,30 @@ impl Form {
         fields: Vec<Field>,
         build: impl Fn(&[String]) -> Result<Job, String> + Send + 'static,
     ) -> Self {
+        Self::asking(title, fields, move |values| build(values).map(|job| Intent::Submit(vec![job])))
+    }
+
+    /// For anything but `Intent::Submit`, it closes at once.
+    pub(super) fn asking(
+        title: String,
+        fields: Vec<Field>,
+        build: impl Fn(&[String]) -> Result<Intent, String> + Send + 'static,
+    ) -> Self {
         let focus = fields.iter().position(Field::is_missing).unwrap_or(0);
         let untouched = fields.iter().map(|field| field.text.text()).collect();
-        Self { title, fields, focus, state: State::Writing, build: Box::new(build), untouched }
+        Self {
+            title,
+            fields,
+            focus,
+            state: State::Writing,
+            build: Box::new(build),
+            untouched,
+            remark: String::new(),
+        }
+    }
+
+    pub fn focused_on(self, field: usize) -> Self {
+        Self { focus: field.min(self.fields.len() - 1), ..self }
     }
 
     pub fn title(&self) -> &str {
@@ -125,7 +164,23 @@ impl Form {
         self.fields.iter_mut().zip(draft).for_each(|(field, value)| field.text.set(value));
     }
 
-    fn values(&self) -> Vec<String> {
+    pub(super) fn focus(&self) -> usize {
+        self.focus
+    }
+
+    pub(super) fn offer(&mut self, field: usize, choices: Vec<String>) {
+        self.fields[field].choices = choices;
+    }
+
+    pub(super) fn fill(&mut self, field: usize, value: &str) {
+        self.fields[field].text.set(value);
+    }
+
+    pub(super) fn rebuild(&mut self, build: impl Fn(&[String]) -> Result<Job, String> + Send + 'static) {
+        self.build = Box::new(move |values| build(values).map(|job| Intent::Submit(vec![job])));
+    }
+
+    pub(super) fn values(&self) -> Vec<String> {
         self.fields.iter().map(|field| field.text.text()).collect()
     }
 
@@ -137,10 +192,11 @@ impl Form {
         let trimmed =
             |(field, value): (&Field, String)| if field.text.multiline { value } else { value.trim().into() };
         match (self.build)(&self.fields.iter().zip(self.values()).map(trimmed).collect::<Vec<_>>()) {
-            Ok(job) => {
+            Ok(submit @ Intent::Submit(_)) => {
                 self.state = State::Sent;
-                cx.ask(Intent::Submit(job));
+                cx.ask(submit);
             }
+            Ok(other) => cx.intents.extend([Intent::Close, other]),
             Err(cause) => self.state = State::Refused(cause),
         }
     }
@@ -179,7 +235,8 @@ impl Panel for Form {
             Action::Up if !field.text.multiline => self.focus = self.focus.saturating_sub(1),
             Action::Down if !field.text.multiline => self.focus = (self.focus + 1).min(count - 1),
             Action::Back => {
-                if self.values() != self.untouched {
+                let has_secret = self.fields.iter().any(|field| field.text.is_masked());
+                if self.values() != self.untouched && !has_secret {
                     cx.ask(Intent::Draft(self.title.clone(), self.values()));
                 }
                 cx.ask(Intent::Close);
@@ -196,8 +253,15 @@ impl Panel for Form {
     }
 
     fn clicked(&mut self, hit: Hit, _: &mut Cx) {
-        if let Hit::Item(index) = hit {
-            self.focus = index.min(self.fields.len() - 1);
+        match hit {
+            Hit::Item(index) => self.focus = index.min(self.fields.len() - 1),
+            Hit::Tab(index) if !matches!(self.state, State::Sent) => {
+                let field = &mut self.fields[self.focus];
+                if let Some(choice) = field.completions().get(index).map(ToString::to_string) {
+                    field.replace_last_word(&choice);
+                }
+            }
+            _ => {}
         }
     }
 
@@ -219,22 +283,15 @@ impl Panel for Form {
         let remarks = match &self.state {
             State::Sent => vec![look.span(T::Working, theme.running).into()],
             State::Refused(reason) => prose::paragraph(&format!("✗ {reason}"), width, theme.bad),
-            State::Writing => Vec::new(),
+            State::Writing => prose::paragraph(&self.remark, width, theme.dim),
         };
-        let mut choices = Vec::new();
-        for choice in field.completions() {
-            let style = if *choice == field.last_word() { theme.accent.bold() } else { theme.dim };
-            choices.extend([
-                Span::raw(if choices.is_empty() { "↑↓ " } else { "  " }),
-                Span::styled(choice.clone(), style),
-            ]);
-        }
+        let (word, choices) = (field.last_word(), field.completions_in_sight(width));
         let below = 2 + remarks.len().min(6) as u16;
-        let height = self.fields.iter().map(Field::rows).sum::<u16>() + below;
+        let height = self.fields.iter().map(|field| field.rows).sum::<u16>() + below;
         let mut inside = canvas.dialog(area, width, height, &self.title);
         let squeeze = height.saturating_sub(inside.height);
         for (index, (field, label)) in self.fields.iter_mut().zip(labels).enumerate() {
-            let place = row(&mut inside, field.rows().saturating_sub(squeeze).max(1));
+            let place = row(&mut inside, field.rows.saturating_sub(squeeze).max(1));
             let focused = index == self.focus;
             let (mark, style) = if focused { ("› ", theme.accent.bold()) } else { ("  ", theme.dim) };
             canvas.line(place, vec![Span::styled(mark, style), label.style(style)]);
@@ -243,7 +300,12 @@ impl Panel for Form {
             canvas.hit(place, Hit::Item(index));
         }
         row(&mut inside, 1);
-        canvas.line(row(&mut inside, 1), choices);
+        let mut rest = row(&mut inside, 1);
+        for (place, (index, choice)) in choices.into_iter().enumerate() {
+            let style = if choice.content == word { theme.accent.bold() } else { theme.dim };
+            rest = canvas.line(rest, if place == 0 { "↑↓ " } else { "  " });
+            rest = canvas.button(rest, choice.style(style), Hit::Tab(index));
+        }
         canvas.lines(inside, remarks);
     }
 }

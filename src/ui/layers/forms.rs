@@ -4,18 +4,18 @@ use super::form::{Field, Form};
 use crate::model::view::{Card, Lesson, Message, Project, Seat};
 use crate::model::*;
 use crate::ui::data::Data;
-use crate::ui::look::{Look, T};
+use crate::ui::look::{Look, T, Text};
 use crate::ui::panel::{Job, Subject};
 
-fn line(look: &Look, label: T, hint: T) -> Field {
+pub(super) fn line(look: &Look, label: impl Text, hint: impl Text) -> Field {
     Field::line(look.text(label), look.text(hint))
 }
 
-fn lines(look: &Look, label: T, hint: T) -> Field {
+pub(super) fn lines(look: &Look, label: impl Text, hint: impl Text) -> Field {
     Field::text(look.text(label), look.text(hint))
 }
 
-fn filled(value: &str) -> Option<String> {
+pub(super) fn filled(value: &str) -> Option<String> {
     Some(value.to_owned()).filter(|value| !value.is_empty())
 }
 

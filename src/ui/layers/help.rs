@@ -38,15 +38,20 @@ impl Panel for Help {
         let inside = canvas.dialog(area, 104, u16::MAX, &look.text(T::HelpTitle));
         let mut lines =
             prose::paragraph(&look.text(T::HelpIntro), inside.width.saturating_sub(2), theme.text);
-        let others = View::ALL.into_iter().filter(|view| *view != self.view).map(Group::In);
-        let groups = [Group::In(self.view), Group::General, Group::Views, Group::Moves, Group::Writing];
-        for group in groups.into_iter().chain(others).chain([Group::Lessons]) {
+        let local =
+            View::ALL.into_iter().map(Group::In).chain([Group::Tickets, Group::Review, Group::Lessons]);
+        let (own, others): (Vec<_>, Vec<_>) = local.partition(|group| *group == Group::In(self.view));
+        for group in
+            own.into_iter().chain([Group::General, Group::Views, Group::Moves, Group::Writing]).chain(others)
+        {
             let heading = match group {
                 Group::General => look.text(T::Everywhere),
                 Group::Views => look.text(T::Views),
                 Group::Moves => look.text(T::Moving),
                 Group::Writing => look.text(T::Writing),
                 Group::Lessons => look.text(T::LearningTitle),
+                Group::Tickets => look.text(T::OnTickets),
+                Group::Review => look.text(T::Reviewing),
                 Group::In(view) => view.action().word(look.language).to_owned(),
             };
             lines.extend([Line::default(), Span::styled(heading, theme.text.bold().underlined()).into()]);

@@ -1,8 +1,10 @@
 //! Panels that open over a view: drawers, forms, pickers and questions.
 
 mod advice;
+mod assistant;
 mod card;
 mod confirm;
+mod diff;
 mod field;
 mod form;
 mod forms;
@@ -11,11 +13,17 @@ mod health;
 mod help;
 mod landed;
 mod learning;
+mod model_form;
 mod picker;
+mod review;
 mod search;
+mod settings_forms;
 mod talk;
+mod ticket;
+mod transcript;
 
 pub use advice::advice_table;
+pub use assistant::{Assistant, Presence};
 pub use card::{CardDrawer, card_actions, card_badges, card_subject};
 pub use confirm::{Confirm, Note};
 pub use field::TextBox;
@@ -25,6 +33,9 @@ pub use health::Health;
 pub use help::Help;
 pub use landed::Landed;
 pub use learning::Learning;
+pub use model_form::ModelForm;
 pub use picker::Picker;
 pub use search::Search;
-pub use talk::{Talk, message_lines};
+pub use talk::Talk;
+pub use ticket::{TicketDrawer, last_seen, switch_writes, ticket_job, ticket_warnings, tracker_line};
+pub use transcript::message_lines;

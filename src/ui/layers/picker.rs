@@ -1,16 +1,18 @@
-//! A list narrowed by fuzzy typing: the command palette, projects, themes and seats.
+//! A list narrowed by fuzzy typing: the command palette, projects, themes, seats, and
+//! the places that a ticket can go to.
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Matcher, Utf32Str};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::TextBox;
+use super::{TextBox, ticket_job};
 use crate::model::view::Card;
-use crate::model::{CardFields, Command, SeatState};
+use crate::model::view::tickets::Ticket;
+use crate::model::{CardFields, Command, Destination, Name, SeatState, StatusKind, TicketCommand};
 use crate::ui::actions::{Action, Group};
-use crate::ui::data::Data;
-use crate::ui::look::{Canvas, Cursor, Hit, Look, T, prose, row};
+use crate::ui::data::{Data, Query};
+use crate::ui::look::{Canvas, Cursor, Hit, Look, T, TicketText as K, prose, row};
 use crate::ui::panel::{Cx, Goto, Intent, Job, Mode, Panel};
 use crate::ui::remote::input::Input;
 
@@ -27,13 +29,15 @@ pub struct Picker {
     /// Indexes into `entries`, best first.
     matches: Vec<i64>,
     cursor: Cursor,
+    /// The ticket whose destinations are to fill it, once its tracker has answered.
+    awaits: Option<(Name, String)>,
 }
 
 impl Picker {
     fn new(title: String, entries: impl IntoIterator<Item = Entry>) -> Self {
         let entries: Vec<_> = entries.into_iter().collect();
         let matches = (0..entries.len() as i64).collect();
-        Self { title, entries, typed: TextBox::default(), matches, cursor: Cursor::default() }
+        Self { title, entries, typed: TextBox::default(), matches, cursor: Cursor::default(), awaits: None }
     }
 
     /// What applies to the selection comes first.
@@ -90,6 +94,31 @@ impl Picker {
         Self::new(look.fill(T::AssignTo, &[&card.id]), seats.chain([nobody]))
     }
 
+    pub fn destinations(look: &Look, data: &Data, ticket: &Ticket) -> Self {
+        let title = if data.is_simulated(&ticket.project) { K::MoveToSimulated } else { K::MoveTo };
+        let awaits = Some((ticket.project.clone(), ticket.key.clone()));
+        Self { awaits, ..Self::new(look.fill(title, &[&ticket.key]), []) }
+    }
+
+    fn take_destinations(&mut self, look: &Look, data: &Data) {
+        let Some(Ok(destinations)) = &data.tickets.destinations else { return };
+        let Some((project, key)) = self.awaits.take() else { return };
+        let entry = |Destination { name, stage }: &Destination| Entry {
+            label: name.clone(),
+            detail: look.text(match stage {
+                StatusKind::Todo => T::Todo,
+                StatusKind::Doing => T::Doing,
+                StatusKind::Done => T::Done,
+            }),
+            intent: Intent::Run(ticket_job(
+                &project,
+                TicketCommand::Move { key: key.clone(), to: name.clone() },
+            )),
+        };
+        self.entries = destinations.iter().map(entry).collect();
+        self.narrow();
+    }
+
     fn narrow(&mut self) {
         let pattern =
             Pattern::new(&self.typed.text(), CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
@@ -111,11 +140,16 @@ impl Panel for Picker {
         Mode::Text
     }
 
+    fn needs(&self, _: &Data) -> Vec<Query> {
+        self.awaits.iter().cloned().map(|(project, key)| Query::Destinations { project, key }).collect()
+    }
+
     fn offers(&self, _: &Data) -> Vec<Action> {
         vec![Action::Open]
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
+        self.take_destinations(cx.look, cx.data);
         match (action, self.cursor.index(&self.matches)) {
             (Action::Open, Some(index)) => {
                 let chosen = self.entries.swap_remove(self.matches[index] as usize);
@@ -142,14 +176,22 @@ impl Panel for Picker {
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, area: Rect, _: &Data) {
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
         let look = canvas.look();
-        let mut inside = canvas.dialog(area, 68, self.entries.len().min(16) as u16 + 2, &self.title);
+        self.take_destinations(look, data);
+        let remark = match (&self.awaits, &data.tickets.destinations) {
+            (Some(_), Some(Err(error))) => {
+                prose::paragraph(&format!("✗ {error}"), area.width.saturating_sub(4).min(68), look.theme.bad)
+            }
+            (Some(_), _) => vec![look.span(K::Asking, look.theme.running).into()],
+            _ if self.matches.is_empty() => vec![look.span(T::NoMatch, look.theme.dim).into()],
+            _ => Vec::new(),
+        };
+        let rows = self.entries.len().max(remark.len()).min(16) as u16;
+        let mut inside = canvas.dialog(area, 68, rows + 2, &self.title);
         let prompt = canvas.line(row(&mut inside, 2), Span::styled("› ", look.theme.accent.bold()));
         self.typed.draw(canvas, prompt, &look.text(T::TypeToNarrow), true);
-        if self.matches.is_empty() {
-            canvas.line(inside, look.span(T::NoMatch, look.theme.dim));
-        }
+        canvas.lines(inside, remark);
         canvas.list(inside, &mut self.cursor, &self.matches, 1, |index, width| {
             let entry = &self.entries[self.matches[index] as usize];
             let detail = Span::styled(format!(" {}", entry.detail), look.theme.accent);

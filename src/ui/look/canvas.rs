@@ -155,10 +155,15 @@ impl<'a> Canvas<'a> {
         self.sheet(area, Rect { x: area.right() - width, width, ..area }, title)
     }
 
+    /// For what lies behind something else.
+    pub fn fade(&mut self, area: Rect) {
+        self.buffer
+            .set_style(area, self.look.theme.border.remove_modifier(Modifier::BOLD | Modifier::SLOW_BLINK));
+    }
+
     fn sheet(&mut self, behind: Rect, place: Rect, title: &str) -> Rect {
         self.cursor = None;
-        self.buffer
-            .set_style(behind, self.look.theme.border.remove_modifier(Modifier::BOLD | Modifier::SLOW_BLINK));
+        self.fade(behind);
         self.hit(behind, Hit::Do(Action::Back));
         self.clear(place);
         let title = Span::styled(title, self.theme.accent.bold()).into();

@@ -5,12 +5,12 @@ use std::time::Duration;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use super::{Look, T};
+use super::{Look, T, Text};
 use crate::model::view::{Ceiling, Cost, Plan, Seat};
 use crate::model::*;
 
 impl Look {
-    pub fn span(&self, text: T, style: Style) -> Span<'static> {
+    pub fn span(&self, text: impl Text, style: Style) -> Span<'static> {
         Span::styled(self.text(text), style)
     }
 

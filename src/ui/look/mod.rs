@@ -7,12 +7,13 @@ pub mod colour;
 mod marks;
 pub mod prose;
 mod scroll;
+mod shipping;
 mod texts;
 mod theme;
 
 pub use canvas::{Canvas, Hit, row};
 pub use scroll::{Cursor, Scroll};
-pub use texts::{Language, T};
+pub use texts::{Language, ReviewText, SettingsText, T, Text, TicketText};
 pub use theme::Theme;
 
 use std::fmt::Display;
@@ -29,12 +30,12 @@ pub struct Look {
 }
 
 impl Look {
-    pub fn text(&self, text: T) -> String {
+    pub fn text(&self, text: impl Text) -> String {
         self.fill(text, &[])
     }
 
     /// Puts the values in place of each `{}`, and an action's key in place of `{its_name}`.
-    pub fn fill(&self, text: T, values: &[&dyn Display]) -> String {
+    pub fn fill(&self, text: impl Text, values: &[&dyn Display]) -> String {
         let (mut filled, mut rest, mut values) = (String::new(), text.wording(self.language), values.iter());
         while let Some((before, (name, after))) =
             rest.split_once('{').and_then(|(before, hole)| Some((before, hole.split_once('}')?)))

@@ -1,20 +1,8 @@
 //! Where a list's selection and a document's top line are.
 
-use crate::ui::actions::Action;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-/// How far an action moves, where a page is `page` rows.
-fn distance(action: Action, page: usize) -> Option<isize> {
-    let page = page.saturating_sub(1).max(1) as isize;
-    match action {
-        Action::Up => Some(-1),
-        Action::Down => Some(1),
-        Action::PageUp => Some(-page),
-        Action::PageDown => Some(page),
-        Action::First => Some(isize::MIN / 2),
-        Action::Last => Some(isize::MAX / 2),
-        _ => None,
-    }
-}
+use crate::ui::actions::Action;
 
 #[derive(Default)]
 pub struct Scroll {
@@ -27,7 +15,7 @@ pub struct Scroll {
 impl Scroll {
     /// Drawing brings `top` back within the document.
     pub fn act(&mut self, action: Action) -> bool {
-        match (action, distance(action, self.height)) {
+        match (action, Cursor::distance(action, self.height)) {
             (_, Some(rows)) => self.top = self.top.saturating_add_signed(rows),
             (Action::Left, _) => self.left = self.left.saturating_sub(16),
             (Action::Right, _) => self.left += 16,
@@ -47,6 +35,25 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// How far an action moves, where a page is `page` rows.
+    pub fn distance(action: Action, page: usize) -> Option<isize> {
+        let page = page.saturating_sub(1).max(1) as isize;
+        match action {
+            Action::Up => Some(-1),
+            Action::Down => Some(1),
+            Action::PageUp => Some(-page),
+            Action::PageDown => Some(page),
+            Action::First => Some(isize::MIN / 2),
+            Action::Last => Some(isize::MAX / 2),
+            _ => None,
+        }
+    }
+
+    /// An id for an item that is known by a name. It is never that of a row of the store.
+    pub fn id_of(name: impl Hash) -> i64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(name) as i64 | i64::MIN
+    }
+
     /// If the item has gone, whatever took its place.
     pub fn index(&self, ids: &[i64]) -> Option<usize> {
         let found = ids.iter().position(|id| Some(*id) == self.id);
@@ -81,7 +88,7 @@ impl Cursor {
     }
 
     pub fn act(&mut self, action: Action, ids: &[i64]) -> bool {
-        let Some(rows) = distance(action, self.page) else { return false };
+        let Some(rows) = Self::distance(action, self.page) else { return false };
         if let Some(index) = self.index(ids) {
             self.select(index.saturating_add_signed(rows).min(ids.len() - 1), ids);
         }

@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use crate::engine::Handle;
 use crate::model::{Caller, Name, Result};
-use crate::ui::data::{Data, Query};
+use crate::ui::data::{Data, Query, Renewal};
 
 /// However busy the engine is, a screen asks it again no more often than this.
 const REFRESH: Duration = Duration::from_millis(60);
@@ -77,7 +77,10 @@ impl Fetcher {
     }
 
     pub fn outdate(&mut self, urgent: bool) {
-        for slot in self.slots.values_mut().filter(|slot| slot.query.is_live() && slot.need != Need::Urgent) {
+        let is_due = |renewal| renewal == Renewal::Live || (urgent && renewal == Renewal::OwnCommand);
+        for slot in
+            self.slots.values_mut().filter(|slot| is_due(slot.query.renewal()) && slot.need != Need::Urgent)
+        {
             slot.need = if urgent { Need::Urgent } else { Need::Refresh };
         }
     }

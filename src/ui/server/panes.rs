@@ -6,6 +6,7 @@ use tokio::sync::watch;
 
 use super::Screens;
 use crate::engine::{Handle, Live};
+use crate::model::view::Seat;
 use crate::model::{Driver, SeatState};
 use crate::term::Pane;
 use crate::ui::View;
@@ -40,10 +41,11 @@ pub fn gather_streams(handle: &Handle, app: &mut App) -> Vec<watch::Receiver<()>
     let data = &mut app.data;
     let mut watches = Vec::new();
     data.live.clear();
-    for seat in data.seats.iter() {
-        if !seat.conversation.is_some_and(|id| needs.contains(&Query::Conversation(id))) {
-            continue;
-        }
+    let is_read = |seat: &&Seat| seat.conversation.is_some_and(|id| needs.contains(&Query::Conversation(id)));
+    let is_chatting = needs.iter().any(|query| matches!(query, Query::Assistant { .. }));
+    let assistant = data.assistant.iter().flat_map(|chat| &chat.seat);
+    let assistant = assistant.filter(|seat| is_chatting && seat.conversation.is_some());
+    for seat in data.seats.iter().filter(is_read).chain(assistant) {
         if seat.driver == Driver::Command {
             let pane = handle.pane(seat.id);
             watches.push(pane.changes());

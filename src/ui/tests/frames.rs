@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Screen, sample};
+use super::{Screen, sample, sprint};
 use crate::ui::data::Query;
 use crate::ui::look::Language;
 
@@ -33,6 +33,44 @@ const LAYERS: [(&str, &str); 14] = [
     ("palette", ":card"),
     ("help", "?"),
 ];
+/// These are shown in a sprint.
+const SPRINT_VIEWS: [(&str, &str); 4] =
+    [("tickets", "lll"), ("queue", "Q"), ("settings", ",j"), ("assistant", "@Raise it")];
+const SPRINT_LAYERS: [(&str, &str); 13] = [
+    ("ticket", "jj\r"),
+    ("destinations", "jjo"),
+    ("request", "lll\r"),
+    ("line_comments", "ldjCRound once, at the end.\r"),
+    ("send_back", "ldCKeep this\rB"),
+    ("diary", "Q\t"),
+    ("refusals", "Q\t\t"),
+    ("new_project", ",n"),
+    ("tracker", ",\t\t"),
+    ("tracker_form", ",\t\tje"),
+    ("review_form", ",\t\t\t\te"),
+    ("providers", ",[[[j"),
+    ("price_form", ",[[nrouter\thouse-2"),
+];
+
+/// Each with the engine that answers it.
+fn everything() -> impl Iterator<Item = (&'static str, &'static str, fn(&Query) -> Value)> {
+    let answered = |engine: fn(&Query) -> Value| move |(name, keys)| (name, keys, engine);
+    let plain = VIEWS.into_iter().chain(LAYERS).map(answered(sample::answer));
+    plain.chain(SPRINT_VIEWS.into_iter().chain(SPRINT_LAYERS).map(answered(sprint::answer)))
+}
+
+#[test]
+fn a_sprint_and_its_settings_look_as_they_should_in_both_languages() {
+    let shown = |columns, rows, keys: &str| Screen::in_sprint(columns, rows).press(keys).text();
+    for (name, keys) in SPRINT_VIEWS {
+        insta::assert_snapshot!(format!("{name}_80x24"), shown(80, 24, keys));
+        insta::assert_snapshot!(format!("{name}_160x48"), shown(160, 48, keys));
+        insta::assert_snapshot!(format!("{name}_portuguese"), shown(80, 24, &format!("\x14{keys}")));
+    }
+    for (name, keys) in SPRINT_LAYERS {
+        insta::assert_snapshot!(name, shown(80, 24, keys));
+    }
+}
 
 #[test]
 fn each_view_looks_as_it_should_small_and_large() {
@@ -68,8 +106,8 @@ fn the_advisors_table_and_the_lessons_read_well_in_both_languages() {
 
 #[test]
 fn no_size_and_no_language_makes_anything_panic() {
-    for (_, keys) in VIEWS.into_iter().chain(LAYERS) {
-        let mut screen = Screen::new(80, 24);
+    for (_, keys, engine) in everything() {
+        let mut screen = Screen::answering(80, 24, engine);
         screen.app.banner = Some("Demo".to_owned());
         screen.press(keys);
         for columns in [0, 1, 2, 3, 4, 5, 7, 9, 14, 23, 41, 131, 300] {
@@ -89,7 +127,7 @@ fn no_run_of_keys_and_clicks_makes_anything_panic() {
         "\r", "\x1b", "\x1b", "\x1b", "\t", "\x1b[A", "\x1b[B", "\x1b[5~", "\x1b[6~", "\x1b[H", "\x1b[F",
         "\x1d",
     ];
-    let letters = "123456789hjklHLadcfvyzntbex.+-/:?GD".chars().map(String::from);
+    let letters = "123456789hjklHLadcfvyzntbex.+-/:?GDQ,@oCBJKWX".chars().map(String::from);
     let keys: Vec<_> = letters.chain(named.map(String::from)).collect();
     let mut seed = 1_u64;
     let mut below = |limit: usize| {
@@ -97,8 +135,8 @@ fn no_run_of_keys_and_clicks_makes_anything_panic() {
         (seed >> 33) as usize % limit
     };
     for (columns, rows) in [(80, 24), (30, 9), (6, 6)] {
-        let mut screen = Screen::new(columns, rows);
-        for _ in 0..600 {
+        let mut screen = Screen::in_sprint(columns, rows);
+        for _ in 0..900 {
             let (button, x, y) =
                 ([0, 0, 32, 64, 65][below(5)], 1 + below(columns.into()), 1 + below(rows.into()));
             let mouse = format!("\x1b[<{button};{x};{y}M");
@@ -120,14 +158,16 @@ fn an_empty_view_says_what_to_do_next() {
     screen.press("3").shows("Tab changes the window").press("4").shows("m writes to a seat");
     screen.press("5").shows("come here first. v shows").press("7").shows("u seats a crew");
     screen.press("8").shows("press g and give a goal");
+    screen.press("Q").shows("No tracker is linked").press("\t").shows("Nothing has been written");
+    screen.press(",").shows("n adds one");
 }
 
 #[test]
 fn no_escape_sequence_in_any_text_reaches_the_terminal() {
     fn poison(value: &mut Value) {
-        const PROSE: [&str; 11] = [
+        const PROSE: [&str; 13] = [
             "title", "text", "body", "summary", "why", "before", "reason", "model", "diff", "report",
-            "subject",
+            "subject", "url", "sprint",
         ];
         match value {
             Value::Array(items) => items.iter_mut().for_each(poison),
@@ -140,9 +180,9 @@ fn no_escape_sequence_in_any_text_reaches_the_terminal() {
             _ => {}
         }
     }
-    for (name, keys) in VIEWS.into_iter().chain(LAYERS) {
-        let mut screen = Screen::answering(160, 48, |query| {
-            let mut answer = sample::answer(query);
+    for (name, keys, engine) in everything() {
+        let mut screen = Screen::answering(160, 48, move |query| {
+            let mut answer = engine(query);
             poison(&mut answer);
             answer
         });

@@ -4,6 +4,9 @@ mod behaviour;
 mod frames;
 mod properties;
 mod sample;
+mod settings;
+mod shipping;
+mod sprint;
 
 use ratatui::layout::Rect;
 use serde_json::Value;
@@ -25,6 +28,10 @@ struct Screen {
 impl Screen {
     fn new(columns: u16, rows: u16) -> Self {
         Self::answering(columns, rows, sample::answer)
+    }
+
+    fn in_sprint(columns: u16, rows: u16) -> Self {
+        Self::answering(columns, rows, sprint::answer)
     }
 
     fn answering(columns: u16, rows: u16, engine: impl Fn(&Query) -> Value + 'static) -> Self {
@@ -75,6 +82,34 @@ impl Screen {
         let text = self.text();
         assert!(text.contains(wanted), "no {wanted:?} in\n{text}");
         self
+    }
+
+    /// The column and row at which it is first shown.
+    #[track_caller]
+    fn find(&mut self, wanted: &str) -> (u16, u16) {
+        let text = self.shows(wanted).text();
+        let (before, row) =
+            text.lines().zip(0..).find_map(|(line, row)| Some((line.split_once(wanted)?.0, row))).unwrap();
+        (unicode_width::UnicodeWidthStr::width(before) as u16, row)
+    }
+
+    #[track_caller]
+    fn click(&mut self, wanted: &str) -> &mut Self {
+        let (column, row) = self.find(wanted);
+        self.press(&format!("\x1b[<0;{};{}M", column + 1, row + 1))
+    }
+
+    #[track_caller]
+    fn style_of(&mut self, wanted: &str) -> ratatui::style::Style {
+        let at = self.find(wanted);
+        self.app.draw(self.area).0[at].style()
+    }
+
+    #[track_caller]
+    fn command(&mut self) -> (Ticket, Command) {
+        let mut commands = self.commands();
+        assert_eq!(commands.len(), 1, "{commands:?}\n{}", self.text());
+        commands.remove(0)
     }
 
     fn commands(&mut self) -> Vec<(Ticket, Command)> {

@@ -10,16 +10,16 @@ use crate::ui::data::{Data, Query, TileId};
 /// 2026-03-10 15:00 UTC.
 pub const NOW: Time = Time(1_773_154_800_000);
 
-fn ago(minutes: i64) -> Time {
+pub fn ago(minutes: i64) -> Time {
     Time(NOW.0 - minutes * 60_000)
 }
 
-fn with(mut base: Value, changes: Value) -> Value {
+pub fn with(mut base: Value, changes: Value) -> Value {
     base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     base
 }
 
-fn list(items: impl IntoIterator<Item = Value>) -> Value {
+pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
     json!({ "items": items.into_iter().collect::<Vec<_>>(), "truncated": false })
 }
 
@@ -153,7 +153,7 @@ pub fn answer_with_plan(query: &Query) -> Value {
     answer
 }
 
-const DIFF: &str = "diff --git a/src/cart.rs b/src/cart.rs\n@@ -1,3 +1,3 @@\n fn total(&self) -> Cents {\n-    self.sum()\n+    self.sum() + self.tax()\n }\n";
+const DIFF: &str = "diff --git a/src/cart.rs b/src/cart.rs\n--- a/src/cart.rs\n+++ b/src/cart.rs\n@@ -1,3 +1,3 @@\n fn total(&self) -> Cents {\n-    self.sum()\n+    self.sum() + self.tax()\n }\n";
 
 pub fn answer(query: &Query) -> Value {
     let conversation = json!({ "id": 2, "client": "acme", "project": "shop", "title": "Price the cart with tax",
@@ -222,6 +222,9 @@ pub fn answer(query: &Query) -> Value {
         Query::Learning => learning(),
         Query::Search(_) => list([json!({ "id": 3, "kind": "message", "conversation": 2, "title": "Price the cart with tax",
             "message": 3, "from": "codex:shop", "at": ago(37), "text": "Is tax rounded per line", "highlights": [[7, 14]] })]),
+        Query::Trackers | Query::Refusals | Query::Diary { .. } => list([]),
+        Query::Tickets | Query::Ticket { .. } | Query::Destinations { .. } | Query::Queue(_) | Query::Configuration | Query::Prices
+        | Query::Models(_) | Query::Forge(_) | Query::Review(_) | Query::Assistant { .. } => super::sprint::answer(query),
         Query::AllClients => answer(&Query::Clients), Query::AllProjects => answer(&Query::Projects), Query::AllSeats => answer(&Query::Seats),
     }
 }

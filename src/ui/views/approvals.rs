@@ -35,6 +35,15 @@ fn planned<'a>(approval: &Approval, data: &'a Data) -> Option<&'a Goal> {
     data.goals.iter().find(|goal| goal.approval == Some(approval.id))
 }
 
+fn operation(look: &Look, approval: &Approval) -> String {
+    match approval.operation.as_str() {
+        "merge_request" => look.text(T::OfMergeRequest),
+        "queue" => look.text(T::OfQueue),
+        "review_settings" => look.text(T::OfReview),
+        other => other.replace('_', " "),
+    }
+}
+
 fn details(look: &Look, approval: &Approval, data: &Data, width: u16) -> Vec<Line<'static>> {
     let theme = &look.theme;
     let mut lines = prose::paragraph(&approval.summary, width, theme.text.bold());
@@ -131,10 +140,12 @@ impl Panel for Approvals {
         let Some(approval) = self.approval(data) else {
             return canvas.empty(area, &look.text(T::NoApprovals));
         };
+        let operations = listed.iter().map(|one| operation(look, one).chars().count()).fold(6, usize::max);
         let height = (listed.len() as u16).min(area.height / 4).max(1);
         canvas.list(row(&mut area, height), &mut self.cursor, &ids(data), 1, |index, _| {
             let (approval, state) = (listed[index], look.approval_state(listed[index].state));
-            let operation = Span::styled(format!("  {:<8}", approval.operation), look.theme.accent);
+            let operation =
+                Span::styled(format!("  {:<operations$}  ", operation(look, approval)), look.theme.accent);
             let state = Span::styled(prose::fit(&state.content, 12), state.style);
             vec![vec![state, operation, Span::raw(prose::gist(&approval.summary))].into()]
         });

@@ -13,7 +13,7 @@ use crate::ui::look::{Canvas, Cursor, Hit, Look, T, prose, row};
 use crate::ui::panel::{Cx, Panel, Subject, cycled, offered};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Queue {
+pub enum Tray {
     #[default]
     Inbox,
     Waiting,
@@ -22,11 +22,11 @@ pub enum Queue {
     Dead,
 }
 
-const QUEUES: [Queue; 5] = [Queue::Inbox, Queue::Waiting, Queue::Conversations, Queue::Feed, Queue::Dead];
+const TRAYS: [Tray; 5] = [Tray::Inbox, Tray::Waiting, Tray::Conversations, Tray::Feed, Tray::Dead];
 
 #[derive(Default)]
 pub struct Inbox {
-    queue: Queue,
+    tray: Tray,
     cursor: Cursor,
     reach: Reach,
 }
@@ -85,17 +85,17 @@ fn conversation_row(look: &Look, talk: &Conversation, data: &Data, width: u16) -
 }
 
 impl Inbox {
-    pub fn show(&mut self, queue: Queue) {
-        *self = Self { queue, ..Self::default() };
+    pub fn show(&mut self, tray: Tray) {
+        *self = Self { tray, ..Self::default() };
     }
 
     fn messages<'a>(&self, data: &'a Data) -> Option<&'a List<Message>> {
-        match self.queue {
-            Queue::Inbox => Some(&data.inbox),
-            Queue::Waiting => Some(&data.waiting),
-            Queue::Feed => Some(&data.feed),
-            Queue::Dead => Some(&data.dead_letters),
-            Queue::Conversations => None,
+        match self.tray {
+            Tray::Inbox => Some(&data.inbox),
+            Tray::Waiting => Some(&data.waiting),
+            Tray::Feed => Some(&data.feed),
+            Tray::Dead => Some(&data.dead_letters),
+            Tray::Conversations => None,
         }
     }
 
@@ -118,19 +118,19 @@ impl Inbox {
         ];
         let label =
             |(tab, count)| if count > 0 { format!("{} {count}", look.text(tab)) } else { look.text(tab) };
-        canvas.tabs(area, tabs.map(label), self.queue as usize);
+        canvas.tabs(area, tabs.map(label), self.tray as usize);
     }
 
     fn remark(&self, look: &Look, data: &Data) -> Option<String> {
         let truncated =
             self.messages(data).map_or(data.conversations.truncated, |messages| messages.truncated);
         let status = data.status.as_ref().filter(|_| data.project.is_some());
-        match self.queue {
+        match self.tray {
             _ if truncated => Some(look.fill(T::Cut, &[&self.ids(data).len()])),
-            Queue::Inbox => {
+            Tray::Inbox => {
                 elsewhere(look, status?.inbox, data.inbox.iter().filter(|message| message.unread).count())
             }
-            Queue::Waiting => elsewhere(look, status?.waiting, data.waiting.len()),
+            Tray::Waiting => elsewhere(look, status?.waiting, data.waiting.len()),
             _ => None,
         }
     }
@@ -139,9 +139,9 @@ impl Inbox {
 impl Panel for Inbox {
     fn needs(&self, _: &Data) -> Vec<Query> {
         let limit = self.reach.limit();
-        let own = match self.queue {
-            Queue::Conversations => Some(Query::Conversations { limit }),
-            Queue::Feed => Some(Query::Feed { limit }),
+        let own = match self.tray {
+            Tray::Conversations => Some(Query::Conversations { limit }),
+            Tray::Feed => Some(Query::Feed { limit }),
             _ => None,
         };
         [Query::Inbox { limit }, Query::Waiting, Query::DeadLetters { limit }]
@@ -158,28 +158,33 @@ impl Panel for Inbox {
         };
         let message = &messages[messages.len() - 1 - index];
         let seat = [&message.from, &message.to].into_iter().find(|address| address.is_seat()).cloned();
-        Subject { seat, conversation: Some(message.conversation), message: Some(message.clone()), card: None }
+        Subject {
+            seat,
+            conversation: Some(message.conversation),
+            message: Some(message.clone()),
+            ..Subject::default()
+        }
     }
 
     fn offers(&self, data: &Data) -> Vec<Action> {
         let subject = self.subject(data);
-        let (some, dead) = (subject.conversation.is_some(), self.queue == Queue::Dead);
+        let (some, dead) = (subject.conversation.is_some(), self.tray == Tray::Dead);
         let closed = |talk: &Conversation| Some(talk.id) == subject.conversation && talk.stopped.is_some();
         offered([
             (Action::Open, some),
-            (Action::Reopen, self.queue == Queue::Conversations && data.conversations.iter().any(closed)),
+            (Action::Reopen, self.tray == Tray::Conversations && data.conversations.iter().any(closed)),
             (Action::Reply, some && !dead),
             (Action::Forward, some && dead),
             (Action::Dismiss, subject.message.as_ref().is_some_and(|message| message.awaits_answer)),
             (Action::NextTab, true),
-            (Action::ReadAll, self.queue == Queue::Inbox && data.inbox.iter().any(|message| message.unread)),
+            (Action::ReadAll, self.tray == Tray::Inbox && data.inbox.iter().any(|message| message.unread)),
         ])
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
         match action {
             Action::NextTab | Action::PreviousTab => {
-                self.show(QUEUES[cycled(self.queue as usize, QUEUES.len(), action)])
+                self.show(TRAYS[cycled(self.tray as usize, TRAYS.len(), action)])
             }
             Action::ReadAll => cx.run(Command::MarkRead { conversation: None }),
             Action::Open => {
@@ -189,7 +194,7 @@ impl Panel for Inbox {
                 cx.show(Talk::at(id, message.map(|message| message.id), ""));
             }
             Action::Inbox => {
-                self.show(Queue::Inbox);
+                self.show(Tray::Inbox);
                 return false;
             }
             _ => {
@@ -204,7 +209,7 @@ impl Panel for Inbox {
 
     fn clicked(&mut self, hit: Hit, cx: &mut Cx) {
         match hit {
-            Hit::Tab(index) => self.show(QUEUES[index]),
+            Hit::Tab(index) => self.show(TRAYS[index]),
             Hit::Item(index) if self.cursor.click(index, &self.ids(cx.data)) => {
                 _ = self.act(Action::Open, cx)
             }
@@ -221,7 +226,7 @@ impl Panel for Inbox {
         let (ids, messages, lanes) = (self.ids(data), self.messages(data), lanes(data));
         if ids.is_empty() {
             let text = [T::NoMail, T::NobodyWaits, T::NoMessages, T::NoMessages, T::NoDeadLetters]
-                [self.queue as usize];
+                [self.tray as usize];
             return canvas.empty(area, &look.text(text));
         }
         if let Some(message) = self.subject(data).message.filter(|_| area.width >= 120) {
@@ -234,7 +239,7 @@ impl Panel for Inbox {
             Some(messages) => message_row(look, &messages[messages.len() - 1 - index], data, width),
             None => conversation_row(look, lanes[index], data, width),
         });
-        if self.queue == Queue::Feed {
+        if self.tray == Tray::Feed {
             self.cursor.stay_on_top();
         }
     }

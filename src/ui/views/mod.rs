@@ -1,4 +1,4 @@
-//! The eight views. Each keeps its own selection and draws from plain data.
+//! The views. Each keeps its own selection and draws from plain data.
 
 mod approvals;
 mod board;
@@ -6,12 +6,14 @@ mod flow;
 mod flow_chart;
 mod inbox;
 mod overview;
+mod queue;
 mod seats;
+mod settings;
 mod spend;
 mod tile;
 mod timeline;
 
-pub use inbox::Queue;
+pub use inbox::Tray;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +28,7 @@ macro_rules! views {
         pub enum View { $($view),+ }
 
         impl View {
-            pub(super) const ALL: [Self; 8] = [$(Self::$view),+];
+            pub(super) const ALL: [Self; 10] = [$(Self::$view),+];
 
             /// The action that shows it.
             pub(super) fn action(self) -> Action {
@@ -49,7 +51,7 @@ macro_rules! views {
     };
 }
 
-views!(board: Board, flow: Flow, timeline: Timeline, inbox: Inbox, approvals: Approvals, spend: Spend, seats: Seats, overview: Overview);
+views!(board: Board, flow: Flow, timeline: Timeline, inbox: Inbox, approvals: Approvals, spend: Spend, seats: Seats, overview: Overview, queue: Queue, settings: Settings);
 
 /// How much of a long list has been asked for. It grows when the selection reaches the end.
 #[derive(Clone, Copy, Default)]

@@ -174,7 +174,7 @@ impl Overview {
             Thing::Seat(seat) => (seat.project.as_ref(), Intent::Go(Goto::Tile(TileId::Seat(seat.id)))),
             Thing::Hole(T::ProjectGone, _) => return cx.ask(Intent::Do(Action::ShowAll)),
             Thing::Hole(text, project) => {
-                let action = if text == T::NoGate { Action::Settings } else { Action::SeatCrew };
+                let action = if text == T::NoGate { Action::ProjectSettings } else { Action::SeatCrew };
                 (project.map(|project| &project.id).or(cx.data.project.as_ref()), Intent::Do(action))
             }
         };
@@ -203,6 +203,7 @@ impl Panel for Overview {
         offered([
             (Action::Open, thing.is_some()),
             (Action::SeatCrew, true),
+            (Action::Settings, true),
             (Action::Archive, archived == Some(false)),
             (Action::Restore, archived == Some(true)),
             (Action::ShowAll, true),

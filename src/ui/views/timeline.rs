@@ -3,7 +3,7 @@
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Span;
 
-use super::{Reach, window_index, window_labels};
+use super::{Reach, View, window_index, window_labels};
 use crate::model::EventKind;
 use crate::model::view::Event;
 use crate::ui::actions::Action;
@@ -35,6 +35,9 @@ fn sign(look: &Look, event: &Event) -> Span<'static> {
         CardLanded | Merged | Recovered | SeatRecovered | Resumed | GuardReopened => {
             Span::styled("✓ ", look.theme.good)
         }
+        TicketChanged | TrackerChanged | QueueChanged => Span::styled("◆ ", look.theme.accent),
+        WriteRecorded | RequestChanged => Span::styled("→ ", look.theme.accent),
+        CardReviewed => Span::styled("◐ ", look.theme.running),
         _ if event.notable => Span::styled("• ", look.theme.running),
         _ => look.dim("· "),
     }
@@ -80,6 +83,9 @@ impl Panel for Timeline {
             (Action::ShowAll, _) => self.routine = !self.routine,
             (Action::BoardThen, Some(event)) => cx.ask(Intent::Go(Goto::BoardAt(event.id, event.at))),
             (Action::Open, Some(Event { card: Some(card), .. })) => cx.show(CardDrawer::story(*card)),
+            (Action::Open, Some(Event { kind: EventKind::QueueChanged, project, .. })) => {
+                cx.intents.extend([Goto::Project(project.clone()), Goto::View(View::Queue)].map(Intent::Go))
+            }
             (Action::Open, Some(Event { conversation: Some(id), .. })) => cx.show(Talk::new(*id)),
             (Action::Open, Some(event)) => cx.show(Note::new(T::EventTitle, event.text.clone())),
             _ => {

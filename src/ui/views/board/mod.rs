@@ -1,27 +1,32 @@
-//! The Board: the latest goal, the crew, and the cards in columns.
+//! The Board: the latest goal, the crew, and the cards and tickets in columns.
+
+mod items;
 
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Modifier;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
+use self::items::{Item, Lane, lanes};
 use super::Reach;
-use crate::model::view::{Card, Column};
+use crate::model::view::tickets::Ticket;
 use crate::model::{CardId, CardStatus, EventId, GoalState, Time};
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
-use crate::ui::layers::{CardDrawer, TextBox, card_actions, card_badges, card_subject, goal_summary};
-use crate::ui::look::{Canvas, Hit, Look, T, prose, row};
-use crate::ui::panel::{Cx, Mode, Panel, Subject};
+use crate::ui::layers::{
+    CardDrawer, TextBox, TicketDrawer, card_actions, card_subject, goal_summary, tracker_line,
+};
+use crate::ui::look::{Canvas, Hit, T, row};
+use crate::ui::panel::{Cx, Intent, Mode, Panel, Subject, offered, once_each};
 use crate::ui::remote::input::Input;
 
 const NARROWEST_COLUMN: u16 = 20;
-const TITLE_LINES: usize = 2;
+const MOST_TRACKERS: usize = 4;
 
 #[derive(Default)]
 pub struct Board {
-    /// The selection follows its card from column to column.
-    selected: Option<CardId>,
-    /// Column and row, for when that card has gone.
+    /// The selection follows its item from column to column.
+    selected: Option<i64>,
+    /// Column and row, for when that item has gone.
     place: (usize, usize),
     tops: [usize; CardStatus::ALL.len()],
     first_column: usize,
@@ -31,74 +36,47 @@ pub struct Board {
     reach: Reach,
 }
 
-/// Stale and cancelled take room only when they hold something.
-fn columns(data: &Data) -> Vec<&Column> {
-    let always = |column: &Column| column.status.is_open() || column.status == CardStatus::Done;
-    data.columns.iter().filter(|column| always(column) || column.count > 0).collect()
-}
-
-/// Open cards read in the order of work, and settled ones newest first.
-fn cards(column: &Column) -> Vec<&Card> {
-    let mut cards: Vec<_> = column.cards.iter().collect();
-    match column.status.is_open() {
-        true => cards.sort_by_key(|card| card.id),
-        false => cards.reverse(),
-    }
-    cards
-}
-
-fn card_lines(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>> {
-    let number = format!("#{}", card.id);
-    let mut title = prose::wrap(&format!("{number} {}", prose::gist(&card.title)), width.into());
-    if title.len() > TITLE_LINES {
-        let rest = title.split_off(TITLE_LINES - 1).join(" ");
-        title.push(prose::cut(&rest, width.into()));
-    }
-    let style =
-        if card.red && card.status.is_open() { look.theme.bad.bold() } else { look.theme.text.bold() };
-    let style = if card.status.is_open() { style } else { look.theme.text };
-    let line = |(index, text): (usize, String)| match text.strip_prefix(&number).filter(|_| index == 0) {
-        Some(rest) => Line::from(vec![look.dim(&number), Span::styled(rest.to_owned(), style)]),
-        None => Span::styled(text, style).into(),
-    };
-    let mut badges = card_badges(look, card, data.now);
-    if data.project.is_none() && data.projects.len() > 1 {
-        badges.insert(0, Span::styled(card.project.to_string(), look.theme.accent));
-    }
-    title.into_iter().enumerate().map(line).chain(prose::badges(badges, width)).collect()
-}
-
 impl Board {
     pub fn select(&mut self, card: CardId) {
-        self.selected = Some(card);
+        self.selected = Some(card.0);
     }
 
     pub fn rewind(&mut self, event: EventId, time: Time) {
         self.rewound = Some((event, time));
     }
 
-    fn place(&self, data: &Data) -> Option<(usize, usize)> {
-        let columns = columns(data);
-        let find = |(index, column): (usize, &&Column)| {
-            Some((index, cards(column).iter().position(|card| Some(card.id) == self.selected)?))
+    /// The mirror has no past, so a Board that is rewound has no tickets.
+    fn tickets<'a>(&self, data: &'a Data) -> &'a [Ticket] {
+        if self.rewound.is_some() { &[] } else { data.tickets_here() }
+    }
+
+    fn lanes<'a>(&self, data: &'a Data) -> Vec<Lane<'a>> {
+        lanes(data, self.tickets(data), &self.filter.text())
+    }
+
+    fn place(&self, lanes: &[Lane]) -> Option<(usize, usize)> {
+        let find = |(index, lane): (usize, &Lane)| {
+            Some((index, lane.items.iter().position(|item| Some(item.id()) == self.selected)?))
         };
-        columns.iter().enumerate().find_map(find).or_else(|| {
-            let filled = (0..columns.len()).filter(|index| !columns[*index].cards.is_empty());
+        lanes.iter().enumerate().find_map(find).or_else(|| {
+            let filled = (0..lanes.len()).filter(|index| !lanes[*index].items.is_empty());
             let nearest = filled.min_by_key(|index| index.abs_diff(self.place.0))?;
-            Some((nearest, self.place.1.min(columns[nearest].cards.len() - 1)))
+            Some((nearest, self.place.1.min(lanes[nearest].items.len() - 1)))
         })
     }
 
-    fn card<'a>(&self, data: &'a Data) -> Option<&'a Card> {
-        self.place(data).map(|(column, row)| cards(columns(data)[column])[row])
+    fn item<'a>(&self, data: &'a Data) -> Option<Item<'a>> {
+        let lanes = self.lanes(data);
+        self.place(&lanes).map(|(column, row)| lanes[column].items[row])
     }
 
     fn step(&mut self, action: Action, data: &Data) -> Option<()> {
-        let (columns, (mut column, mut row)) = (columns(data), self.place(data)?);
-        let filled = |index: &usize| !columns[*index].cards.is_empty();
+        let lanes = self.lanes(data);
+        let (mut column, mut row) = self.place(&lanes)?;
+        let filled = |index: &usize| !lanes[*index].items.is_empty();
         match action {
             Action::Left => column = (0..column).rfind(filled)?,
-            Action::Right => column = (column + 1..columns.len()).find(filled)?,
+            Action::Right => column = (column + 1..lanes.len()).find(filled)?,
             Action::Up => row = row.saturating_sub(1),
             Action::Down => row += 1,
             Action::PageUp => row = row.saturating_sub(5),
@@ -107,12 +85,29 @@ impl Board {
             Action::Last => row = usize::MAX,
             _ => return None,
         }
-        let cards = cards(columns[column]);
-        row = row.min(cards.len() - 1);
-        let oldest = if columns[column].status.is_open() { 0 } else { cards.len() - 1 };
-        self.reach.extend_if(row == oldest, cards.len());
-        (self.place, self.selected) = ((column, row), Some(cards[row].id));
+        let lane = &lanes[column];
+        row = row.min(lane.items.len() - 1);
+        self.reach
+            .extend_if(if lane.status.is_open() { row == 0 } else { row + 1 >= lane.cards }, lane.cards);
+        (self.place, self.selected) = ((column, row), Some(lane.items[row].id()));
         Some(())
+    }
+
+    /// The row is there whenever anything has a link, so that moving the selection moves nothing else.
+    fn draw_link(&self, canvas: &mut Canvas, area: &mut Rect, data: &Data) {
+        let has_requests =
+            data.columns.iter().flat_map(|column| &column.cards).any(|card| card.request.is_some());
+        if area.height > 0 && (has_requests || !self.tickets(data).is_empty()) {
+            area.height -= 1;
+            if let Some(link) = self.subject(data).link() {
+                let place = Rect { y: area.bottom(), height: 1, ..*area }.inner(Margin::new(1, 0));
+                canvas.button(
+                    place,
+                    Span::styled(link.clone(), canvas.theme.running),
+                    Hit::Do(Action::CopyLink),
+                );
+            }
+        }
     }
 
     fn draw_strips(&mut self, canvas: &mut Canvas, area: &mut Rect, data: &Data) {
@@ -145,6 +140,9 @@ impl Board {
                     canvas.line(strip(), Span::styled(format!("▲ {}: {trouble}", project.id), theme.bad));
                 }
             }
+            for tracker in data.trackers_here().take(MOST_TRACKERS) {
+                canvas.button(strip(), tracker_line(look, tracker, data), Hit::Do(Action::Queue));
+            }
             let chips = data
                 .seats_here()
                 .map(|seat| look.seat(&look.who(&seat.address, data.project.as_ref()), seat));
@@ -164,7 +162,7 @@ impl Board {
         canvas: &mut Canvas,
         area: Rect,
         data: &Data,
-        column: &Column,
+        column: &Lane,
         selected: Option<usize>,
     ) {
         let look = canvas.look();
@@ -174,10 +172,10 @@ impl Board {
         ];
         let mut inside = canvas.frame(area, title, false);
         let width = inside.width.saturating_sub(1);
-        let cards = cards(column);
-        let lines = |index: usize| card_lines(look, cards[index], data, width);
+        let (items, tickets) = (&column.items, self.tickets(data));
+        let lines = |index: usize| items[index].lines(look, data, tickets, width);
         let top = &mut self.tops[column.status as usize];
-        *top = (*top).min(cards.len().saturating_sub(1));
+        *top = (*top).min(items.len().saturating_sub(1));
         if let Some(selected) = selected {
             let mut used = 0;
             let fitting = (0..=selected).rev().take_while(|index| {
@@ -187,7 +185,7 @@ impl Board {
             *top = (*top).clamp(fitting.last().unwrap_or(selected), selected);
         }
         let mut whole = 0;
-        for (index, card) in cards.iter().enumerate().skip(*top) {
+        for (index, item) in items.iter().enumerate().skip(*top) {
             if inside.is_empty() {
                 break;
             }
@@ -195,7 +193,7 @@ impl Board {
             let place = row(&mut inside, lines.len() as u16);
             whole += usize::from(usize::from(place.height) == lines.len());
             canvas.lines(Rect { x: place.x + 1, width, ..place }, lines);
-            canvas.hit(place, Hit::Item(card.id.0 as usize));
+            canvas.hit(place, Hit::Item(item.id() as usize));
             if selected == Some(index) {
                 canvas.mark_selected(place);
             }
@@ -214,32 +212,64 @@ impl Panel for Board {
         if self.filtering { Mode::Text } else { Mode::Normal }
     }
 
-    fn needs(&self, _: &Data) -> Vec<Query> {
+    fn needs(&self, data: &Data) -> Vec<Query> {
         let (at, filter) = (self.rewound.map(|(event, _)| event), self.filter.text().trim().to_owned());
-        vec![Query::Board { at, filter, per_column: self.reach.limit() }, Query::Goals { limit: 10 }]
+        let always = [
+            Query::Board { at, filter, per_column: self.reach.limit() },
+            Query::Goals { limit: 10 },
+            Query::Trackers,
+        ];
+        always.into_iter().chain(data.trackers_here().next().map(|_| Query::Tickets)).collect()
     }
 
     fn subject(&self, data: &Data) -> Subject {
-        card_subject(self.card(data))
+        let item = self.item(data);
+        let ticket = item.and_then(|item| item.ticket(self.tickets(data))).cloned();
+        Subject { ticket, ..card_subject(item.and_then(Item::card)) }
     }
 
     fn offers(&self, data: &Data) -> Vec<Action> {
-        match self.card(data) {
-            _ if self.filtering => vec![Action::Open, Action::Back],
-            _ if self.rewound.is_some() => vec![Action::Back, Action::Open, Action::Filter],
-            None => vec![Action::NewGoal, Action::AddCard, Action::SeatCrew, Action::Filter],
+        let (subject, tracked) = (self.subject(data), data.trackers_here().next().is_some());
+        let has_ticket = subject.ticket.is_some();
+        let first = match &subject.card {
+            _ if self.filtering => return vec![Action::Open, Action::Back],
+            _ if self.rewound.is_some() => return vec![Action::Back, Action::Open, Action::Filter],
+            None if has_ticket => vec![Action::Open, Action::MoveTicket, Action::CommentTicket],
+            None => vec![Action::NewGoal, Action::AddCard, Action::SeatCrew],
             Some(card) => {
-                let first = [Action::Open, Action::NewGoal, Action::AddCard];
-                first.into_iter().chain(card_actions(card)).chain([Action::Filter]).collect()
+                let urgent = [
+                    (Action::Open, true),
+                    (Action::ApproveCard, card.in_review),
+                    (Action::OpenTicket, has_ticket),
+                ];
+                let mut first = offered(urgent);
+                first.extend([Action::NewGoal, Action::AddCard].into_iter().chain(card_actions(card)));
+                first
             }
-        }
+        };
+        let last = offered([
+            (Action::Scan, tracked),
+            (Action::Queue, tracked),
+            (Action::MoveTicket, has_ticket),
+            (Action::CommentTicket, has_ticket),
+            (Action::Filter, true),
+            (Action::CopyLink, subject.link().is_some()),
+            (Action::MoveLeft, has_ticket && subject.card.is_none()),
+            (Action::MoveRight, has_ticket && subject.card.is_none()),
+        ]);
+        once_each(first.into_iter().chain(last))
     }
 
     fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
-        match (action, self.card(cx.data)) {
+        match (action, self.item(cx.data)) {
             (Action::Filter, _) => self.filtering = true,
             (Action::Open, _) if self.filtering => self.filtering = false,
-            (Action::Open, Some(card)) => cx.show(CardDrawer::story(card.id)),
+            (Action::Open, Some(Item::Card(card))) => cx.show(CardDrawer::story(card.id)),
+            (Action::Open, Some(Item::Ticket(ticket))) => cx.show(TicketDrawer::new(ticket)),
+            // Only its tracker knows where a ticket can go.
+            (Action::MoveLeft | Action::MoveRight, Some(Item::Ticket(_))) => {
+                cx.ask(Intent::Do(Action::MoveTicket))
+            }
             (Action::Back, _) if self.filtering || !self.filter.text().is_empty() => {
                 self.filtering = false;
                 self.filter.set("");
@@ -247,7 +277,7 @@ impl Panel for Board {
             (Action::Back | Action::Board, _) if self.rewound.is_some() => self.rewound = None,
             (Action::Left | Action::Right, _) if self.filtering => return false,
             (Action::MoveLeft | Action::MoveRight, Some(card)) => {
-                self.selected = Some(card.id);
+                self.selected = Some(card.id());
                 return false;
             }
             _ => return self.step(action, cx.data).is_some(),
@@ -263,16 +293,18 @@ impl Panel for Board {
 
     fn clicked(&mut self, hit: Hit, cx: &mut Cx) {
         if let Hit::Item(id) = hit
-            && self.selected.replace(CardId(id as i64)) == self.selected
+            && self.selected.replace(id as i64) == self.selected
         {
-            cx.show(CardDrawer::story(CardId(id as i64)));
+            self.filtering = false;
+            self.act(Action::Open, cx);
         }
     }
 
     fn draw(&mut self, canvas: &mut Canvas, mut area: Rect, data: &Data) {
         self.draw_strips(canvas, &mut area, data);
-        let columns = columns(data);
-        let Some((chosen, row)) = self.place(data) else {
+        self.draw_link(canvas, &mut area, data);
+        let columns = self.lanes(data);
+        let Some((chosen, row)) = self.place(&columns) else {
             let text = match data.goals.last() {
                 _ if !self.filter.text().is_empty() => T::NoCardMatches,
                 _ if self.rewound.is_some() => T::NoCardsThen,
@@ -282,13 +314,13 @@ impl Panel for Board {
             return canvas.empty(area, &canvas.text(text));
         };
         self.place = (chosen, row);
-        self.selected = self.selected.or(self.card(data).map(|card| card.id));
+        self.selected = self.selected.or(Some(columns[chosen].items[row].id()));
         let shown = usize::from(area.width / NARROWEST_COLUMN).clamp(1, columns.len());
         self.first_column =
             self.first_column.min(columns.len() - shown).clamp((chosen + 1).saturating_sub(shown), chosen);
         let places = Layout::horizontal(vec![Constraint::Fill(1); shown]).split(area);
         for (index, place) in (self.first_column..).zip(places.iter()) {
-            self.draw_column(canvas, *place, data, columns[index], (index == chosen).then_some(row));
+            self.draw_column(canvas, *place, data, &columns[index], (index == chosen).then_some(row));
         }
         let beyond = columns[self.first_column + shown..].iter().map(|column| column.count).sum::<i64>();
         if beyond > 0 {

@@ -1,48 +1,7 @@
-//! Everything that the screen says, in English and Portuguese. `{}` is a value, and `{help}` is
-//! the key of the action with that name.
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    English,
-    Portuguese,
-}
-
-impl Language {
-    /// From a setting such as `pt`, or a locale such as `pt_BR.UTF-8`.
-    pub fn named(name: &str) -> Option<Self> {
-        match name.split(['_', '-', '.']).next()?.to_lowercase().as_str() {
-            "en" => Some(Self::English),
-            "pt" => Some(Self::Portuguese),
-            _ => None,
-        }
-    }
-
-    pub fn other(self) -> Self {
-        self.pick(Self::Portuguese, Self::English)
-    }
-
-    pub fn pick<V>(self, english: V, portuguese: V) -> V {
-        if self == Self::English { english } else { portuguese }
-    }
-}
-
-macro_rules! texts {
-    ($($name:ident $en:literal $pt:literal,)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum T { $($name,)+ }
-
-        impl T {
-            #[cfg(test)]
-            const ALL: &[Self] = &[$(Self::$name,)+];
-
-            pub(super) fn wording(self, language: Language) -> &'static str {
-                match self { $(Self::$name => language.pick($en, $pt),)+ }
-            }
-        }
-    };
-}
+//! The words of the header, the numbered views and their layers.
 
 texts! {
+    T:
     // Header and footer
     AllProjects "all projects" "todos os projetos",
     CountInbox "Inbox {}" "Entrada {}",
@@ -211,6 +170,9 @@ texts! {
     Before "Before" "Antes",
     AfterYes "After" "Depois",
     Result "Result" "Resultado",
+    OfMergeRequest "merge MR" "mesclar MR",
+    OfQueue "queue" "fila",
+    OfReview "review" "revisão",
 
     // Advice, savings and learning
     AdviceTitle "Advisor: {} · seats: {}" "Conselheiro: {} · agentes: {}",
@@ -395,39 +357,8 @@ texts! {
         "Dê um objetivo com {new_goal}, aprove o plano em {approvals}, acompanhe em {board} e {seats}, leia o que foi entregue com {landed} e mescle com {merge}. {kill} para tudo. Os nomes à direita redefinem as teclas em [ui.keys] no config.toml.",
     Everywhere "Everywhere" "Em toda parte",
     Views "Views" "Telas",
+    OnTickets "Tickets" "Tíquetes",
+    Reviewing "Reviewing a card" "Revisão de um cartão",
     Moving "Moving" "Navegação",
     Writing "Writing" "Escrita",
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::ui::actions::Action;
-
-    fn holes(text: &str) -> Vec<&str> {
-        text.split('{').skip(1).map(|rest| rest.split_once('}').unwrap().0).collect()
-    }
-
-    #[test]
-    fn no_text_is_missing_from_either_language() {
-        for text in T::ALL {
-            let [english, portuguese] =
-                [Language::English, Language::Portuguese].map(|language| text.wording(language));
-            assert!(!english.trim().is_empty() && !portuguese.trim().is_empty(), "{text:?}");
-            assert!(english != portuguese || english.len() < 24, "{text:?} is not translated");
-            assert_eq!(holes(english), holes(portuguese), "{text:?}");
-            for key in holes(english).into_iter().filter(|name| !name.is_empty()) {
-                assert!(
-                    Action::ALL.iter().any(|action| action.name() == key),
-                    "{text:?} names no action {key}"
-                );
-            }
-        }
-        for action in Action::ALL {
-            assert_ne!(action.description(Language::English), action.description(Language::Portuguese));
-            assert!(
-                !action.word(Language::English).is_empty() && !action.word(Language::Portuguese).is_empty()
-            );
-        }
-    }
 }

@@ -1,0 +1,245 @@
+//! What the screen knows: the engine's latest answers.
+
+mod query;
+
+pub use query::{Query, Renewal, Window};
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, from_value};
+
+use crate::engine::Live;
+use crate::model::view::*;
+use crate::model::{
+    Address, CardId, Destination, Error, LineComment, Name, Price, Result, ReviewSettings, SeatId, Time,
+};
+use crate::term::Pane;
+
+#[derive(Deserialize)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    pub truncated: bool,
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), truncated: false }
+    }
+}
+
+impl<T> std::ops::Deref for List<T> {
+    type Target = [T];
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum TileId {
+    Seat(SeatId),
+    Gate(Name),
+    Shell(u32),
+}
+
+#[derive(Default)]
+pub struct TicketData {
+    /// Of every project.
+    pub trackers: List<tickets::Tracker>,
+    pub mirrored: List<tickets::Ticket>,
+    /// With its body.
+    pub opened: Option<tickets::Ticket>,
+    pub destinations: Option<Result<List<Destination>>>,
+    pub queue: Option<tickets::Queue>,
+    pub diary: List<tickets::Entry>,
+    pub refusals: List<tickets::Refusals>,
+}
+
+#[derive(Default)]
+pub struct SettingsData {
+    pub configuration: Option<staff::Configuration>,
+    pub prices: List<Price>,
+    /// With the provider that was asked.
+    pub models: Option<(String, Result<Models>)>,
+    forge: Option<forge::Forge>,
+    review: Option<(Name, ReviewSettings)>,
+}
+
+impl SettingsData {
+    pub fn providers(&self) -> &[Provider] {
+        self.configuration.as_ref().map_or(&[], |known| &known.providers)
+    }
+
+    pub fn profiles(&self) -> &[staff::Profile] {
+        self.configuration.as_ref().map_or(&[], |known| &known.profiles)
+    }
+
+    pub fn gaps(&self) -> &[staff::Gap] {
+        self.configuration.as_ref().map_or(&[], |known| &known.gaps)
+    }
+}
+
+#[derive(Default)]
+pub struct Data {
+    pub now: Time,
+    /// `None` is all of them.
+    pub project: Option<Name>,
+    pub status: Option<Status>,
+    pub projects: List<Project>,
+    /// Of every project.
+    pub seats: List<Seat>,
+    pub clients: List<Client>,
+    /// These three hold the archived too.
+    pub all_clients: List<Client>,
+    pub all_projects: List<Project>,
+    pub all_seats: List<Seat>,
+    pub goals: List<Goal>,
+    pub columns: Vec<Column>,
+    pub flow: List<FlowCard>,
+    pub events: List<Event>,
+    pub inbox: List<Message>,
+    pub waiting: List<Message>,
+    pub feed: List<Message>,
+    pub dead_letters: List<Message>,
+    pub conversations: List<Conversation>,
+    pub conversation: Option<Conversation>,
+    pub messages: List<Message>,
+    pub card: Option<Card>,
+    pub card_diff: Option<(CardId, Result<Transcript>)>,
+    pub landed: Option<Result<Diff>>,
+    pub approvals: List<Approval>,
+    pub spend_over_time: Option<Spend>,
+    pub spend_split: Option<Spend>,
+    pub guards: Option<GuardSheet>,
+    pub health: Option<Health>,
+    pub savings: Option<Savings>,
+    pub learning: Learning,
+    pub hits: List<Hit>,
+    pub tickets: TicketData,
+    pub settings: SettingsData,
+    pub assistant: Option<staff::Assistant>,
+    /// The person's comments on each card's diff, until they send it back.
+    pub comments: BTreeMap<CardId, Vec<LineComment>>,
+    pub live: BTreeMap<SeatId, Live>,
+    pub tiles: Vec<(TileId, Pane)>,
+    /// The shell panes that show a preview instead, each with its project and card.
+    pub previews: BTreeMap<u32, (Name, CardId)>,
+    /// Kinds of seat that can be seated.
+    pub profiles: Vec<String>,
+}
+
+impl Data {
+    pub fn store(&mut self, query: &Query, answer: Result<Value>) -> Result<()> {
+        fn read<T: serde::de::DeserializeOwned>(answer: Result<Value>) -> Result<T> {
+            from_value(answer?).map_err(Error::failed)
+        }
+        match query {
+            Query::Status => self.status = read(answer)?,
+            Query::Projects => self.projects = read(answer)?,
+            Query::Seats => self.seats = read(answer)?,
+            Query::Clients => self.clients = read(answer)?,
+            Query::AllClients => self.all_clients = read(answer)?,
+            Query::AllProjects => self.all_projects = read(answer)?,
+            Query::AllSeats => self.all_seats = read(answer)?,
+            Query::Goals { .. } => self.goals = read(answer)?,
+            Query::Board { .. } => self.columns = read::<Board>(answer)?.columns,
+            Query::Flow { .. } => self.flow = read(answer)?,
+            Query::Events { .. } => self.events = read(answer)?,
+            Query::Inbox { .. } => self.inbox = read(answer)?,
+            Query::Waiting => self.waiting = read(answer)?,
+            Query::Feed { .. } => self.feed = read(answer)?,
+            Query::DeadLetters { .. } => self.dead_letters = read(answer)?,
+            Query::Conversations { .. } => self.conversations = read(answer)?,
+            Query::Conversation(_) => self.conversation = read(answer)?,
+            Query::Messages { .. } => self.messages = read(answer)?,
+            Query::Card(_) => self.card = read(answer)?,
+            Query::CardDiff { id, .. } => self.card_diff = Some((*id, read(answer))),
+            Query::Landed => self.landed = Some(read(answer)),
+            Query::Approvals { .. } => self.approvals = read(answer)?,
+            Query::SpendOverTime(_) => self.spend_over_time = read(answer)?,
+            Query::SpendSplit(..) => self.spend_split = read(answer)?,
+            Query::Guards => self.guards = read(answer)?,
+            Query::Health { .. } => self.health = read(answer)?,
+            Query::Savings => self.savings = read(answer)?,
+            Query::Learning => self.learning = read(answer)?,
+            Query::Search(_) => self.hits = read(answer)?,
+            Query::Trackers => self.tickets.trackers = read(answer)?,
+            Query::Tickets => self.tickets.mirrored = read(answer)?,
+            Query::Ticket { .. } => self.tickets.opened = read(answer)?,
+            Query::Destinations { .. } => self.tickets.destinations = Some(read(answer)),
+            Query::Queue(_) => self.tickets.queue = read(answer)?,
+            Query::Diary { .. } => self.tickets.diary = read(answer)?,
+            Query::Refusals => self.tickets.refusals = read(answer)?,
+            Query::Configuration => self.settings.configuration = read(answer)?,
+            Query::Prices => self.settings.prices = read(answer)?,
+            Query::Models(provider) => self.settings.models = Some((provider.clone(), read(answer))),
+            Query::Forge(_) => self.settings.forge = read(answer)?,
+            Query::Review(project) => self.settings.review = Some((project.clone(), read(answer)?)),
+            Query::Assistant { .. } => self.assistant = read(answer)?,
+        }
+        Ok(())
+    }
+
+    /// Forgets what belonged to the project shown before.
+    pub fn switch_to(&mut self, project: Option<Name>) {
+        let Self { now, status, projects, seats, profiles, assistant, comments, .. } = std::mem::take(self);
+        *self =
+            Self { now, project, status, projects, seats, profiles, assistant, comments, ..Self::default() };
+    }
+
+    pub fn killed(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.killed)
+    }
+
+    pub fn project_named(&self, id: &Name) -> Option<&Project> {
+        self.projects.iter().find(|project| project.id == *id)
+    }
+
+    pub fn shows(&self, project: &Name) -> bool {
+        self.project.as_ref().is_none_or(|shown| shown == project)
+    }
+
+    /// Those of the project shown and those that serve its whole client.
+    pub fn seats_here(&self) -> impl Iterator<Item = &Seat> {
+        let client =
+            self.project.as_ref().and_then(|id| self.project_named(id)).map(|project| &project.client);
+        self.seats.iter().filter(move |seat| match &seat.project {
+            Some(project) => self.shows(project),
+            None => client.is_none_or(|client| *client == seat.client),
+        })
+    }
+
+    pub fn seat_at(&self, address: &Address) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.address == *address)
+    }
+
+    pub fn tracker_of(&self, project: &Name) -> Option<&tickets::Tracker> {
+        self.tickets.trackers.iter().find(|tracker| tracker.project == *project)
+    }
+
+    pub fn trackers_here(&self) -> impl Iterator<Item = &tickets::Tracker> {
+        let is_here = move |project: &Name| self.shows(project) && self.project_named(project).is_some();
+        self.tickets.trackers.iter().filter(move |tracker| is_here(&tracker.project))
+    }
+
+    /// None once no tracker is linked, whatever was mirrored before.
+    pub fn tickets_here(&self) -> &[tickets::Ticket] {
+        if self.trackers_here().next().is_some() { &self.tickets.mirrored } else { &[] }
+    }
+
+    pub fn is_simulated(&self, project: &Name) -> bool {
+        self.tracker_of(project).is_some_and(|tracker| !tracker.real_writes)
+    }
+
+    pub fn forge_of(&self, project: &Name) -> Option<&forge::Forge> {
+        self.settings.forge.as_ref().filter(|forge| forge.project == *project)
+    }
+
+    pub fn review_of(&self, project: &Name) -> Option<&ReviewSettings> {
+        self.settings.review.as_ref().filter(|(own, _)| own == project).map(|(_, review)| review)
+    }
+
+    pub fn comments_on(&self, card: CardId) -> &[LineComment] {
+        self.comments.get(&card).map_or(&[], Vec::as_slice)
+    }
+}
