@@ -43,8 +43,7 @@ impl Tool for Requests {
         let requests: view::Items<view::forge::Request> = client.call(self.command())?;
         let line = |one: &view::forge::Request| {
             let view::forge::Request { card, state, branch, pipeline, .. } = one;
-            let (title, reason) = (quoted(&one.title), quoted(&one.reason));
-            format!("card #{card} {title} on {branch} is {state}, pipeline {pipeline}: {reason}")
+            format!("card #{card} on {branch} is {state}, pipeline {pipeline}: {}", quoted(&one.reason))
         };
         Ok(data(requests.items.iter().map(line), "No merge request is under way."))
     }

@@ -83,7 +83,7 @@ impl Runtime {
         Look { reach: Reach { project, link }, requests, purpose }: Look,
     ) -> ForgeReport {
         let (mut sights, mut fault) = (Vec::new(), None);
-        if matches!(purpose, Purpose::List) {
+        if matches!(purpose, Purpose::List(_)) {
             // With no request open, this still tries the token and the link.
             let base = project.base.clone();
             fault = self.on_forge(&link, move |forge| forge.branch_head(&base)).await.err();

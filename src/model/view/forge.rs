@@ -27,6 +27,7 @@ views! {
     pub struct Request {
         pub card: CardId,
         pub project: Name,
+        /// Empty for a role that may not read cards.
         pub title: String,
         pub state: RequestState,
         pub number: Option<i64>,

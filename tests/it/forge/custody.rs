@@ -97,7 +97,11 @@ fn devops_and_the_scribe_only_propose_and_see_no_more_than_their_roles_allow() {
     );
     assert!(told.contains("pipeline green") && told.contains("is red"), "{told}");
     assert_eq!(told.matches("It has not happened").count(), 2, "{told}");
-    assert!(!as_a(world, "devops", "trantor approvals --json").contains("+work"));
+    let told = as_a(world, "devops", "trantor approvals --json; trantor forge requests --json");
+    assert!(
+        told.contains("merge request 101") && !told.contains("+work") && !told.contains("Add a cart"),
+        "{told}"
+    );
     calling(world, "scribe", &[("relay_forge_tag", json!({ "project": "shop", "name": "v1.0" }))]);
     let tried = "for verb in on off unlink 'link github a/b' 'merge 1' run 'tag v2' 'retry 1'; do trantor forge $verb; done";
     assert_eq!(as_a(world, "crew", tried).matches("may not do this").count(), 8);

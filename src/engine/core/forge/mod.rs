@@ -72,7 +72,8 @@ pub struct Look {
 #[derive(Clone)]
 pub enum Purpose {
     Watch,
-    List,
+    /// With whether the caller may read titles.
+    List(bool),
     Show(CardId),
     Propose(CardId, Proposer),
 }
@@ -160,14 +161,20 @@ impl Core {
                 let what = format!("forges are {} for {}", if on { "on" } else { "off" }, project.client);
                 self.forge_changed(project, &what)
             }
-            C::Requests { all, limit } => self.list_requests(&actor.here(), all, limit),
+            C::Requests { all, limit } => {
+                self.list_requests(&actor.here(), all, limit, actor.has(Right::Read))
+            }
             C::Sync => {
                 let reach = self.reach_now(actor)?;
                 if actor.is_person() {
                     self.memory().forge.unfetched.remove(&reach.project.id);
                 }
                 let requests = self.store.open_requests(&reach.project.id)?;
-                errand(Errand::Forge(ForgeErrand::Look(look(reach, &requests, Purpose::List))))
+                errand(Errand::Forge(ForgeErrand::Look(look(
+                    reach,
+                    &requests,
+                    Purpose::List(actor.has(Right::Read)),
+                ))))
             }
             C::Open { card } => self.open_for_card(self.visible_card(actor, card)?),
             C::OpenBranch { branch, title } => self.open_for_branch(self.reach_now(actor)?, branch, title),

@@ -21,8 +21,19 @@ impl Core {
         })
     }
 
-    pub(super) fn list_requests(&self, within: &Within, all: bool, limit: Option<u32>) -> Result<Step> {
-        answer(self.store.requests(within, all, limit)?.try_map(|request| self.request_view(request))?)
+    pub(super) fn list_requests(
+        &self,
+        within: &Within,
+        all: bool,
+        limit: Option<u32>,
+        titles: bool,
+    ) -> Result<Step> {
+        let mut requests =
+            self.store.requests(within, all, limit)?.try_map(|request| self.request_view(request))?;
+        if !titles {
+            requests.items.iter_mut().for_each(|request| request.title.clear());
+        }
+        answer(requests)
     }
 
     pub(in crate::engine::core) fn request_of(&self, card: CardId) -> Result<Option<view::forge::Request>> {

@@ -85,7 +85,9 @@ impl Core {
         match (purpose, fault) {
             (Purpose::Watch, _) => done("seen"),
             (_, Some(fault)) => Ok(Step::Refusal(fault.into())),
-            (Purpose::List, None) => self.list_requests(&Within::Project(project.clone()), false, None),
+            (Purpose::List(titles), None) => {
+                self.list_requests(&Within::Project(project.clone()), false, None, titles)
+            }
             (Purpose::Show(card), None) => answer(self.request_view(self.store.get(&card)?)?),
             (Purpose::Propose(card, proposer), None) => self.propose_request(card, proposer, diff),
         }
