@@ -161,7 +161,7 @@ fn kind(serdes: &str) -> &str {
 
 /// Names the likeliest of `known`, or else all of them.
 pub fn unknown(what: &str, word: &str, known: &[&str]) -> String {
-    let typed = headline(word, 40);
+    let typed = &word[..word.floor_char_boundary(40)];
     let distance = |name: &&&str| strsim::osa_distance(&typed.to_lowercase(), name);
     match known.iter().min_by_key(distance).filter(|name| distance(name) <= name.len().div_ceil(4)) {
         Some(nearest) => format!("there is no {what} `{typed}`; did you mean `{nearest}`?"),
