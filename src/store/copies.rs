@@ -1,7 +1,6 @@
 //! Reading a database that another process may own, copying it, and remembering what was imported.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -21,7 +20,7 @@ impl Store {
             .map_err(|error| unreadable(error.to_string()))?;
         match db.pragma_query_value(None, "user_version", |row| row.get::<usize, u32>(0)) {
             Ok(0) => Err(unreadable("it is not a database of Trantor's".to_owned())),
-            Ok(_) => Ok(Self { db, redact: Arc::new(|text| text.into()) }),
+            Ok(_) => Ok(Self::over(db)),
             Err(error) => Err(unreadable(error.to_string())),
         }
     }

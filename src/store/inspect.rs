@@ -1,7 +1,6 @@
 //! A look at the database from outside the application, which changes nothing.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use rusqlite::{Connection, OpenFlags};
 
@@ -28,7 +27,7 @@ impl Store {
                 "{} has format {format}, newer than this build's; install the newer trantor",
                 path.display()
             ))),
-            (db, _, verdict) if verdict == "ok" => Ok(Self { db, redact: Arc::new(|text| text.into()) }),
+            (db, _, verdict) if verdict == "ok" => Ok(Self::over(db)),
             (.., verdict) => Err(damaged(verdict)),
         }
     }

@@ -43,7 +43,7 @@ impl Store {
 
     pub fn touch_conversation(&self, id: ConversationId, hops: i64, now: Time) -> Result<()> {
         let sql = "UPDATE conversations SET hops = ?2, updated_at = ?3 WHERE id = ?1 AND (hops <> ?2 OR updated_at <> ?3)";
-        self.run(sql, (id, hops, now))
+        self.keeping_rows(|| self.run(sql, (id, hops, now)))
     }
 
     pub fn messages(&self, filter: &MailFilter, limit: Option<u32>) -> Result<Items<Message>> {
@@ -206,10 +206,11 @@ impl Store {
 
     /// What `sender` waits to have answered; questions first, then the latest.
     pub fn open_from(&self, sender: &Address) -> Result<Vec<Message>> {
-        self.list(
-            "INDEXED BY messages_open WHERE open AND sender = ?1 ORDER BY kind <> 'question', id DESC",
-            [sender],
-        )
+        // Every send asks, and SQLite sets up its sorter even for no rows.
+        let mut open: Vec<Message> =
+            self.list("INDEXED BY messages_open WHERE open AND sender = ?1", [sender])?;
+        open.sort_by_key(|asked| (asked.kind != MessageKind::Question, std::cmp::Reverse(asked.id)));
+        Ok(open)
     }
 
     pub fn open_in(&self, conversation: ConversationId) -> Result<Vec<Message>> {

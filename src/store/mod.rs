@@ -20,6 +20,7 @@ mod mail;
 mod migrate;
 mod paperwork;
 mod parcel;
+mod recent;
 mod registry;
 mod review;
 mod sessions;
@@ -28,6 +29,7 @@ mod tickets;
 mod undelivered;
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -49,6 +51,7 @@ pub type Redact = Arc<dyn for<'a> Fn(&'a str) -> Cow<'a, str> + Send + Sync>;
 pub struct Store {
     db: Connection,
     redact: Redact,
+    recent: RefCell<recent::Recent>,
 }
 
 /// The part of the installation that a query covers.
@@ -115,7 +118,11 @@ impl Store {
         db.set_prepared_statement_cache_capacity(512);
         // Or a statement that compares a parameter with a column of a partial index is compiled at each use.
         db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        Ok(Self { db, redact: Arc::new(|text| text.into()) })
+        Ok(Self::over(db))
+    }
+
+    fn over(db: Connection) -> Self {
+        Self { db, redact: Arc::new(|text| text.into()), recent: RefCell::default() }
     }
 
     /// From now on, every free-text column passes through `redact` on its way in.
@@ -129,6 +136,9 @@ impl Store {
 
     /// Opens a transaction, or a step inside one that can be undone alone.
     pub fn begin(&self) -> Result<()> {
+        if !self.in_transaction() {
+            self.forget_rows();
+        }
         self.run("SAVEPOINT step", [])
     }
 
@@ -138,6 +148,7 @@ impl Store {
 
     /// SQLite may have undone the whole transaction already, as on a full disk.
     pub fn rollback(&self) {
+        self.forget_rows();
         if self.in_transaction() && self.db.execute_batch("ROLLBACK TO step; RELEASE step").is_err() {
             let _ = self.db.execute_batch("ROLLBACK");
         }
@@ -158,7 +169,8 @@ impl Store {
     }
 
     pub fn setting<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T> {
-        let stored: Option<String> = self.value("SELECT value FROM settings WHERE key = ?1", [key])?;
+        let stored: Option<String> =
+            self.recall(key, || self.value("SELECT value FROM settings WHERE key = ?1", [key]))?;
         stored.map_or_else(|| Ok(T::default()), |json| serde_json::from_str(&json).map_err(Error::failed))
     }
 

@@ -7,7 +7,7 @@ use crate::model::*;
 
 pub type Values<'a> = rusqlite::Result<Vec<Box<dyn ToSql + 'a>>>;
 
-pub trait Record: Sized {
+pub trait Record: Clone + Send + 'static {
     type Id: ToSql + std::fmt::Display;
     const TABLE: &str;
     const SELECT: &str;
@@ -165,7 +165,8 @@ record!(Event(EventId) in "events": at kind notable client project seat card con
 
 impl Store {
     pub fn find<T: Record>(&self, id: &T::Id) -> Result<Option<T>> {
-        self.first("WHERE id = ?1", [id])
+        let read = || self.first("WHERE id = ?1", [id]);
+        if matches!(T::TABLE, "projects" | "clients") { self.recall(&id.to_string(), read) } else { read() }
     }
 
     /// For an id that another row refers to.
@@ -175,7 +176,11 @@ impl Store {
 
     /// A numbered record comes in with id 0 and goes out with its own.
     pub fn insert<T: Record>(&self, mut record: T) -> Result<T> {
-        self.run(T::INSERT, params_from_iter(record.values(self)?))?;
+        let write = || self.run(T::INSERT, params_from_iter(record.values(self)?));
+        match T::TABLE {
+            "messages" | "events" => self.keeping_rows(write)?,
+            _ => write()?,
+        }
         record.take_rowid(self.db.last_insert_rowid());
         Ok(record)
     }

@@ -22,7 +22,7 @@ impl Store {
     }
 
     pub fn seat_at(&self, address: &Address) -> Result<Option<Seat>> {
-        self.first("WHERE address = ?1", [address])
+        self.recall(&address.to_string(), || self.first("WHERE address = ?1", [address]))
     }
 
     pub fn seats(&self, within: &Within) -> Result<Vec<Seat>> {
