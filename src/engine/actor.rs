@@ -14,6 +14,9 @@ use crate::model::{Caller, Error, Request, Result, Time};
 use crate::term::Launcher;
 
 const MAX_BATCH: usize = 256;
+/// How long a commit waits for the next of those who shared the one just before it.
+const LINGER: Duration = Duration::from_micros(300);
+const JUST_BEFORE: Duration = Duration::from_millis(2);
 const RETRY: Duration = Duration::from_secs(1);
 
 pub enum Input {
@@ -63,6 +66,7 @@ impl Actor {
     /// Returns when every sender is gone.
     pub fn run(mut self, inbox: Receiver<Envelope>) {
         self.core.wake_at(now());
+        let (mut shared_by, mut last_commit) = (0, Instant::now());
         loop {
             let first = match self.core.deadline() {
                 Some(deadline) => inbox.recv_timeout(deadline.since(now())),
@@ -75,7 +79,11 @@ impl Actor {
             self.core.observe_disk(disk_of(self.home.root()));
             let mut queries = Vec::new();
             // Read as it is applied, so that what arrives meanwhile shares this commit too.
-            let batch = first.into_iter().chain(inbox.try_iter().take(MAX_BATCH));
+            let expected = if last_commit.elapsed() < JUST_BEFORE { shared_by } else { 0 };
+            let next = |taken| {
+                if taken < expected { inbox.recv_timeout(LINGER).ok() } else { inbox.try_recv().ok() }
+            };
+            let batch = first.into_iter().chain((1..MAX_BATCH).map_while(next).fuse());
             let mut changes = batch
                 .filter_map(|envelope| match envelope.0.is_query() {
                     true => {
@@ -86,7 +94,8 @@ impl Actor {
                 })
                 .peekable();
             if changes.peek().is_some() || self.core.deadline().is_some_and(|deadline| deadline <= now) {
-                self.commit(changes, now);
+                shared_by = self.commit(changes, now);
+                last_commit = Instant::now();
             }
             self.observe();
             // After scheduling, so that nobody sees the lull between one step and the next.
@@ -100,7 +109,8 @@ impl Actor {
         observe(&mut self.core, &self.launcher)
     }
 
-    fn commit(&mut self, mut changes: impl Iterator<Item = Envelope>, began: Time) {
+    /// Says how many changes it took.
+    fn commit(&mut self, mut changes: impl Iterator<Item = Envelope>, began: Time) -> usize {
         let (before, mut replies) = (self.core.mutations(), Vec::new());
         let committed = self.core.atomically(|core| {
             let mut results = Vec::new();
@@ -127,9 +137,11 @@ impl Actor {
         if self.core.mutations() != before {
             self.revision.send_modify(|revision| *revision += 1);
         }
+        let taken = replies.len();
         for (reply, result) in replies.into_iter().zip(results) {
             let _ = reply.send(result);
         }
+        taken
     }
 }
 

@@ -306,7 +306,8 @@ impl Runtime {
         match step {
             Step::Answer(value) => Ok(value),
             Step::Refusal(error) => Err(error),
-            Step::Errand(errand) => self.run_errand(*errand).await,
+            // Boxed, or every call would carry and copy the state of the largest errand.
+            Step::Errand(errand) => Box::pin(self.run_errand(*errand)).await,
             Step::Documents { .. } | Step::TakeOver(_) | Step::Preview(_) => {
                 Err(Error::failed("the engine gave no answer"))
             }
