@@ -6,6 +6,7 @@
 mod args;
 mod assistant;
 mod brain;
+mod brief;
 mod demo;
 mod doctor;
 mod follow;
@@ -40,7 +41,7 @@ use output::Output;
 use session::Session;
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match brief::parse().map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };

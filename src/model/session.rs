@@ -196,7 +196,7 @@ pub struct HookReceipt {
 }
 
 /// What a guest has beyond its seat.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Guest {
     pub id: SeatId,
     pub pid: Option<i32>,

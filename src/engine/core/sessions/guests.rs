@@ -6,6 +6,8 @@ use super::*;
 
 /// How long a guest whose process is unknown may be silent.
 const SILENCE: Duration = Duration::from_secs(30 * 60);
+/// A tool call that changes nothing else is not worth a synced write more often than this.
+const SEEN_EVERY: Duration = Duration::from_secs(10);
 
 impl Core {
     pub(super) fn guest_of(&self, process: ProcessMark) -> Result<Option<Guest>> {
@@ -78,7 +80,7 @@ impl Core {
             known => known,
         };
         let Some(mut guest) = arrived else { return Ok(None) };
-        let seat = self.store.get::<Seat>(&guest.id)?;
+        let (seat, before) = (self.store.get::<Seat>(&guest.id)?, guest.clone());
         // The end of one conversation can be reported after the start of the next.
         if !matches!(hook.happening, Happening::Ended) {
             self.note_session(&mut guest, &seat, &hook)?;
@@ -99,7 +101,10 @@ impl Core {
                 self.memory().sessions.held_back.insert(guest.id);
             }
         }
-        self.store.save(&Guest { seen_at: self.now, ..guest })?;
+        let seen_lately = (guest.seen_at..guest.seen_at + SEEN_EVERY).contains(&self.now);
+        if !(seen_lately && guest == before && matches!(hook.happening, Happening::Seen)) {
+            self.store.save(&Guest { seen_at: self.now, ..guest })?;
+        }
         Ok(Some(reply))
     }
 
