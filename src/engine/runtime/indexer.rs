@@ -16,6 +16,8 @@ const COMMITS_PER_CATCH_UP: u64 = 500;
 /// It waits for such a lull, so as not to slow a burst of work, but no longer than `PATIENCE`.
 const LULL: Duration = Duration::from_millis(500);
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A long catch-up writes few large segments, which are quicker both to merge and to search.
+const SEGMENT_BYTES: usize = 24 << 20;
 
 #[derive(Default)]
 pub struct Shared {
@@ -65,15 +67,22 @@ impl Runtime {
     }
 
     async fn catch_up(&self) -> Result<()> {
+        let mut indexed = self.with_index(|index| Ok(index.cursor())).await?;
+        let (mut after, mut gathered, mut bytes) = (indexed, Vec::new(), 0);
         loop {
-            let after = self.with_index(|index| Ok(index.cursor())).await?;
             let Step::Documents { documents, cursor, more } =
                 self.report(Report::Documents { after }).await?
             else {
                 return Err(Error::failed("the engine gave no documents"));
             };
-            if cursor > after {
+            bytes +=
+                documents.iter().map(|document| size_of_val(document) + document.text.len()).sum::<usize>();
+            gathered.extend(documents);
+            after = cursor;
+            if cursor > indexed && (!more || bytes > SEGMENT_BYTES) {
+                let documents = std::mem::take(&mut gathered);
                 self.with_index(move |index| index.add(documents, cursor)).await?;
+                (indexed, bytes) = (cursor, 0);
             }
             if !more {
                 return Ok(());
