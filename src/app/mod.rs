@@ -2,6 +2,8 @@
 
 mod admission;
 mod connection;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod thrift;
 mod unreachable;
 
 use std::fs::{File, TryLockError};
@@ -72,6 +74,8 @@ async fn run(home: Home, ready: impl FnOnce()) -> Result<()> {
     // Caught and never read: a closed terminal stops nothing.
     let _hangup = listen_for(SignalKind::hangup())?;
     let handle = Handle::start(home.clone()).await?;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    tokio::spawn(thrift::return_memory(handle.changes()));
     let screens = Screens::new(handle.clone());
     let listener = ipc::listen(home.root()).and_then(|listener| {
         listener.set_nonblocking(true)?;

@@ -7,36 +7,45 @@ use std::num::NonZeroU16;
 
 use vt100::{Parser, Screen};
 
-use super::emulator::{Emulator, SCROLLBACK};
+use super::emulator::{Emulator, FIRST_SIZE, SCROLLBACK};
 use crate::term::escapes::Token;
 
 /// Past this, the lines that can no longer be seen are dropped.
 const MOST_BYTES: usize = 1 << 20;
+/// Enough lines are kept for a screen this tall, so that a pane can grow without being drawn first.
+const USUAL_ROWS: usize = 100;
 const ESC: u8 = 0x1b;
 
 pub struct Backlog {
     emulator: Emulator,
+    /// Until it is first needed the emulator has one cell, in place of 60 KB of them.
+    needed: bool,
     waiting: Vec<u8>,
     /// The colours in force at the start of `waiting`.
     pen: String,
     /// `waiting` starts a line, and has enough of them to push out all that the emulator holds.
     replaces_all: bool,
-    /// Up to where the emulator's screen, though not its scrollback, shows `waiting`.
-    previewed: usize,
+    /// The end of `waiting` on a screen with no scrollback, which is all that a frame needs.
+    preview: Option<Parser>,
 }
 
 impl Backlog {
     pub fn new() -> Self {
         Self {
-            emulator: Emulator::new(),
+            emulator: Emulator::of_one_cell(),
+            needed: false,
             waiting: Vec::new(),
             pen: String::new(),
             replaces_all: false,
-            previewed: 0,
+            preview: None,
         }
     }
 
-    /// For its size and modes, which nothing that waits can change.
+    pub fn size(&self) -> (u16, u16) {
+        if self.needed { self.emulator.size() } else { FIRST_SIZE }
+    }
+
+    /// For its modes, which nothing that waits can change.
     pub fn settings(&self) -> &Emulator {
         &self.emulator
     }
@@ -47,13 +56,14 @@ impl Backlog {
 
     /// The emulator with all the output drawn.
     pub fn caught_up(&mut self) -> &mut Emulator {
+        self.make_cells();
         if !self.waiting.is_empty() {
             self.trim();
             self.emulator.feed(if self.replaces_all { b"\r\n" } else { b"" });
             self.emulator.feed(self.pen.as_bytes());
             self.emulator.feed(&self.waiting);
             self.waiting.clear();
-            (self.replaces_all, self.previewed) = (false, 0);
+            (self.replaces_all, self.preview) = (false, None);
         }
         &mut self.emulator
     }
@@ -80,7 +90,16 @@ impl Backlog {
 
     /// Says whether the size changed.
     pub fn resize(&mut self, rows: u16, cols: u16) -> bool {
-        self.emulator.size() != (rows, cols) && self.caught_up().resize(rows, cols)
+        if self.size() == (rows, cols) {
+            return false;
+        }
+        self.make_cells();
+        self.trim();
+        self.preview = None;
+        match self.replaces_all && usize::from(rows) <= USUAL_ROWS {
+            true => self.emulator.resize(rows, cols),
+            false => self.caught_up().resize(rows, cols),
+        }
     }
 
     /// A program has ended: undoes what it left switched on, and gives back spare memory.
@@ -89,20 +108,28 @@ impl Backlog {
             self.waiting.extend(b"\x1b[m");
             self.trim();
         }
-        self.previewed = 0;
+        self.preview = None;
         self.waiting.shrink_to_fit();
         self.emulator.reset_modes();
     }
 
     pub fn view<T>(&mut self, offset: usize, look: impl FnOnce(&Screen) -> T) -> T {
-        if !self.replaces_all {
-            self.trim();
-        }
-        if offset == 0 && self.replaces_all && self.emulator.screen().scrollback_len() == SCROLLBACK {
-            self.preview();
-            return look(self.emulator.screen());
+        if offset == 0
+            && let Some(preview) = self.preview()
+        {
+            return look(preview.screen());
         }
         self.caught_up().view(offset, look)
+    }
+
+    pub fn scrollback_len(&mut self) -> usize {
+        if self.preview().is_some() { SCROLLBACK } else { self.caught_up().screen().scrollback_len() }
+    }
+
+    fn make_cells(&mut self) {
+        if !std::mem::replace(&mut self.needed, true) {
+            self.emulator.resize(FIRST_SIZE.0, FIRST_SIZE.1);
+        }
     }
 
     fn may_wait(&self) -> bool {
@@ -114,6 +141,9 @@ impl Backlog {
             self.pen = self.emulator.screen().attributes_formatted();
         }
         self.waiting.extend_from_slice(bytes);
+        if self.preview.is_some() {
+            self.preview = None;
+        }
         if self.waiting.len() > MOST_BYTES {
             self.trim();
             if self.waiting.len() > MOST_BYTES / 4 * 3 {
@@ -122,29 +152,30 @@ impl Backlog {
         }
     }
 
-    /// Lines that take the cursor to the bottom from anywhere, and then fill the screen.
-    fn screenful(&self) -> usize {
-        2 * usize::from(self.emulator.size().0)
+    fn rows(&self) -> usize {
+        self.size().0.into()
     }
 
+    /// From anywhere, one screenful of lines takes the cursor to the bottom and another fills the screen.
     fn trim(&mut self) {
-        let Some(start) = self.start_of_last(SCROLLBACK + self.screenful()) else { return };
+        let Some(start) = self.start_of_last(SCROLLBACK + 2 * self.rows().max(USUAL_ROWS)) else { return };
         self.pen = self.pen_at(start);
         self.waiting.drain(..start);
-        (self.replaces_all, self.previewed) = (true, self.previewed.saturating_sub(start));
+        self.replaces_all = true;
     }
 
-    /// Draws only the lines that are in sight, which is all that a frame of a flood needs.
-    fn preview(&mut self) {
-        if self.previewed == self.waiting.len() {
-            return;
+    /// `None` unless what waits fills the screen, and leaves the scrollback full.
+    fn preview(&mut self) -> Option<&Parser> {
+        if self.preview.is_none() {
+            if !self.replaces_all && self.emulator.screen().scrollback_len() < SCROLLBACK {
+                self.trim();
+                self.replaces_all.then_some(())?;
+            }
+            let start = self.start_of_last(2 * self.rows())?;
+            self.make_cells();
+            self.preview = self.emulator.sketch(&self.pen_at(start), &self.waiting[start..]);
         }
-        if let Some(start) = self.start_of_last(self.screenful()).filter(|start| *start > self.previewed) {
-            self.emulator.feed(format!("\r\n{}", self.pen_at(start)).as_bytes());
-            self.previewed = start;
-        }
-        self.emulator.feed(&self.waiting[self.previewed..]);
-        self.previewed = self.waiting.len();
+        self.preview.as_ref()
     }
 
     /// Where the last so many whole lines begin, if there are more than that.
@@ -204,10 +235,6 @@ mod tests {
     const ELSEWHERE: [&str; 7] =
         ["\x1b[3A", "\x1b[H", "\x1b[2;9r", "\x1b[r", "\x1b[?1049h", "\x1b[?1049l", "\x1b[2J"];
 
-    fn seen(screen: &Screen) -> (String, usize) {
-        (screen.state_formatted(), screen.scrollback_len())
-    }
-
     #[test]
     fn what_is_seen_is_the_same_as_if_every_byte_had_been_drawn() {
         for seed in 0..6u64 {
@@ -216,6 +243,7 @@ mod tests {
                 state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
                 (state >> 33) as usize % bound
             };
+            let seen = Screen::state_formatted;
             let (mut eager, mut lazy) = (Emulator::new(), Backlog::new());
             let (mut ours, mut theirs) = (Scanner::default(), Scanner::default());
             for step in 0..14 {
@@ -236,19 +264,27 @@ mod tests {
                     }
                     _ => assert_eq!(lazy.view(0, seen), eager.view(0, seen), "seed {seed}, step {step}"),
                 }
+                assert_eq!(
+                    lazy.scrollback_len(),
+                    eager.screen().scrollback_len(),
+                    "seed {seed}, step {step}"
+                );
             }
             assert!(lazy.caught_up().lines() == eager.lines(), "seed {seed}");
         }
     }
 
     #[test]
-    fn a_flood_that_nobody_watches_makes_no_cells_and_keeps_one_scrollback_of_bytes() {
+    fn a_flood_is_kept_as_one_scrollback_of_bytes_until_someone_scrolls_back() {
         let (mut backlog, mut scanner) = (Backlog::new(), Scanner::default());
         let line = "\x1b[32mpassed\x1b[0m one more test\r\n";
         scanner.scan(line.repeat(50_000).as_bytes(), |token| backlog.apply(token));
         backlog.draw(b"\x1b[0m", "the turn ended\n");
         backlog.rest();
+        backlog.resize(40, 100);
+        assert!(backlog.view(0, Screen::contents).ends_with("passed one more test\nthe turn ended"));
+        assert_eq!(backlog.scrollback_len(), SCROLLBACK);
         assert_eq!(backlog.emulator.screen().contents(), "");
-        assert!(backlog.waiting.capacity() < line.len() * (SCROLLBACK + 100));
+        assert!(backlog.waiting.capacity() < line.len() * (SCROLLBACK + 300));
     }
 }

@@ -12,6 +12,7 @@ use super::modes::{Csi, Keyboard, Modes, answer_osc};
 use crate::term::escapes::Token;
 
 pub const SCROLLBACK: usize = 2000;
+pub const FIRST_SIZE: (u16, u16) = (24, 80);
 const LARGEST_SIDE: u16 = 1000;
 const SHIFT_OUT: u8 = 0x0e;
 const SHIFT_IN: u8 = 0x0f;
@@ -28,8 +29,15 @@ pub struct Emulator {
 }
 
 impl Emulator {
+    #[cfg(test)]
     pub fn new() -> Self {
-        let parser = Parser::new(Parser::DEFAULT_ROWS, Parser::DEFAULT_COLS, SCROLLBACK);
+        let mut emulator = Self::of_one_cell();
+        emulator.resize(FIRST_SIZE.0, FIRST_SIZE.1);
+        emulator
+    }
+
+    pub fn of_one_cell() -> Self {
+        let parser = Parser::new(NonZeroU16::MIN, NonZeroU16::MIN, SCROLLBACK);
         Self { parser, modes: Modes::default(), answers: String::new() }
     }
 
@@ -164,6 +172,20 @@ impl Emulator {
     /// Draws output that needs no rewriting.
     pub fn feed(&mut self, output: &[u8]) {
         self.guarded(|this| this.parser.process(output));
+    }
+
+    /// A screen like this one, but blank and with no scrollback, after `output` in those colours.
+    pub fn sketch(&self, pen: &str, output: &[u8]) -> Option<Parser> {
+        let (screen, (rows, cols)) = (self.screen(), self.screen().size());
+        let cursor = if screen.hide_cursor() { "\x1b[?25l" } else { "" };
+        let start = [&screen.input_mode_formatted(), cursor, pen].concat();
+        let sketched = catch_unwind(|| {
+            let mut parser = Parser::new(rows, cols, 0);
+            parser.process(start.as_bytes());
+            parser.process(output);
+            parser
+        });
+        sketched.ok()
     }
 
     fn takes_text_as_it_is(&self) -> bool {

@@ -133,20 +133,21 @@ impl Pane {
     pub fn resize(&self, rows: u16, cols: u16) {
         let mut screen = self.0.screen.lock();
         if screen.resize(rows, cols) {
-            let (rows, cols) = screen.settings().size();
+            let (rows, cols) = screen.size();
             self.0.ptys.lock().iter().for_each(|pty| pty.resize(rows, cols));
             self.0.changes.send_replace(());
         }
     }
 
-    /// Lends the screen, scrolled back by that many rows. `look` must not call this pane.
+    /// Lends the screen, scrolled back by that many rows. `look` must not call this pane, and the
+    /// screen does not know the length of the scrollback.
     pub fn view<T>(&self, scrollback_offset: usize, look: impl FnOnce(&vt100::Screen) -> T) -> T {
         self.0.screen.lock().view(scrollback_offset, look)
     }
 
     /// The largest offset that [`Pane::view`] can show.
     pub fn scrollback_len(&self) -> usize {
-        self.view(0, vt100::Screen::scrollback_len)
+        self.0.screen.lock().scrollback_len()
     }
 
     /// Every row, scrollback first: row `n` tops the view at offset `scrollback_len() - n`.
@@ -192,7 +193,7 @@ impl Pane {
 
     pub(super) fn attach(&self, pty: Arc<Pty>) {
         let screen = self.0.screen.lock();
-        let (rows, cols) = screen.settings().size();
+        let (rows, cols) = screen.size();
         pty.resize(rows, cols);
         self.0.ptys.lock().push(pty);
     }

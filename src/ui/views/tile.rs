@@ -54,9 +54,8 @@ impl Tile {
     /// The top row when following, which keeps the cursor in sight in a tile smaller than the pane.
     fn live_top(&self, pane: &Pane) -> usize {
         let height = usize::from(self.area.height);
-        pane.view(0, |screen| {
-            screen.scrollback_len() + (usize::from(screen.cursor_position().0) + 1).saturating_sub(height)
-        })
+        let cursor_row = pane.view(0, |screen| usize::from(screen.cursor_position().0));
+        pane.scrollback_len() + (cursor_row + 1).saturating_sub(height)
     }
 
     /// How many rows it is behind the output.
