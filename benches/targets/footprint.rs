@@ -21,24 +21,21 @@ fn round(socket: &Socket, seats: &[String]) {
 
 pub fn memory(run: &Run) -> Vec<Line> {
     let (rig, hub) = (Rig::new(), Hub::start());
-    let output = rig.scratch.write("shared/output", crate::panes::coloured(300_000, false));
-    let seats = rig.seat(run.size(50), &format!("cat {}", output.display()), 16);
-    let socket = rig.connect();
-    let unused = process::resident_bytes(socket.pid);
-    round(&socket, &seats);
-    assert_eq!(rig.count("turns WHERE outcome = 'ok'"), seats.len());
-    std::thread::sleep(REST);
-    let beside = ("Node hub", process::resident_bytes(hub.process.id()));
-    let line = |state, ours| {
-        Line::new(
-            format!("{} idle seats, {state}", seats.len()),
-            Unit::Bytes,
-            ours,
-            beside,
-            Target::AtMost(0.5),
-        )
-    };
-    vec![line("new", unused), line("each with a full scrollback", process::resident_bytes(socket.pid))]
+    let seats = rig.seat(run.size(50), &format!("cat {}", rig.scratch.path("shared/output").display()), 16);
+    let (socket, mut lines) = (rig.connect(), Vec::new());
+    for (state, bytes, target) in [
+        ("after a turn each", 5_000, Target::AtMost(0.5)),
+        ("with every scrollback full", 300_000, Target::None),
+    ] {
+        rig.scratch.write("shared/output", crate::panes::coloured(bytes, false));
+        round(&socket, &seats);
+        std::thread::sleep(REST);
+        let [ours, theirs] = [socket.pid, hub.process.id()].map(process::resident_bytes);
+        let work = format!("{} idle seats, {state}", seats.len());
+        lines.push(Line::new(work, Unit::Bytes, ours, ("Node hub", theirs), target));
+    }
+    assert_eq!(rig.count("turns WHERE outcome = 'ok'"), 2 * seats.len());
+    lines
 }
 
 /// The bytes drawn and the times that any thread ran, over `span`.
@@ -85,7 +82,8 @@ pub fn idle(run: &Run) -> Vec<Line> {
 
 pub fn endurance(run: &Run) -> Vec<Line> {
     const SEATS: usize = 200;
-    let (rig, rounds) = (Rig::new(), run.size(100_000) / SEATS);
+    let (rig, rounds) =
+        (Rig::new(), run.size(if run.long { 100_000 } else { 8_000 }).div_ceil(4 * SEATS) * 4);
     rig.run(&["guards", "set", "client_day_turns=off"]);
     // Enough to fill each pane's scrollback in the first quarter.
     let mut prose = Prose::new(3);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::Run;
-use crate::support::{Line, Rig, Samples, Target, Unit, letter, process, timed};
+use crate::support::{Line, Rig, Samples, Socket, Target, Unit, letter, process, timed};
 
 const ROUNDS: usize = 7;
 /// Lets the last program reach its `sleep`.
@@ -21,7 +21,7 @@ pub fn measure(run: &Run) -> Vec<Line> {
     let mut agent = rig.scratch.program("/bin/sh");
     agent.args(["-c", &script]).stdin(Stdio::null());
 
-    let [mut ours, mut floor] = <[Samples; 2]>::default();
+    let [mut ours, mut dead, mut floor] = <[Samples; 3]>::default();
     seats.iter().for_each(|seat| drop(socket.call(letter(seat, "go"))));
     for _ in 0..ROUNDS {
         socket.call(json!("Resume"));
@@ -39,11 +39,21 @@ pub fn measure(run: &Run) -> Vec<Line> {
         let agents: Vec<_> = process::descendants(socket.pid).into_iter().filter(is_asleep).collect();
         assert_eq!(agents.len(), turns);
         std::thread::sleep(PAUSE);
-        ours.push(timed(|| drop(socket.call(json!("Kill")))));
+        let exits: Vec<_> = agents.iter().map(|&pid| process::Exit::of(pid)).collect();
+        ours.push(timed(|| {
+            dead.push(timed(|| {
+                socket.write(&Socket::request(json!("Kill")));
+                exits.iter().for_each(process::Exit::wait);
+            }));
+            socket.answer();
+        }));
         assert!(!agents.iter().any(is_asleep), "a turn outlived the switch");
         socket.settle();
     }
     assert_eq!(rig.count("turns WHERE outcome = 'interrupted'"), ROUNDS * turns);
     let beside = ("signal and reap", floor.median());
-    vec![Line::new(format!("Kill {turns} turns"), Unit::Seconds, ours.median(), beside, Target::AtMost(2.0))]
+    let line = |until, ours: &Samples, target| {
+        Line::new(format!("Kill {turns} turns, until {until}"), Unit::Seconds, ours.median(), beside, target)
+    };
+    vec![line("the answer", &ours, Target::AtMost(2.0)), line("the last agent is dead", &dead, Target::None)]
 }

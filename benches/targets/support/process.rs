@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::Read;
+use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::Socket;
+use super::{DEADLINE, Socket};
 
 fn field(status: &str, name: &str) -> Option<f64> {
     let line = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
@@ -60,4 +62,24 @@ pub fn switches(pid: u32) -> Vec<(u32, f64)> {
 pub fn stop(mut socket: Socket) {
     let _ = kill(Pid::from_raw(socket.pid as i32), Signal::SIGTERM);
     let _ = socket.stream.read(&mut [0]);
+}
+
+/// The end of a process that is not our child.
+pub struct Exit(OwnedFd);
+
+impl Exit {
+    pub fn of(pid: u32) -> Self {
+        /// `pidfd_open`, which only Linux has.
+        const CALL: u16 = 434;
+        // SAFETY: the call takes no pointers.
+        let descriptor = unsafe { libc::syscall(CALL.into(), pid, 0) };
+        assert!(descriptor >= 0, "process {pid} cannot be watched");
+        // SAFETY: the kernel has just made this descriptor for us.
+        Self(unsafe { OwnedFd::from_raw_fd(descriptor as _) })
+    }
+
+    pub fn wait(&self) {
+        let mut source = [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)];
+        assert_eq!(poll(&mut source, PollTimeout::try_from(DEADLINE).unwrap()), Ok(1));
+    }
 }
