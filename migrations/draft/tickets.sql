@@ -25,6 +25,7 @@ CREATE TABLE tickets (
     progress TEXT NOT NULL,
     card INTEGER REFERENCES cards,
     by_request INTEGER NOT NULL,
+    refused_at INTEGER,
     labels TEXT NOT NULL,
     blockers TEXT NOT NULL,
     url TEXT NOT NULL,

@@ -208,6 +208,18 @@ mod tests {
     }
 
     #[test]
+    fn a_ticket_lost_to_a_rival_is_free_again_when_that_claim_has_lapsed() {
+        let lost = sprint("a", |ticket| {
+            (ticket.refusal, ticket.refused_at) = (Some(CLAIMED_BY_ANOTHER.into()), Some(Time(0)))
+        });
+        let (lost, lapsed) = (lost.get("a").unwrap(), Time(0) + CLAIM_LEASE);
+        assert!(!lost.is_abandoned(Time(lapsed.0 - 1)) && lost.is_abandoned(lapsed));
+        assert!(
+            !Ticket { refusal: Some("the token may not write".into()), ..lost.clone() }.is_abandoned(lapsed)
+        );
+    }
+
+    #[test]
     fn a_blocker_counts_until_new_work_would_be_built_on_it() {
         for (progress, stage, by_request, expected) in [
             (Progress::Building, StatusKind::Doing, false, ""),

@@ -213,7 +213,9 @@ pub struct Ticket {
     pub card: Option<CardId>,
     /// Its card goes to the base branch by a merge request of its own.
     pub by_request: bool,
+    /// Why its last claim was refused, and when.
     pub refusal: Option<String>,
+    pub refused_at: Option<Time>,
     pub title: String,
     pub body: String,
 }
@@ -239,6 +241,7 @@ impl Ticket {
             card: None,
             by_request: false,
             refusal: None,
+            refused_at: None,
             title: String::new(),
             body: String::new(),
         }
@@ -246,6 +249,14 @@ impl Ticket {
 
     pub fn has_label(&self, label: &str) -> bool {
         self.labels.iter().any(|own| own.to_lowercase() == label.to_lowercase())
+    }
+
+    /// It lost its claim to a rival that has had its time and never moved it.
+    pub fn is_abandoned(&self, now: Time) -> bool {
+        self.refusal.as_deref() == Some(CLAIMED_BY_ANOTHER)
+            && self.stage == StatusKind::Todo
+            && self.assignee.is_none()
+            && self.refused_at.is_some_and(|then| now.since(then) >= CLAIM_LEASE)
     }
 
     pub fn is_unclaimed(&self) -> bool {

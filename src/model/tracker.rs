@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 
+/// Rivals pass over a claim that has not moved its ticket in this time: its maker has died.
+pub const CLAIM_LEASE: std::time::Duration = std::time::Duration::from_secs(600);
+pub const CLAIMED_BY_ANOTHER: &str = "someone else has claimed it";
+
 text_enum! {
     TrackerKind {
         Github = "github",

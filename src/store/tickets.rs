@@ -6,7 +6,8 @@ use crate::model::*;
 as_text!(StatusKind, Progress);
 as_json!(TrackerLink, Vec<String>, Vec<Blocker>);
 record!(Tracker(i64) in "trackers": project linked scanned_at failures quiet_until, encoded: link; prose: sprint trouble);
-record!(Ticket(i64) in "tickets": tracker key stage rank place removed left_sprint seen_at progress card by_request,
+record!(Ticket(i64) in "tickets": tracker key stage rank place removed left_sprint seen_at progress card by_request
+    refused_at,
     encoded: labels blockers; prose: url status assignee refusal title body);
 
 impl Store {

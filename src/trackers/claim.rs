@@ -4,15 +4,10 @@
 //! and only then retires its bid. So a rival that reads the comments and then the ticket sees either the
 //! bid or the move, and a ticket that is moved back has no live bid in its way.
 
-use std::time::Duration;
-
 use super::adapter::{Comment, Service, Ticket, destination, no_such_ticket, same, written};
 use super::http::now;
 use super::marks::{Mark, Phase};
 use crate::model::*;
-
-/// Rivals pass over a bid this much older than theirs: its maker has died.
-const LEASE: Duration = Duration::from_secs(600);
 
 pub fn claim(
     service: &dyn Service,
@@ -35,7 +30,7 @@ pub fn claim(
         }
         Some(Phase::Withdrawn) => claim.bid(),
         // Half of the lease is left for the rest of the claim, and for clocks that differ.
-        _ if now().since(bid.at) < LEASE / 2 => claim.contest(bid),
+        _ if now().since(bid.at) < CLAIM_LEASE / 2 => claim.contest(bid),
         _ => claim.advance(bid, Phase::Withdrawn).and_then(|()| claim.bid()),
     }
 }
@@ -78,7 +73,7 @@ impl Claim<'_> {
         if later.first().and_then(phase).is_none() {
             return Err(Fault::refused("the tracker drops the marks on comments, so no claim is safe"));
         }
-        let is_live = |rival: &Comment| bid.at.since(rival.at) < LEASE;
+        let is_live = |rival: &Comment| bid.at.since(rival.at) < CLAIM_LEASE;
         if earlier.iter().any(|rival| is_live(rival) && self.is_rival(rival, [Phase::Bid, Phase::Won]))
             || later.iter().any(|rival| self.is_rival(rival, [Phase::Won, Phase::Held]))
         {
@@ -149,5 +144,5 @@ fn wording(phase: Phase) -> &'static str {
 }
 
 fn taken() -> Fault {
-    Fault::refused("someone else has claimed it")
+    Fault::refused(CLAIMED_BY_ANOTHER)
 }

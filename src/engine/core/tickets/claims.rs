@@ -101,7 +101,8 @@ impl Core {
         match entry.state {
             WriteState::Done => return self.start_work_on(tracker, ticket),
             WriteState::Refused => {
-                (ticket.progress, ticket.refusal) = (Progress::Refused, entry.reason.clone())
+                (ticket.progress, ticket.refusal) = (Progress::Refused, entry.reason.clone());
+                ticket.refused_at = Some(self.now);
             }
             _ => ticket.progress = Progress::Simulated,
         }

@@ -135,9 +135,9 @@ impl Core {
                 None => self.store.insert(Ticket::new(tracker.id, &facts.key, facts.status.clone()))?,
             };
             let TicketFacts { key, title, body, url, status, labels, assignee, blockers } = facts;
-            if ticket.progress == Progress::Refused
-                && (&ticket.status, &ticket.labels, &ticket.assignee) != (&status.name, &labels, &assignee)
-            {
+            let changed =
+                (&ticket.status, &ticket.labels, &ticket.assignee) != (&status.name, &labels, &assignee);
+            if ticket.progress == Progress::Refused && (changed || ticket.is_abandoned(self.now)) {
                 (ticket.progress, ticket.refusal) = (Progress::Untouched, None);
             }
             ticket = Ticket {
