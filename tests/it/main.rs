@@ -31,6 +31,7 @@ mod screen;
 mod screen_tickets;
 mod slop;
 mod staff;
+mod ticket_to_merged;
 mod tickets;
 mod upkeep;
 // Public because the library's own tests include them too, and each side uses a part.

@@ -7,11 +7,14 @@ use crate::support::*;
 
 const BUILDS: &str = r#"echo "$PROMPT" >> "$SHARED/prompts"; echo built > "card-$TRANTOR_CARD.txt""#;
 
-/// Stores the token, and links with scans so rare that only the test's own happen.
 pub fn link(world: &World, tracker: &ScriptedService, more: &[&str]) -> Value {
+    link_at(world, tracker, &tracker.url(), more)
+}
+
+/// Stores the token, and links with scans so rare that only the test's own happen.
+pub fn link_at(world: &World, tracker: &ScriptedService, url: &str, more: &[&str]) -> Value {
     world.start(&["secrets", "set", "TRACKER_TOKEN"]).feed(tracker.token()).finish().ok();
-    let url = tracker.url();
-    let mut args = vec!["tracker", "link", tracker.kind.name(), tracker.target(), "--url", &url];
+    let mut args = vec!["tracker", "link", tracker.kind.name(), tracker.target(), "--url", url];
     args.extend(["--secret", "TRACKER_TOKEN", "--every", "3600"]);
     args.extend(tracker.user().into_iter().flat_map(|user| ["--user", user]));
     world.json(&[&args, more].concat())
@@ -31,7 +34,7 @@ fn ticket(world: &World, key: &str) -> Value {
     world.json(&["ticket", "show", key])
 }
 
-fn await_progress(world: &World, key: &str, progress: &str) {
+pub fn await_progress(world: &World, key: &str, progress: &str) {
     world.until(&format!("{key} is {progress}"), || {
         (ticket(world, key)["progress"] == progress).then_some(())
     });
