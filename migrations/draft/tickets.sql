@@ -39,4 +39,5 @@ CREATE UNIQUE INDEX tickets_key ON tickets (tracker, key);
 CREATE INDEX tickets_progress ON tickets (tracker, progress);
 CREATE INDEX tickets_seen ON tickets (tracker, left_sprint, seen_at);
 CREATE INDEX tickets_card ON tickets (card) WHERE card IS NOT NULL;
+CREATE INDEX cards_reverts ON cards (reverts) WHERE reverts IS NOT NULL;
 

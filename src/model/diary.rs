@@ -12,6 +12,10 @@ pub enum Write {
 }
 
 impl Write {
+    pub fn is_irreversible(&self) -> bool {
+        matches!(self, Self::Forge(ForgeWrite::Merge(_) | ForgeWrite::Tag(_) | ForgeWrite::Run(_)))
+    }
+
     pub fn service(&self) -> &'static str {
         match self {
             Self::Tracker(_) => "tracker",

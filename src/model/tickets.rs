@@ -137,13 +137,13 @@ impl TrackerSettings {
 impl TrackerLink {
     /// The tracker's own spelling of a key that someone typed.
     pub fn key(&self, typed: &str) -> String {
-        let bare = typed.trim().trim_start_matches('#');
+        let typed = typed.trim().trim_start_matches('#').to_uppercase();
+        let (prefix, number) = typed.split_at(typed.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let number = number.trim_start_matches('0');
         match self.kind {
-            TrackerKind::Github | TrackerKind::Gitlab => format!("#{bare}"),
-            _ if bare.bytes().all(|byte| byte.is_ascii_digit()) => {
-                format!("{}-{bare}", self.target.to_uppercase())
-            }
-            _ => bare.to_uppercase(),
+            TrackerKind::Github | TrackerKind::Gitlab => format!("#{prefix}{number}"),
+            _ if prefix.is_empty() => format!("{}-{number}", self.target.to_uppercase()),
+            _ => format!("{prefix}{number}"),
         }
     }
 
@@ -257,6 +257,29 @@ impl Ticket {
             && self.stage == StatusKind::Todo
             && self.assignee.is_none()
             && self.refused_at.is_some_and(|then| now.since(then) >= CLAIM_LEASE)
+    }
+
+    /// Forgets what was done about it, so that it can be claimed afresh.
+    pub fn requeue(&mut self) {
+        (self.progress, self.card, self.refusal) = (Progress::Untouched, None, None);
+    }
+
+    /// Its key and title. A `#13` in a commit's subject could close that other ticket.
+    pub fn card_title(&self) -> String {
+        let mut parts = self.title.split('#');
+        let mut title = format!("{} {}", self.key, parts.next().unwrap_or_default());
+        for part in parts {
+            title += match (
+                part.starts_with(|c: char| c.is_ascii_digit()),
+                title.ends_with(char::is_alphanumeric),
+            ) {
+                (true, true) => " ticket ",
+                (true, false) => "ticket ",
+                (false, _) => "#",
+            };
+            title += part;
+        }
+        title.replace(char::is_control, " ").replace("GH-", "GH ")
     }
 
     pub fn is_unclaimed(&self) -> bool {

@@ -100,6 +100,11 @@ pub enum TicketWrite {
         key: String,
         to: String,
     },
+    /// A move that leaves a finished ticket as it is.
+    Deliver {
+        key: String,
+        to: String,
+    },
     Close {
         key: String,
     },
@@ -118,6 +123,7 @@ impl TicketWrite {
         match self {
             Self::Claim { key }
             | Self::Move { key, .. }
+            | Self::Deliver { key, .. }
             | Self::Close { key }
             | Self::Comment { key, .. } => Some(key),
             Self::Open { .. } => None,
@@ -128,7 +134,7 @@ impl TicketWrite {
     pub fn summary(&self) -> String {
         match self {
             Self::Claim { key } => format!("claim {key}"),
-            Self::Move { key, to } => format!("move {key} to {to}"),
+            Self::Move { key, to } | Self::Deliver { key, to } => format!("move {key} to {to}"),
             Self::Close { key } => format!("close {key}"),
             Self::Comment { key, text } => format!("comment on {key}: {}", text::headline(text, 100)),
             Self::Open { title, .. } => format!("open a ticket: {}", text::headline(title, 100)),

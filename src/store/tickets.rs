@@ -45,12 +45,15 @@ impl Store {
         self.count("tickets WHERE tracker = ?1 AND progress = ?2", (tracker, progress))
     }
 
-    /// The tickets whose card has landed, was cancelled or was restarted since they last followed it.
+    /// The tickets whose card has landed, or was cancelled, restarted or reverted, since they last followed it.
     pub fn tickets_behind_their_cards(&self, tracker: i64) -> Result<Vec<Ticket>> {
         self.list(
-            "WHERE tracker = ?1 AND progress IN ('building', 'cancelled') AND (SELECT CASE progress
-                WHEN 'building' THEN cards.status = 'cancelled' OR (cards.status = 'done' AND NOT by_request)
-                ELSE cards.status <> 'cancelled' END FROM cards WHERE cards.id = tickets.card)",
+            "WHERE tracker = ?1 AND progress IN ('building', 'cancelled', 'delivered') AND (SELECT CASE
+                WHEN progress = 'cancelled' THEN own.status <> 'cancelled'
+                WHEN own.status <> 'done' OR by_request THEN own.status = 'cancelled'
+                WHEN progress = 'building' THEN 1
+                ELSE EXISTS (SELECT 1 FROM cards INDEXED BY cards_reverts WHERE reverts = own.landed AND status = 'done')
+                END FROM cards AS own WHERE own.id = tickets.card)",
             [tracker],
         )
     }
@@ -58,14 +61,9 @@ impl Store {
     pub fn held_ticket_cards(&self, tracker: i64) -> Result<Vec<CardId>> {
         self.values(
             "SELECT card FROM tickets JOIN cards ON cards.id = card
-             WHERE tracker = ?1 AND progress = 'building' AND held IS NOT NULL ORDER BY card",
+             WHERE tracker = ?1 AND progress IN ('building', 'delivered') AND held IS NOT NULL ORDER BY card",
             [tracker],
         )
-    }
-
-    pub fn is_reverted(&self, project: &Name, commit: &str) -> Result<bool> {
-        Ok(self.count("cards WHERE project = ?1 AND status = 'done' AND reverts = ?2", (project, commit))?
-            > 0)
     }
 
     pub fn place_ticket(&self, id: i64, place: i64) -> Result<()> {

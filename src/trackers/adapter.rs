@@ -100,6 +100,10 @@ impl Adapter {
                 claim::claim(&*self.service, &self.link, self.number(key)?, mark, again)
             }
             TicketWrite::Move { key, to } => self.go(&self.ticket(key)?, Some(to), StatusKind::Doing),
+            TicketWrite::Deliver { key, to } => match self.ticket(key)? {
+                ticket if ticket.facts.status.stage == StatusKind::Done => Ok(written(&ticket.facts)),
+                ticket => self.go(&ticket, Some(to), StatusKind::Doing),
+            },
             TicketWrite::Close { key } => {
                 self.go(&self.ticket(key)?, self.link.done.as_deref(), StatusKind::Done)
             }

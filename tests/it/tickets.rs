@@ -354,10 +354,10 @@ fn work_that_was_reverted_before_the_merge_does_not_close_its_ticket() {
     world.ok(&["writes", "on", "--yes"]);
     await_progress(&world, "1", "delivered");
     world.ok(&["card", "revert", "1"]);
-    world.settle();
+    await_progress(&world, "1", "dropped");
     world.git(&["merge", "trantor/landing"]);
     world.ok(&["tracker", "scan"]);
-    await_progress(&world, "1", "dropped");
+    world.settle();
     assert_eq!(tracker.ticket("#1").status, Status::Doing);
 }
 
@@ -378,4 +378,44 @@ fn a_token_given_in_place_of_its_name_is_refused_and_not_printed() {
         ran.code == Some(2) && ran.stderr.contains("secrets set") && !ran.stderr.contains("typedByMistake")
     );
     assert!(world.items(&["tracker"]).is_empty());
+}
+
+#[test]
+fn a_ticket_in_work_is_closed_by_no_scribe_no_title_and_stays_closed_if_a_person_closed_it() {
+    let (world, tracker) = project(Kind::Github, &["Fix #13 and acme/api#4 in C#"]);
+    let go = world.fifo("go");
+    world.up("mason", &format!(r#"read line < "$SHARED/go"; {BUILDS}"#));
+    world.seat("quill", r#"trantor ticket close 001 2> "$SHARED/said"; true"#);
+    world.ok(&["up", "quill", "--role", "scribe"]);
+    link(&world, &tracker, &["--review", "in review"]);
+    world.ok(&["writes", "on", "--yes"]);
+    world.until("it is built", || ticket(&world, "1")["card"].as_i64());
+    world.ok(&["send", "quill", "close it"]);
+    world.until("the scribe is refused", || world.read("said").contains("not merged yet").then_some(()));
+
+    tracker.edit("#1", |ticket| ticket.status = Status::Done);
+    go.send("");
+    await_progress(&world, "1", "delivered");
+    assert_eq!(tracker.ticket("#1").status, Status::Done);
+    let subject = world.git(&["log", "-1", "--format=%s", "trantor/landing"]);
+    assert!(subject.starts_with("#1 Fix ticket 13 and acme/api ticket 4 in C#"), "{subject}");
+}
+
+#[test]
+fn writes_that_an_outage_holds_back_are_told_of_once_and_go_out_in_order() {
+    let (world, tracker) = project(Kind::Github, &[]);
+    tracker.add("Paint", &[]);
+    link(&world, &tracker, &[]);
+    world.ok(&["writes", "on", "--yes"]);
+    tracker.trouble(Trouble::Down);
+    for comment in ["first", "second"] {
+        assert!(world.ok(&["ticket", "comment", "1", comment]).starts_with("Not done yet"));
+    }
+    let told = world.until("the person is told", || world.items(&["inbox"]).pop());
+    assert!(text(&told["text"]).starts_with("Writes to the tracker of shop wait"));
+
+    tracker.recover();
+    world.until("both are out", || diary(&world).iter().all(|entry| entry.starts_with("done")).then_some(()));
+    let remarks = tracker.ticket("#1").remarks();
+    assert!(remarks.len() == 2 && remarks[0].starts_with("first") && world.items(&["inbox"]).len() == 1);
 }

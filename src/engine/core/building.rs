@@ -23,7 +23,8 @@ impl Core {
                 continue;
             }
             if self.why_not_started(&card)?.is_some() {
-                taken.extend((!self.is_worked_on(card.id)).then_some(wanted));
+                let is_its_own = self.is_worked_on(card.id) || self.why_not_cut(&card)?.is_some();
+                taken.extend((!is_its_own).then_some(wanted));
                 continue;
             }
             if card.seat.is_none() {

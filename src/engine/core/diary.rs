@@ -30,6 +30,8 @@ pub enum Sending {
     Forge(forge::ForgeSending),
 }
 
+/// An outage is told to the person once it has lasted this many tries.
+pub(super) const FAILURES_TO_TELL: i64 = 5;
 const SIMULATED: &str = "the project is in simulation, so nothing was written; `trantor writes on` ends that";
 
 impl Core {
@@ -89,7 +91,7 @@ impl Core {
                 let errand = match self.sending(&entry) {
                     Err(error) if error.kind == ErrorKind::Failed => return Err(error),
                     Err(error) => {
-                        self.written(entry.id, Err(Fault::refused(error.message)))?;
+                        self.refuse_write(entry, &error.message)?;
                         continue;
                     }
                     Ok(errand) => errand,
@@ -149,28 +151,52 @@ impl Core {
                 (entry.result, entry.reason) = (written.url.clone().or(written.id.clone()), None);
                 self.close_write(entry, WriteState::Done, Some(written)).map(drop)
             }
-            // A yes is for now: it must not take effect hours later, when a token has been renewed.
-            Err(fault)
-                if fault.kind == FaultKind::Refused
-                    || (fault.kind == FaultKind::Auth && entry.approval.is_some()) =>
+            Err(fault) if fault.kind == FaultKind::Refused => self.refuse_write(entry, &fault.reason),
+            Err(fault) => self.put_off(entry, fault),
+        }
+    }
+
+    fn put_off(&mut self, mut entry: DiaryEntry, fault: Fault) -> Result<()> {
+        let (project, service) = (entry.project.clone(), entry.write.service());
+        let needs_person = match fault.kind {
+            FaultKind::Auth => entry.reason.as_ref() != Some(&fault.reason),
+            _ => entry.tries == FAILURES_TO_TELL,
+        };
+        if needs_person {
+            let text = format!("Writes to the {service} of {project} wait: {}", fault.reason);
+            self.escalate(self.notices_of(&project)?, text)?;
+        }
+        entry.retry_at = Some(fault.retry_at(entry.tries - 1, self.now));
+        self.store.save(&DiaryEntry { reason: Some(fault.reason.clone()), ..entry })?;
+        if fault.kind != FaultKind::Auth {
+            return Ok(());
+        }
+        // A yes is for now: it must not take effect hours later, when the token has been renewed.
+        self.withdraw_writes(&project, &fault.reason, |write| {
+            write.service() == service && write.is_irreversible()
+        })
+    }
+
+    /// Refuses the matching writes that are not on their way.
+    pub(super) fn withdraw_writes(
+        &mut self,
+        project: &Name,
+        reason: &str,
+        matching: impl Fn(&Write) -> bool,
+    ) -> Result<()> {
+        for entry in self.store.pending_writes()? {
+            if entry.project == *project && matching(&entry.write) && !self.memory.writing.contains(&entry.id)
             {
-                entry.reason = Some(fault.reason);
-                self.close_write(entry, WriteState::Refused, None).map(drop)
-            }
-            Err(fault) => {
-                if fault.kind == FaultKind::Auth && entry.reason.as_ref() != Some(&fault.reason) {
-                    let text = format!(
-                        "Writes to the {} of {} wait: {}",
-                        entry.write.service(),
-                        entry.project,
-                        fault.reason
-                    );
-                    self.escalate(self.notices_of(&entry.project)?, text)?;
-                }
-                entry.retry_at = Some(fault.retry_at(entry.tries - 1, self.now));
-                self.store.save(&DiaryEntry { reason: Some(fault.reason), ..entry })
+                self.refuse_write(entry, reason)?;
             }
         }
+        Ok(())
+    }
+
+    fn refuse_write(&mut self, entry: DiaryEntry, reason: &str) -> Result<()> {
+        self.wake_at(self.now);
+        self.close_write(DiaryEntry { reason: Some(reason.to_owned()), ..entry }, WriteState::Refused, None)
+            .map(drop)
     }
 
     pub(super) fn notices_of(&self, project: &Name) -> Result<ConversationId> {

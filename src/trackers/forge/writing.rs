@@ -9,8 +9,13 @@ const JOINER: char = '\u{2060}';
 
 /// An agent's words in a description or a comment, where they start no line and notify nobody.
 pub fn quoted(text: &str) -> String {
+    let set_off = |word: &str| {
+        let names_issue = word.contains("/issues/") || word.to_lowercase().starts_with("gh-");
+        if names_issue { format!("{JOINER}{word}") } else { word.to_owned() }
+    };
+    let text: String = text.trim().split_inclusive(char::is_whitespace).map(set_off).collect();
     let mut quote = String::from("> ");
-    let mut characters = text.trim().chars().peekable();
+    let mut characters = text.chars().peekable();
     while let Some(c) = characters.next() {
         let next = characters.peek().copied().unwrap_or(' ');
         match c {

@@ -122,7 +122,7 @@ impl Core {
 
     fn start_work_on(&mut self, tracker: &Tracker, ticket: &mut Ticket) -> Result<()> {
         let project = self.store.get::<Project>(&tracker.project)?;
-        let title = format!("{} {}", ticket.key, ticket.title).replace(['\r', '\0'], " ");
+        let title = ticket.card_title();
         let mut card =
             self.new_card(&project, None, Address::Engine, text::headline(&title, MAX_TITLE - 1))?;
         card.body =

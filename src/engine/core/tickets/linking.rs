@@ -59,15 +59,17 @@ impl Core {
     }
 
     pub(super) fn unlink_tracker(&mut self, tracker: Tracker) -> Result<Step> {
-        let mut unsent = self.store.pending_writes()?;
-        unsent.retain(|entry| entry.project == tracker.project && matches!(entry.write, Write::Tracker(_)));
-        if unsent.iter().any(|entry| self.memory.writing.contains(&entry.id)) {
+        let is_for_tracker = |write: &Write| matches!(write, Write::Tracker(_));
+        self.withdraw_writes(&tracker.project, "the tracker was unlinked", is_for_tracker)?;
+        if self
+            .store
+            .pending_writes()?
+            .iter()
+            .any(|entry| entry.project == tracker.project && is_for_tracker(&entry.write))
+        {
             return Err(Error::refused(
                 "a write to the tracker is on its way; try again after `trantor wait`",
             ));
-        }
-        for entry in unsent {
-            self.written(entry.id, Err(Fault::refused("the tracker was unlinked")))?;
         }
         self.store.save(&Tracker { linked: false, ..tracker.clone() })?;
         let TrackerLink { kind, target, .. } = &tracker.link;

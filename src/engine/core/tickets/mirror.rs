@@ -2,8 +2,6 @@
 
 use super::*;
 
-/// An outage is told to the person once it has lasted this many scans.
-const FAILURES_TO_TELL: i64 = 5;
 const MAX_BODY_BYTES: usize = 256 << 10;
 
 impl Core {
@@ -87,6 +85,7 @@ impl Core {
         self.store.save(&tracker)?;
         // Unless another scan was asked for meanwhile.
         self.watch(&tracker.project).due = watch.due.and(Some(due));
+        self.follow_cards(&tracker)?;
         merged.iter().try_for_each(|id| self.reached_base(&tracker, self.store.get(id)?))
     }
 
@@ -105,7 +104,7 @@ impl Core {
         }
         let needs_person = match fault.kind {
             FaultKind::Auth | FaultKind::Refused => is_new,
-            _ => tracker.failures == FAILURES_TO_TELL,
+            _ => tracker.failures == diary::FAILURES_TO_TELL,
         };
         // Whoever links a tracker sees its first scan fail.
         if needs_person && tracker.scanned_at.is_some() {
@@ -138,7 +137,7 @@ impl Core {
             let changed =
                 (&ticket.status, &ticket.labels, &ticket.assignee) != (&status.name, &labels, &assignee);
             if ticket.progress == Progress::Refused && (changed || ticket.is_abandoned(self.now)) {
-                (ticket.progress, ticket.refusal) = (Progress::Untouched, None);
+                ticket.requeue();
             }
             ticket = Ticket {
                 title: text::headline(&self.clean(title), 400),
@@ -182,7 +181,7 @@ impl Core {
             _ if before == status.stage => {}
             (Progress::Building, StatusKind::Done) => self.stop_work_on(tracker, ticket)?,
             (Progress::Cancelled | Progress::Dropped | Progress::Merged, StatusKind::Todo) => {
-                (ticket.progress, ticket.card) = (Progress::Untouched, None);
+                ticket.requeue();
             }
             _ => {}
         }

@@ -20,6 +20,10 @@ impl Core {
             let Some(card) = ticket.card.map(|id| self.store.get::<Card>(&id)).transpose()? else { continue };
             match (ticket.progress, card.status, card.landed) {
                 (Progress::Cancelled, ..) => self.advance(tracker, ticket, Progress::Building, None)?,
+                (Progress::Delivered, CardStatus::Done, _) => {
+                    let news = format!("The work was reverted. {QUEUE_AGAIN}");
+                    self.advance(tracker, ticket, Progress::Dropped, Some(news))?;
+                }
                 (_, CardStatus::Done, Some(commit)) => {
                     let Project { branch, base, gate, .. } = self.store.get(&card.project)?;
                     let tested = if gate.is_some() { "passed the tests and " } else { "" };
@@ -61,24 +65,12 @@ impl Core {
 
     /// The commit that landed for the ticket is in the base branch.
     pub(super) fn reached_base(&mut self, tracker: &Tracker, ticket: Ticket) -> Result<()> {
-        let Some(card) = ticket.card.filter(|_| ticket.progress == Progress::Delivered) else {
-            return Ok(());
-        };
-        let commit = self.store.get::<Card>(&card)?.landed.unwrap_or_default();
-        match self.store.is_reverted(&tracker.project, &commit)? {
-            true => self.advance(
-                tracker,
-                ticket,
-                Progress::Dropped,
-                Some(format!("The work was reverted. {QUEUE_AGAIN}")),
-            ),
-            false => self.close_ticket(tracker, ticket),
-        }
+        if ticket.progress == Progress::Delivered { self.close_ticket(tracker, ticket) } else { Ok(()) }
     }
 
     fn delivered(&mut self, tracker: &Tracker, ticket: Ticket, news: String) -> Result<()> {
         if let Some(to) = tracker.link.review.clone().filter(|_| ticket.stage != StatusKind::Done) {
-            self.write_as_engine(tracker, TicketWrite::Move { key: ticket.key.clone(), to })?;
+            self.write_as_engine(tracker, TicketWrite::Deliver { key: ticket.key.clone(), to })?;
         }
         self.advance(tracker, ticket, Progress::Delivered, Some(news))
     }
@@ -98,10 +90,16 @@ impl Core {
         news: Option<String>,
     ) -> Result<()> {
         let (key, card) = (ticket.key.clone(), ticket.card);
-        self.store.save(&Ticket { progress, ..ticket })?;
+        let mut ticket = Ticket { progress, ..ticket };
+        // Whoever closed its request has moved it back already.
+        let is_back = progress == Progress::Dropped && ticket.stage == StatusKind::Todo;
+        if is_back {
+            ticket.requeue();
+        }
+        self.store.save(&ticket)?;
         self.log_ticket(tracker, EventKind::TicketChanged, card, &format!("{key} is {progress}"))?;
         self.queue_changed(&tracker.project);
-        news.map_or(Ok(()), |text| {
+        news.filter(|_| !is_back).map_or(Ok(()), |text| {
             self.write_as_engine(tracker, TicketWrite::Comment { key, text: self.clean(text) })
         })
     }

@@ -46,8 +46,16 @@ impl Core {
                 .unwrap_or_default();
             return Err(Error::refused(format!("{key} is not in the queue: it is {}{way}", ticket.progress)));
         }
-        if !removed && ticket.progress == Progress::Refused {
-            (ticket.progress, ticket.refusal) = (Progress::Untouched, None);
+        match ticket.progress {
+            _ if removed => {}
+            Progress::Refused => ticket.requeue(),
+            Progress::Cancelled | Progress::Dropped if ticket.stage == StatusKind::Todo => ticket.requeue(),
+            _ if ticket.is_unclaimed() => {}
+            progress => {
+                return Err(Error::refused(format!(
+                    "{key} is {progress}; once its work has ended, moving it back to its first status queues it again"
+                )));
+            }
         }
         self.store.save(&Ticket { removed, ..ticket })?;
         let text = match self.sprint(&tracker)?.dependants().get(&key) {
