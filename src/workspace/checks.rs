@@ -67,6 +67,9 @@ impl Workspace {
             return Ok(Lint::Interrupted);
         };
         pane.say(Tone::Dim, &format!("{}\n", linted.last_lines()));
+        if !tree.path.join(".git").exists() {
+            return Err(super::Error::Deleted(tree.path));
+        }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
         let files = fields(&listed).map(lossy).collect();
         // Linters print the path that the kernel gives them.

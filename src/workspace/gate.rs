@@ -63,7 +63,7 @@ impl Workspace {
         let tree = self.tree_path(Slot::Gate);
         for _ in 0..2 {
             let verdict = self.run_in(Slot::Gate, commit, spec, pane.clone()).await;
-            if tree.exists() || matches!(verdict, Err(_) | Ok(Verdict::Interrupted)) {
+            if tree.join(".git").exists() || matches!(verdict, Err(_) | Ok(Verdict::Interrupted)) {
                 return verdict;
             }
         }

@@ -153,6 +153,10 @@ impl Core {
         if seat.driver != config.driver() {
             (seat.session, seat.model) = (None, None);
         }
+        // Its session remembers what the new role may not read.
+        if seat.role.has(Right::Read) && !role.has(Right::Read) {
+            seat.session = None;
+        }
         if !config.driver().has_disk() && self.store.card_in_hand(&seat.address)?.is_some() {
             return Err(Error::refused(cannot_build(&seat.address)));
         }

@@ -30,7 +30,10 @@ impl Core {
     }
 
     fn new_review(&self, card: &Card, state: ReviewState) -> Result<Review> {
-        let author = card.seat.as_ref().map(|seat| self.store.seat_at(seat)).transpose()?.flatten();
+        // A swap since its hand-in has changed its seat, and not its author.
+        let built = self.store.moves_of(card.id)?.into_iter().rfind(|step| step.status == CardStatus::Doing);
+        let author = built.and_then(|step| step.seat).or(card.seat.clone());
+        let author = author.map(|seat| self.store.seat_at(&seat)).transpose()?.flatten();
         Ok(Review {
             id: card.id,
             state,

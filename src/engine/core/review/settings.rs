@@ -56,6 +56,13 @@ impl Core {
         if !settings.peer {
             self.release_reviews(&project.id)?;
         }
+        // A running gate has the settings as they were when it started.
+        for landing in self.store.open_landings()? {
+            if landing.project == project.id && landing.state == LandingState::Gating && landing.card.is_some() {
+                self.effects.push(Effect::StopGate(landing.id));
+                self.store.save(&Landing { state: LandingState::Queued, ..landing })?;
+            }
+        }
         self.store.save(&Project { paused: None, ..project })?;
         Ok(settings)
     }
