@@ -201,3 +201,27 @@ fn the_persons_comments_reach_the_seat_wherever_the_card_is() {
     assert!(world.run(&["review", "changes", &id]).exits(2).contains("say what should change"));
     assert!(world.run(&["review", "changes", &id, "--at", "1.txt", "Why"]).exits(2).contains("PATH:LINE"));
 }
+
+#[test]
+fn a_gate_under_way_takes_up_new_settings_and_a_swap_does_not_change_whose_work_is_reviewed() {
+    let world = reviewed();
+    let (entered, leave) = (world.fifo("entered"), world.fifo("leave"));
+    let waits_once = r#"[ -e "$SHARED/free" ] || { echo > "$SHARED/entered"; read line < "$SHARED/leave"; }"#;
+    world.ok(&["init", "--gate", waits_once]);
+    world.up("claude-a", BUILD);
+    world.up("claude-b", &both("true", APPROVE));
+    world.up("gemini-a", &both("true", APPROVE));
+    world.seat("gpt", "true");
+    let id = add(&world, "Write it", "claude-a");
+    entered.receive();
+    world.ok(&["swap", "claude-a", "gpt"]);
+    world.ok(&["review", "set", "--lint", r#"touch "$SHARED/linted""#]);
+    entered.receive();
+    std::fs::write(world.shared.join("free"), "").unwrap();
+    leave.send("");
+    world.settle();
+
+    assert_eq!(standing(&world, &id), "done 0");
+    assert_eq!(["claude-b", "gemini-a"].map(|seat| turns_of(&world, seat)), [0, 1]);
+    assert!(world.shared.join("linted").exists());
+}

@@ -42,3 +42,17 @@ fn a_client_is_made_on_its_own_once() {
         assert!(rig.call(Caller::Person, None, add(taken)).is_err());
     }
 }
+
+#[test]
+fn a_seat_that_may_no_longer_read_content_forgets_its_session() {
+    let mut rig = Rig::new("");
+    rig.project("acme", "shop");
+    let address: Address = rig.seat("shop", "claude", Role::Manager).parse().unwrap();
+    let seat = |rig: &mut Rig| rig.step(|core| core.store.seat_at(&address)).unwrap().unwrap();
+    let remembering = Seat { session: Some("cards and diffs".into()), ..seat(&mut rig) };
+    rig.step(|core| core.store.save(&remembering)).unwrap();
+    rig.seat("shop", "claude", Role::Scribe);
+    assert!(seat(&mut rig).session.is_some());
+    rig.seat("shop", "claude", Role::Analyst);
+    assert_eq!(seat(&mut rig).session, None);
+}
