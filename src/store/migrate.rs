@@ -10,16 +10,7 @@ use crate::model::{Error, Result};
 /// The format version is the number of these that have run.
 pub const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0001_initial.sql"),
-    concat!(
-        include_str!("../../migrations/draft/sessions.sql"),
-        include_str!("../../migrations/draft/indexes.sql"),
-        include_str!("../../migrations/draft/diary.sql"),
-        include_str!("../../migrations/draft/tickets.sql"),
-        include_str!("../../migrations/draft/forge.sql"),
-        include_str!("../../migrations/draft/review.sql"),
-        include_str!("../../migrations/draft/staff.sql"),
-        include_str!("../../migrations/draft/faults.sql")
-    ),
+    include_str!("../../migrations/0002_tickets_forges_review.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {

@@ -58,7 +58,10 @@ impl Core {
         }
         // A running gate has the settings as they were when it started.
         for landing in self.store.open_landings()? {
-            if landing.project == project.id && landing.state == LandingState::Gating && landing.card.is_some() {
+            if landing.project == project.id
+                && landing.state == LandingState::Gating
+                && landing.card.is_some()
+            {
                 self.effects.push(Effect::StopGate(landing.id));
                 self.store.save(&Landing { state: LandingState::Queued, ..landing })?;
             }
