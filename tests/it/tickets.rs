@@ -309,6 +309,12 @@ fn a_scribe_closes_opens_and_comments_once_even_when_its_turn_is_retried() {
     assert_eq!((&*tickets[1].title, tickets[1].labels.len()), ("Found a leak", 0));
     assert_eq!(world.read("said").matches("Done: ").count(), 3);
     assert!(!world.read("said").contains(tracker.token()));
+
+    world.configure("[seats.keyed]\ndriver = \"command\"\ncommand = [\"true\"]\nkeys = [\"TRACKER_TOKEN\"]");
+    world.ok(&["up", "keyed"]);
+    world.ok(&["send", "keyed", "go"]);
+    world.settle();
+    assert!(world.ok(&["why", "keyed"]).contains("a tracker's token, which no seat gets"));
 }
 
 #[test]

@@ -209,7 +209,7 @@ impl Core {
             .config
             .profile(&seat.profile)
             .ok_or_else(|| Error::refused(self.home.no_profile(&seat.profile)))?;
-        self.refuse_forge_token(&profile.keys)?;
+        self.refuse_service_token(&profile.keys)?;
         let project =
             seat.project.as_ref().map(|id| self.project_for(id, card.map(|card| card.id))).transpose()?;
         let mut neighbours = self.store.projects()?;

@@ -165,3 +165,24 @@ fn an_open_request_moves_with_its_project() {
     new.ok(&["approve", &text(&approval["id"])]);
     assert_eq!(new.json(&["card", "show", "2"])["request"]["state"], "merged");
 }
+
+#[test]
+fn a_request_that_someone_merged_into_another_branch_counts_as_closed() {
+    let shop @ Shop { forge, .. } = &Shop::with_a_request(Kind::Github);
+    forge.git(&["branch", "release", "main"]);
+    forge.retarget(FIRST, "release");
+    forge.end(FIRST, Fate::Merged);
+    shop.sync();
+    assert_eq!(shop.request("1")["state"], "closed");
+    assert!(shop.inbox().contains("merged into release and not into main"));
+}
+
+#[test]
+fn moving_to_a_newer_base_takes_no_turn_and_spends_no_round() {
+    let shop @ Shop { world, forge } = &Shop::with_a_request(Kind::Github);
+    forge.site().wants_newest_base = true;
+    forge.commit(world, "main", "other", "theirs\n");
+    shop.sync();
+    assert_eq!((forge.pushes(), world.items(&["turns"]).len()), (2, 1));
+    assert_eq!(shop.request("1")["rounds"], 0);
+}

@@ -237,13 +237,18 @@ impl Core {
         Ok(false)
     }
 
-    pub(super) fn refuse_forge_token(&self, keys: &[String]) -> Result<()> {
+    pub(super) fn refuse_service_token(&self, keys: &[String]) -> Result<()> {
         for key in keys {
-            if self.store.is_forge_secret(key)? {
-                return Err(Error::refused(format!(
-                    "its keys in config.toml name {key}, a forge's token, which no seat gets; take it out"
-                )));
-            }
+            let holder = match self.store.is_forge_secret(key)? {
+                true => "forge",
+                false if self.store.trackers(&Within::All)?.iter().any(|one| one.link.secret == *key) => {
+                    "tracker"
+                }
+                false => continue,
+            };
+            return Err(Error::refused(format!(
+                "its keys in config.toml name {key}, a {holder}'s token, which no seat gets; take it out"
+            )));
         }
         Ok(())
     }
@@ -315,7 +320,7 @@ impl Core {
         })
     }
 
-    /// One more failure after `earlier`. The person hears once of one that only they can end.
+    /// One more failure after `earlier`. The person hears once of one that only they can end, or that lasts.
     fn set_back(
         &mut self,
         project: &Name,
@@ -327,7 +332,9 @@ impl Core {
         const LONG: i64 = 6;
         let is_news = earlier.as_ref().is_none_or(|earlier| earlier.fault != fault);
         let failures = earlier.map_or(0, |earlier| earlier.failures + 1);
-        if is_news && needs_person(&fault) {
+        if (is_news && needs_person(&fault))
+            || (!needs_person(&fault) && failures + 1 == diary::FAILURES_TO_TELL)
+        {
             let text = format!("{what}: {}\n`trantor forge sync` tries again now.", fault.reason);
             self.escalate(self.notices_of(project)?, text)?;
         }

@@ -9,6 +9,8 @@ use crate::trackers::forge::{Comment, Seen, Standing, red_key};
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 /// How long after a push a forge may show the old commit, or no pipeline.
 const SETTLING: Duration = Duration::from_secs(15 * 60);
+/// A pipeline that runs for longer has probably no runner, or waits for someone.
+const STUCK: Duration = Duration::from_secs(2 * 3600);
 const MAX_ROUNDS: i64 = 5;
 const COMMENT_BYTES: usize = 8000;
 /// Any more wait for the next round.
@@ -102,6 +104,9 @@ impl Core {
         diff: Option<String>,
     ) -> Result<()> {
         let (id, remote) = (request.id, &seen.remote);
+        if remote.state == RequestState::Merged && remote.base != request.base {
+            return self.merged_elsewhere(request, &remote.base);
+        }
         if remote.state != RequestState::Open {
             return self.request_ended(request, remote.state);
         }
@@ -148,6 +153,8 @@ impl Core {
                     (true, true) => "its pipeline is red",
                     (true, false) => "its base branch has moved on",
                 };
+                // Moving to the newest base costs no turn.
+                request.rounds += i64::from(feedback.is_some() || remote.standing == Standing::Conflict);
                 return self.send_request_back(request, card, cause, feedback);
             }
             format!("it has gone back {MAX_ROUNDS} times and there is more to mend; {again}")
@@ -157,6 +164,10 @@ impl Core {
             format!("its pipeline is red, and its seat found nothing to change; {again}")
         } else if state == PipelineState::Unknown && !settling {
             "no pipeline has given a verdict on it, and Trantor merges nothing without one".to_owned()
+        } else if state == PipelineState::Running && request.pushed_at.is_some_and(|at| at + STUCK < self.now)
+        {
+            "its pipeline has no verdict two hours after the push; see on the forge what it waits for"
+                .to_owned()
         } else {
             request.trouble = None;
             if state == PipelineState::Green {
@@ -179,7 +190,10 @@ impl Core {
                 card.id
             )));
         }
-        let request = MergeRequest { upload: Upload::Settled, rounds: 0, ..request };
+        let merges_it =
+            |write: &Write| matches!(write, Write::Forge(ForgeWrite::Merge(merge)) if merge.card == card.id);
+        self.withdraw_writes(&card.project, "the person asks for changes", merges_it)?;
+        let request = MergeRequest { upload: Upload::Settled, rounds: 1, ..self.store.get(&card.id)? };
         let feedback = Some(comments.to_owned());
         self.send_request_back(request, card.clone(), "the person asks for changes", feedback).map(|()| true)
     }
@@ -194,7 +208,7 @@ impl Core {
         feedback: Option<String>,
     ) -> Result<()> {
         self.withdraw_offer(&mut request, cause)?;
-        (request.rounds, request.start) = (request.rounds + 1, None);
+        request.start = None;
         (request.feedback, request.trouble) = (feedback, None);
         let details = request.feedback.as_ref().map(|text| format!("\n{text}")).unwrap_or_default();
         self.request_changed(&request, &format!("its merge request is back: {cause}{details}"))?;
@@ -234,6 +248,20 @@ impl Core {
             }
         }
         text
+    }
+
+    /// Its work is not in the base branch, so for its ticket and its dependants it was closed.
+    fn merged_elsewhere(&mut self, request: MergeRequest, branch: &str) -> Result<()> {
+        if request.state != RequestState::Closed {
+            let text = format!(
+                "The request of card #{} was merged into {} and not into {}, so it counts as closed.",
+                request.id,
+                text::headline(branch, 100),
+                request.base
+            );
+            self.escalate(self.store.get::<Card>(&request.id)?.conversation, text)?;
+        }
+        self.request_ended(request, RequestState::Closed)
     }
 
     fn reopened(&mut self, mut request: MergeRequest) -> Result<()> {

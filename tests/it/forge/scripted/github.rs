@@ -111,8 +111,13 @@ fn about_pull(
     Ok(match (request.method.as_str(), kind, path) {
         ("GET", "pulls", []) => {
             let mut json = pull(site, &found);
-            json["mergeable_state"] =
-                if site.merged_tree(&found).is_some() { "clean" } else { "dirty" }.into();
+            let is_behind = || site.git(&["merge-base", "--is-ancestor", &found.base, &found.head]).is_none();
+            json["mergeable_state"] = match site.merged_tree(&found) {
+                None => "dirty",
+                Some(_) if site.wants_newest_base && is_behind() => "behind",
+                Some(_) => "clean",
+            }
+            .into();
             Response::ok(json)
         }
         ("GET", "pulls", ["reviews"]) => {

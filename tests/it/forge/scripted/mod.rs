@@ -84,6 +84,8 @@ pub struct Site {
     pipelines: Vec<Pipeline>,
     /// The repository's rules forbid merge commits, or on GitLab want an approval first.
     pub is_strict: bool,
+    /// GitHub merges only what is built on the newest commit of the base.
+    pub wants_newest_base: bool,
 }
 
 impl Site {
@@ -180,8 +182,14 @@ impl ScriptedForge {
         let repository = root.join("acme/shop.git");
         world.git(&["clone", "-q", "--bare", "--no-hardlinks", ".", repository.to_str().unwrap()]);
         let door = Door::open(root, service.url(), kind);
-        let site =
-            Site { url: door.url(), repository, pulls: Vec::new(), pipelines: Vec::new(), is_strict: false };
+        let site = Site {
+            url: door.url(),
+            repository,
+            pulls: Vec::new(),
+            pipelines: Vec::new(),
+            is_strict: false,
+            wants_newest_base: false,
+        };
         let site = Arc::new(Mutex::new(site));
         service.with(|state| state.url = door.url());
         let served = site.clone();
@@ -243,6 +251,10 @@ impl ScriptedForge {
     }
 
     /// As someone does on the forge's own pages.
+    pub fn retarget(&self, number: u64, base: &str) {
+        self.site().pull(&number.to_string()).unwrap().base = base.to_owned();
+    }
+
     pub fn end(&self, number: u64, fate: Fate) {
         match fate {
             Fate::Merged => drop(self.site().merge(&number.to_string(), true).unwrap()),
