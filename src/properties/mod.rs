@@ -6,6 +6,7 @@
 mod files;
 mod frames;
 mod names;
+mod review;
 mod streams;
 mod texts;
 

@@ -24,14 +24,14 @@ fn each_role_is_offered_its_tools_and_no_others() {
         let proposes = !matches!(role, Role::Worker | Role::Analyst);
         let own = match role {
             Role::Worker => "",
-            Role::Analyst => " forge_requests projects inspect",
-            Role::Infra => " forge_requests projects inspect probe",
+            Role::Analyst => " projects inspect",
+            Role::Infra => " projects inspect probe",
             Role::Devops => " forge_requests forge_pipeline forge_merge forge_run projects inspect",
-            Role::Manager => " tickets queue queue_propose forge_requests projects inspect route",
+            Role::Manager => " tickets queue queue_propose projects inspect route",
             Role::Scribe => {
-                " tickets queue ticket_close ticket_open ticket_comment forge_requests forge_tag review projects inspect"
+                " tickets queue ticket_close ticket_open ticket_comment forge_tag review projects inspect"
             }
-            Role::Crew | Role::Orchestrator => " tickets queue forge_requests review",
+            Role::Crew | Role::Orchestrator => " tickets queue review",
         };
         let expected = format!(
             "{expected} status contracts wait{}{} handoff{own}",

@@ -17,6 +17,8 @@ mod linear;
 pub mod link;
 pub mod marks;
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;
 
 use std::sync::Arc;

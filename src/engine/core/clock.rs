@@ -44,6 +44,13 @@ impl Core {
                 self.store.save(&Seat { retry_at: Some(time - by), ..seat })?;
             }
         }
+        for entry in self.store.pending_writes()? {
+            self.store.save(&DiaryEntry { retry_at: entry.retry_at.map(|time| time - by), ..entry })?;
+        }
+        for tracker in self.store.trackers(&Within::All)? {
+            self.store
+                .save(&Tracker { quiet_until: tracker.quiet_until.map(|time| time - by), ..tracker })?;
+        }
         Ok(())
     }
 }
@@ -60,6 +67,11 @@ impl Memory {
             Occupation::HandingOff(due) => Some(due),
             _ => None,
         });
-        turns.chain(handoffs).chain(self.unreachable.values_mut()).chain(self.sessions.spans())
+        let services = self.tickets.spans().chain(self.forge.spans());
+        turns
+            .chain(handoffs)
+            .chain(self.unreachable.values_mut())
+            .chain(self.sessions.spans())
+            .chain(services)
     }
 }

@@ -335,11 +335,11 @@ impl Runtime {
     /// Ends the processes first, and needs neither the queue nor free disk space to do it.
     async fn kill(self: &Arc<Self>) -> Result<Value> {
         let switch = self.switch.lock().await;
-        let _pulling = self.pulling.write().await;
+        let pulling = self.pulling.write().await;
         let marked = switch.set(true);
         self.launcher.halt().await;
         let marked = marked.and_then(|()| switch.sync());
-        drop(switch);
+        drop((pulling, switch));
         self.revision.send_modify(|revision| *revision += 1);
         let runtime = self.clone();
         let recorded = tokio::spawn(async move { runtime.insist(Report::Killed).await });

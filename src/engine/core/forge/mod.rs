@@ -133,6 +133,13 @@ pub(super) struct ForgeMemory {
     next_look: BTreeMap<Name, Time>,
 }
 
+impl ForgeMemory {
+    pub(super) fn spans(&mut self) -> impl Iterator<Item = &mut Time> {
+        let setbacks = self.unfetched.values_mut().chain(self.unseen.values_mut());
+        setbacks.map(|setback| &mut setback.retry_at).chain(self.next_look.values_mut())
+    }
+}
+
 /// A run of failures to read from a forge.
 #[derive(Clone)]
 struct Setback {

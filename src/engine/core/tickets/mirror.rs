@@ -26,9 +26,7 @@ impl Core {
     /// When the next scan may start, if that is not now.
     fn scan_waits_until(&self, tracker: &Tracker) -> Option<Time> {
         let due = self.memory.tickets.watches.get(&tracker.project).and_then(|watch| watch.due);
-        // A clock that was set back must not put the scan off.
-        let latest = self.now + Duration::from_secs(u64::from(tracker.link.scan_seconds).max(600));
-        due.filter(|due| *due <= latest).max(tracker.quiet_until).filter(|time| *time > self.now)
+        due.max(tracker.quiet_until).filter(|time| *time > self.now)
     }
 
     pub(super) fn is_scanning(&self, tracker: &Tracker) -> bool {

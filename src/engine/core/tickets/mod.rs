@@ -55,6 +55,12 @@ pub(super) struct TicketMemory {
     watches: BTreeMap<Name, Watch>,
 }
 
+impl TicketMemory {
+    pub(super) fn spans(&mut self) -> impl Iterator<Item = &mut Time> {
+        self.watches.values_mut().filter_map(|watch| watch.due.as_mut())
+    }
+}
+
 #[derive(Clone, Default)]
 struct Watch {
     /// `None` is at once.
