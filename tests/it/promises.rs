@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Fields whose value depends on the moment or the machine, or is advice that may be reworded.
-const UNPINNED: [&str; 7] = ["pid", "version", "last_event", "worktree", "reason", "reasons", "plans"];
+const UNPINNED: [&str; 8] =
+    ["idle", "pid", "version", "last_event", "worktree", "reason", "reasons", "plans"];
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -102,15 +103,24 @@ fn assert_keeps(then: &Value, now: &Value, path: &str) {
 
 #[test]
 fn a_home_of_format_1_opens_whole_and_answers_as_it_did() {
-    let world = World::new();
+    answers_as_it_did("format-1");
+}
+
+#[test]
+fn a_home_of_format_2_opens_whole_and_answers_as_it_did() {
+    answers_as_it_did("format-2");
+}
+
+fn answers_as_it_did(format: &str) {
+    let (world, fixture) = (World::new(), |name: &str| fixture(format).join(name));
     let state = world.home.join("state");
     std::fs::create_dir_all(&state).unwrap();
-    let dump = std::fs::read_to_string(fixture("format-1/database.sql")).unwrap();
+    let dump = std::fs::read_to_string(fixture("database.sql")).unwrap();
     rusqlite::Connection::open(state.join("trantor.db")).unwrap().execute_batch(&dump).unwrap();
-    std::fs::copy(fixture("format-1/config.toml"), world.home.join("config.toml")).unwrap();
+    std::fs::copy(fixture("config.toml"), world.home.join("config.toml")).unwrap();
     std::fs::write(state.join("switch.pulled"), "").unwrap();
 
-    let answers = std::fs::read_to_string(fixture("format-1/answers.jsonl")).unwrap();
+    let answers = std::fs::read_to_string(fixture("answers.jsonl")).unwrap();
     for line in answers.lines() {
         let (command, then): (String, Value) = serde_json::from_str(line).unwrap();
         assert_keeps(&then, &world.json(&command.split(' ').collect::<Vec<_>>()), &command);

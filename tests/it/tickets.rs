@@ -227,11 +227,11 @@ fn the_person_moves_a_ticket_to_the_trackers_own_destinations() {
     let (world, tracker) = project(Kind::Jira, &["Paint"]);
     link(&world, &tracker, &[]);
     world.ok(&["writes", "on", "--yes"]);
-    assert!(column(&world.items(&["ticket", "move", "1"]), "name").contains(&"In Review".to_owned()));
-    world.ok(&["ticket", "move", "shop-1", "In Review"]);
+    assert!(column(&world.items(&["ticket", "move", "1"]), "name").contains(&"In Progress".to_owned()));
+    world.ok(&["ticket", "move", "shop-1", "In Progress"]);
     assert_eq!(
         (tracker.ticket("SHOP-1").status, &ticket(&world, "1")["status"]),
-        (Status::Review, &json!("In Review"))
+        (Status::Doing, &json!("In Progress"))
     );
     assert!(refusal(&world, &["ticket", "move", "1", "Nowhere"]).contains("Not done"));
 }
