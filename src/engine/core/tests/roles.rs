@@ -222,7 +222,7 @@ fn variants<T: serde::de::DeserializeOwned + std::fmt::Debug>(prefix: &str) -> V
 }
 
 fn theirs() -> Target {
-    Target { project: "forge".into(), seat: "bot:forge".into(), number: 1 }
+    Target { project: "smithy".into(), seat: "bot:smithy".into(), number: 1 }
 }
 
 fn nothing() -> Target {
@@ -232,10 +232,10 @@ fn nothing() -> Target {
 /// The client `globex` has row 1 of everything. Returns a running turn of `role` at `acme`.
 fn two_clients(role: Role) -> (Rig, Caller) {
     let mut rig = Rig::new("");
-    rig.project("globex", "forge");
-    let lead = rig.seat("forge", "bot", Role::Orchestrator);
+    rig.project("globex", "smithy");
+    let lead = rig.seat("smithy", "bot", Role::Orchestrator);
     rig.step(|core| {
-        core.start_goal(&name("forge"), "globex secret".into(), name("bot"), false, &[])?;
+        core.start_goal(&name("smithy"), "globex secret".into(), name("bot"), false, &[])?;
         core.begin_planning(GoalId(1))
     })
     .unwrap();
@@ -249,7 +249,7 @@ fn two_clients(role: Role) -> (Rig, Caller) {
 
     let target = ProbeTarget::Command { command: vec!["true".into()], keys: Vec::new() };
     let recipe = Recipe { about: "globex secret".into(), target, seconds: 1 };
-    let probe = StaffCommand::ProbeAdd { client: Some(name("globex")), name: name("forge"), recipe };
+    let probe = StaffCommand::ProbeAdd { client: Some(name("globex")), name: name("smithy"), recipe };
     rig.person::<view::staff::Probe>(Command::Staff(probe));
 
     rig.project("acme", "shop");
@@ -388,7 +388,7 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         format!("{:?} {}", error.kind, echoed.replace(&target.number.to_string(), "1"))
                     }
                 };
-                assert!(!answer.contains("globex") && !answer.contains("forge"), "{role} {label}: {answer}");
+                assert!(!answer.contains("globex") && !answer.contains("smithy"), "{role} {label}: {answer}");
                 format!("{label}: {answer}")
             };
             commands(&target).into_iter().map(answer).collect::<Vec<_>>()
@@ -404,7 +404,7 @@ fn who_may_address_whom_follows_from_role_and_client() {
     let mut rig = Rig::new("");
     rig.project("acme", "shop");
     rig.project("acme", "till");
-    rig.project("globex", "forge");
+    rig.project("globex", "smithy");
     let roles = [
         Role::Orchestrator,
         Role::Crew,
@@ -414,7 +414,7 @@ fn who_may_address_whom_follows_from_role_and_client() {
         Role::Scribe,
         Role::Analyst,
     ];
-    for project in ["shop", "till", "forge"] {
+    for project in ["shop", "till", "smithy"] {
         for (number, role) in (1..).zip(roles) {
             rig.seat(project, &format!("bot-{number}"), role);
         }
