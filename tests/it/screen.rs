@@ -26,9 +26,11 @@ fn a_newcomer_goes_from_a_goal_to_a_merge_without_leaving_the_screen() {
 fn a_card_is_added_moved_and_cancelled_by_keyboard() {
     let world = World::new();
     let mut terminal = Terminal::attach(&world, 80, 24);
-    terminal.press("aPaint the shed\rL").shows("Doing 1");
+    terminal.press("aPaint the shed\r").shows("To do 1");
+    terminal.press("L").shows("Doing 1");
     assert_eq!(world.json(&["card", "show", "1"])["status"], "doing");
-    terminal.press("Hxy").shows("Cancelled 1");
+    terminal.press("H").shows("To do 1");
+    terminal.press("xy").shows("Cancelled 1");
     assert_eq!(world.json(&["card", "show", "1"])["status"], "cancelled");
 }
 
