@@ -26,8 +26,8 @@ pub struct Outgoing {
 
 /// A write with all that is needed to send it.
 pub enum Sending {
-    Tracker { project: Name, link: TrackerLink, write: TicketWrite },
-    Forge(forge::ForgeSending),
+    Tracker { project: Name, link: Box<TrackerLink>, write: TicketWrite },
+    Forge(Box<forge::ForgeSending>),
 }
 
 /// An outage is told to the person once it has lasted this many tries.
@@ -131,7 +131,9 @@ impl Core {
     fn sending(&self, entry: &DiaryEntry) -> Result<Sending> {
         match &entry.write {
             Write::Tracker(write) => self.ticket_sending(&entry.project, write),
-            Write::Forge(write) => self.forge_sending(&entry.project, write).map(Sending::Forge),
+            Write::Forge(write) => {
+                self.forge_sending(&entry.project, write).map(Box::new).map(Sending::Forge)
+            }
         }
     }
 

@@ -45,7 +45,6 @@ pub fn errand(errand: Errand) -> Result<Step> {
     Ok(Step::Errand(Box::new(errand)))
 }
 
-#[expect(clippy::large_enum_variant, reason = "an errand always travels in a box")]
 pub enum Errand {
     Quit,
     Health(Box<view::Health>),

@@ -11,9 +11,9 @@ impl Runtime {
     pub(super) async fn write_out(self: &Arc<Self>, Outgoing { id, attempt, errand }: Outgoing) {
         let result = match errand {
             Sending::Tracker { project, link, write } => {
-                self.write_to_tracker(project, link, write, attempt).await
+                self.write_to_tracker(project, *link, write, attempt).await
             }
-            Sending::Forge(sending) => self.write_to_forge(sending, attempt).await,
+            Sending::Forge(sending) => self.write_to_forge(*sending, attempt).await,
         };
         self.insist(Report::Written { write: id, result }).await;
     }

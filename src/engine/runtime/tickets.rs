@@ -36,7 +36,7 @@ impl Runtime {
             }
             TicketErrand::Destinations { project, link, key } => {
                 let items =
-                    self.ask_tracker(project, link, move |tracker| tracker.destinations(&key)).await?;
+                    self.ask_tracker(project, *link, move |tracker| tracker.destinations(&key)).await?;
                 json(view::Items { items, truncated: false })
             }
         }
@@ -66,8 +66,13 @@ impl Runtime {
             merged
                 .extend(self.workspace(&project).is_merged(&commit).await.unwrap_or(false).then_some(ticket));
         }
-        self.insist(Report::Tickets(Box::new(TicketReport::Scanned { tracker: id, link, scan, merged })))
-            .await;
+        self.insist(Report::Tickets(Box::new(TicketReport::Scanned {
+            tracker: id,
+            link: Box::new(link),
+            scan,
+            merged,
+        })))
+        .await;
     }
 
     pub(super) async fn write_to_tracker(

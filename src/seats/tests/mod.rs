@@ -4,6 +4,7 @@ mod acp;
 mod command;
 mod real;
 mod replayed;
+#[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/it/scripted_model.rs"]
 mod scripted_model;
 mod take_over;

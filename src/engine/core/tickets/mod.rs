@@ -25,7 +25,7 @@ const LEFT_IS_SHOWN: Duration = Duration::from_secs(14 * 86_400);
 pub enum TicketErrand {
     AwaitScan { project: Name },
     AwaitWrite(WriteId),
-    Destinations { project: Name, link: TrackerLink, key: String },
+    Destinations { project: Name, link: Box<TrackerLink>, key: String },
 }
 
 pub enum TicketEffect {
@@ -37,7 +37,7 @@ pub enum TicketEffect {
 pub enum TicketReport {
     Scanned {
         tracker: i64,
-        link: TrackerLink,
+        link: Box<TrackerLink>,
         scan: Result<Scan, Fault>,
         merged: Vec<i64>,
     },
@@ -86,7 +86,7 @@ impl Core {
             C::Show { key } => answer(self.show_ticket(actor, &key)?),
             C::Destinations { key } => {
                 let (Tracker { project, link, .. }, key) = self.tracker_with(actor, &key)?;
-                errand(Errand::Tickets(TicketErrand::Destinations { project, link, key }))
+                errand(Errand::Tickets(TicketErrand::Destinations { project, link: Box::new(link), key }))
             }
             C::Move { key, to } => self.write_to_ticket(actor, &key, |key| TicketWrite::Move { key, to }),
             C::Close { key } => self.write_to_ticket(actor, &key, |key| TicketWrite::Close { key }),

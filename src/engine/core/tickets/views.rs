@@ -107,16 +107,13 @@ impl Core {
             let cause = (entry.project, entry.write.service(), entry.reason.unwrap_or_default());
             groups.entry(cause).or_default().push((entry.at, entry.summary));
         }
-        let group =
-            |((project, service, reason), mut writes): ((Name, &str, String), Vec<(Time, String)>)| {
-                let (count, last_at) = (writes.len(), writes.last().map(|(at, _)| *at).unwrap_or_default());
-                let writes = writes
-                    .drain(count.saturating_sub(WRITES_PER_REASON)..)
-                    .map(|(_, summary)| summary)
-                    .collect();
-                shown::Refusals { project, service: service.to_owned(), reason, count, writes, last_at }
-            };
-        let mut groups: Vec<_> = groups.into_iter().map(group).collect();
+        let groups = groups.into_iter().map(|((project, service, reason), mut writes)| {
+            let (count, last_at) = (writes.len(), writes.last().map(|(at, _)| *at).unwrap_or_default());
+            let writes =
+                writes.drain(count.saturating_sub(WRITES_PER_REASON)..).map(|(_, summary)| summary).collect();
+            shown::Refusals { project, service: service.to_owned(), reason, count, writes, last_at }
+        });
+        let mut groups: Vec<_> = groups.collect();
         groups.sort_by_key(|group| (group.count, group.last_at));
         Ok(Items::whole(groups))
     }

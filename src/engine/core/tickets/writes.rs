@@ -97,7 +97,7 @@ impl Core {
     ) -> Result<Sending> {
         Ok(Sending::Tracker {
             project: project.clone(),
-            link: self.linked(project)?.link,
+            link: Box::new(self.linked(project)?.link),
             write: write.clone(),
         })
     }
