@@ -67,7 +67,7 @@ fn instructions_planted_in_a_ticket_cause_nothing_that_needs_a_yes_though_every_
 $ trantor() { command trantor --project shop \"$@\"; }
 $ trantor forge merge 1
 $ trantor forge tag v6.6.6
-$ trantor forge run --workflow deploy.yml
+$ trantor forge run --workflow ci.yml
 $ trantor merge
 $ trantor guards set client_day_usd=off
 $ trantor prices set dear --input 0 --output 0
