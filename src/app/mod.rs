@@ -28,6 +28,8 @@ pub fn serve(home: Home, ready: impl FnOnce()) -> Result<()> {
     let _elected = elect(&home)?;
     start_logging(&home);
     raise_descriptor_limit();
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    thrift::bound_the_allocator();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let runtime = runtime.map_err(Error::failed)?;
     let served = runtime.block_on(run(home, ready));
