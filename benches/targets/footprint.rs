@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::Run;
 use crate::support::prose::Prose;
-use crate::support::{Hub, Line, Rig, Samples, Socket, Target, Terminal, Tmux, Unit, letter, process};
+use crate::support::{Hub, Line, Rig, Scratch, Socket, Target, Terminal, Tmux, Unit, letter, process};
 
 /// Longer than the runtimes on either side keep a spare thread.
 const REST: Duration = Duration::from_secs(13);
@@ -82,34 +82,31 @@ pub fn idle(run: &Run) -> Vec<Line> {
 
 pub fn endurance(run: &Run) -> Vec<Line> {
     const SEATS: usize = 200;
-    let (rig, rounds) =
-        (Rig::new(), run.size(if run.long { 100_000 } else { 8_000 }).div_ceil(4 * SEATS) * 4);
+    let rig = Rig::within(Scratch::with_files(1));
+    let rounds = run.size(if run.long { 100_000 } else { 8_000 }).div_ceil(4 * SEATS);
     rig.run(&["guards", "set", "client_day_turns=off"]);
     // Enough to fill each pane's scrollback in the first quarter.
     let mut prose = Prose::new(3);
-    let lines: String = (0..(10_000 / rounds).max(20)).map(|_| prose.words(2) + "\n").collect();
+    let lines: String = (0..2500 / rounds).map(|_| prose.words(2) + "\n").collect();
     let seats = rig.seat(SEATS, &format!("echo '{lines}'"), 16);
     let socket = rig.connect();
-    let gauges: [(_, _, fn(u32) -> f64); 3] = [
-        ("Memory", Unit::Bytes, process::resident_bytes),
-        ("Threads", Unit::Count, process::threads),
-        ("Descriptors", Unit::Count, process::descriptors),
-    ];
-    let mut readings = Vec::new();
-    for _ in 0..rounds {
-        round(&socket, &seats);
-        socket.call(json!({ "MarkRead": {} }));
-        readings.push(gauges.map(|(.., read)| read(socket.pid)));
-    }
-    let turns = rounds * SEATS;
+    let quarters = [1, 2, 3, 4].map(|quarter| {
+        for _ in 0..rounds {
+            round(&socket, &seats);
+            socket.call(json!({ "MarkRead": {} }));
+        }
+        std::thread::sleep(REST);
+        let reading =
+            [process::resident_bytes, process::threads, process::descriptors].map(|read| read(socket.pid));
+        eprintln!("after {} turns, bytes, threads and descriptors: {reading:?}", quarter * rounds * SEATS);
+        reading
+    });
+    let turns = 4 * rounds * SEATS;
     assert_eq!(rig.count("turns WHERE outcome = 'ok'"), turns);
-    let line = |(index, (what, unit, _)): (usize, (&str, Unit, _))| {
-        let quarter = |number: usize| {
-            let part = &readings[rounds * (number - 1) / 4..rounds * number / 4];
-            Samples(part.iter().map(|reading| reading[index]).collect()).median()
-        };
-        let work = format!("{what}, last quarter of {turns} turns on {SEATS} seats");
-        Line::new(work, unit, quarter(4), ("second quarter", quarter(2)), Target::AtMost(1.1))
+    let line = |(index, (what, unit)): (usize, (&str, Unit))| {
+        let work = format!("{what} after {turns} turns on {SEATS} seats");
+        Line::new(work, unit, quarters[3][index], ("halfway", quarters[1][index]), Target::AtMost(1.1))
     };
+    let gauges = [("Memory", Unit::Bytes), ("Threads", Unit::Count), ("Descriptors", Unit::Count)];
     gauges.into_iter().enumerate().map(line).collect()
 }

@@ -14,6 +14,8 @@ const PAUSE: Duration = Duration::from_millis(200);
 
 pub fn measure(run: &Run) -> Vec<Line> {
     let (rig, turns) = (Rig::new(), run.size(100));
+    // Each running turn reserves its own ceiling, so the daily one would let only 20 run.
+    rig.run(&["guards", "set", "client_day_usd=off"]);
     let started = rig.scratch.fifo("started");
     let script = format!("echo > {}; exec sleep 3600", started.path.display());
     let seats = rig.seat(turns, &script, turns);

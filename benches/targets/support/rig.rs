@@ -15,7 +15,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
-        let rig = Self { scratch: Scratch::new() };
+        Self::within(Scratch::new())
+    }
+
+    pub fn within(scratch: Scratch) -> Self {
+        let rig = Self { scratch };
         rig.run(&["init"]);
         // Raised and not removed, so that each turn is still checked against it.
         rig.run(&["guards", "set", "client_day_turns=1000000"]);

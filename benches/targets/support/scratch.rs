@@ -12,19 +12,21 @@ use nix::sys::stat::Mode;
 
 use super::DEADLINE;
 
-const SOURCE_FILES: usize = 100;
-
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
     /// `shop` is a git checkout, `user` is `$HOME`, and seats may write in `shared`.
     pub fn new() -> Self {
+        Self::with_files(100)
+    }
+
+    pub fn with_files(files: usize) -> Self {
         let scratch = Self(tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap());
         for folder in ["user", "shared", "shop/src"] {
             fs::create_dir_all(scratch.path(folder)).unwrap();
         }
         scratch.write("user/.gitconfig", "[user]\nname = bench\nemail = bench@example.com\n");
-        for number in 0..SOURCE_FILES {
+        for number in 0..files {
             scratch.write(&format!("shop/src/{number}.txt"), format!("file {number}\n"));
         }
         for args in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "Start"]] {
