@@ -12,8 +12,8 @@ macro_rules! pages {
 
 const PAGES: &[(&str, &str)] = pages!(
     "advisor" "architecture" "commands" "configuration" "drivers" "faults" "forges" "goals" "guards"
-    "limits" "moving" "operations" "processes" "providers" "recovery" "review" "roles" "screen" "search"
-    "security" "sessions" "tickets" "trackers" "worktrees"
+    "limits" "moving" "operations" "performance" "processes" "providers" "recovery" "review" "roles"
+    "screen" "search" "security" "sessions" "tickets" "trackers" "worktrees"
 );
 
 /// Each begins with its heading. A `#` inside a code block is a comment.

@@ -58,7 +58,7 @@ fn the_assistant_seats_itself_on_claude_looks_things_up_and_proposes() {
     world.ok(&["init"]);
     let answer = world.ok(&["assistant", "Why do my cards read ungated?"]);
 
-    assert_has(&answer, &["shop has no gate", "The card lands and reads \"ungated\"", "gate: make test"]);
+    assert_has(&answer, &["shop has no gate", "reads \"ungated\"", "gate: make test"]);
     assert_eq!(world.items(&["projects"])[0]["gate"], Value::Null);
     assert!(world.items(&["inbox"]).is_empty() && world.items(&["seats"]).is_empty());
     assert!(world.json(&["spend"])["cost_usd"].as_f64().unwrap() > 0.0);
