@@ -88,19 +88,35 @@ impl Follower<'_> {
     }
 
     fn print_progress(&mut self) -> Result<()> {
-        let (goal, out) = (&self.goal, self.out);
+        let (goal, mut shown) = (&self.goal, Vec::new());
         follow::each_event(self.client, &mut self.last, false, |event| {
             let ours = event.conversation.is_none_or(|id| is_part_of(goal, id))
-                || event.kind == EventKind::CardAdded;
+                || matches!(event.kind, EventKind::CardAdded | EventKind::Escalated);
             let is_step = matches!(
                 event.kind,
                 EventKind::MessageSent | EventKind::TurnStarted | EventKind::GateStarted
             );
             if ours && (event.notable || is_step) {
-                out.progress(&show::progress(event));
+                shown.push(event.clone());
             }
             Ok(())
-        })
+        })?;
+        for event in shown {
+            self.out.progress(&show::progress(&event));
+            if let Some(rest) = self.rest_of_alert(&event) {
+                self.out.progress(&show::indented(&rest));
+            }
+        }
+        Ok(())
+    }
+
+    /// An alert's event has only its first line, and the cause, such as a gate's output, follows that.
+    fn rest_of_alert(&mut self, event: &view::Event) -> Option<String> {
+        let conversation = Some(event.conversation.filter(|_| event.kind == EventKind::Escalated)?);
+        let newest = Command::Messages { to: None, conversation, before: None, limit: Some(20) };
+        let newest = self.client.call::<view::Items<view::Message>>(newest).ok()?.items;
+        let mut parts = newest.iter().rev().filter_map(|message| message.text.trim().split_once('\n'));
+        parts.find(|(first, _)| first.trim() == event.text).map(|(_, rest)| rest.to_owned())
     }
 
     fn ask_about_plan(&mut self, id: ApprovalId) -> Result<()> {
@@ -111,10 +127,9 @@ impl Follower<'_> {
                 self.asked = None;
                 return Ok(());
             };
-            self.out.prompt(&format!(
-                "\nThe plan:\n{}\n\nCARD=SEAT changes a row. Start the crew? [y/n] ",
-                show::indented(&plan.after)
-            ));
+            let project: view::Project = self.client.call(Command::Project)?;
+            let sheet = show::plan(plan, &project);
+            self.out.prompt(&format!("\n{sheet}\nCARD=SEAT changes a row. Start the crew? [y/n] "));
             self.asked = Some(Question::Plan(id));
         }
         if self.input_ended && self.deadline.is_none() {
@@ -197,14 +212,23 @@ impl Follower<'_> {
     }
 
     fn because(&self, what: &str) -> Error {
-        let reasons = self.goal.reasons.iter().map(|reason| format!("\n{}", show::indented(reason)));
-        Error::failed(format!("goal {} {what}{}", self.goal.id, reasons.collect::<String>()))
+        let mut text = format!("goal {} {what}\n{}", self.goal.id, show::reasons(&self.goal));
+        if self.goal.state.is_open() {
+            text += &format!("It stays open, and goes on in the background once it can: {}", self.ways_on());
+        }
+        Error::failed(text.trim_end())
+    }
+
+    fn ways_on(&self) -> String {
+        let id = self.goal.id;
+        format!("`trantor goal show {id}` shows it, and `trantor goal cancel {id}` stops it")
     }
 
     fn detached(&self, kind: ErrorKind, why: &str) -> Error {
-        let id = self.goal.id;
-        let how = format!("`trantor goal show {id}` shows it, and `trantor goal cancel {id}` stops it");
-        Error::new(kind, format!("{why}; goal {id} goes on in the background: {how}"))
+        Error::new(
+            kind,
+            format!("{why}; goal {} goes on in the background: {}", self.goal.id, self.ways_on()),
+        )
     }
 }
 

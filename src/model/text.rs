@@ -19,6 +19,12 @@ pub fn abridged(text: &str, bytes: usize) -> String {
     format!("{}\n[… {} bytes left out …]\n{}", &text[..head], tail - head, &text[tail..])
 }
 
+/// `name: text`, unless the text opens that way itself.
+pub fn labelled(name: &str, text: &str) -> String {
+    let label = format!("{name}: ");
+    format!("{label}{}", text.strip_prefix(&label).unwrap_or(text))
+}
+
 /// `#1, #2, #3`.
 pub fn numbers<T: std::fmt::Display>(ids: impl IntoIterator<Item = T>) -> String {
     ids.into_iter().map(|id| format!("#{id}")).collect::<Vec<_>>().join(", ")

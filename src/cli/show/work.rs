@@ -75,10 +75,40 @@ pub fn goals(goals: &[view::Goal]) -> String {
 }
 
 pub fn goal(goal: &view::Goal) -> String {
-    let mut text =
-        format!("Goal {}, led by {}\n{}\n\n{}", goal.id, goal.lead, indented(&goal.text), outcome(goal));
+    let (id, lead, reasons) = (goal.id, &goal.lead, reasons(goal));
+    let why = if reasons.is_empty() { reasons } else { format!("Why:\n{reasons}") };
+    format!("Goal {id}, led by {lead}\n{}\n\n{}{why}{}", indented(&goal.text), account(goal), next_step(goal))
+}
+
+/// Why a goal failed or cannot move. Cards that wait for the same thing share one entry.
+pub fn reasons(goal: &view::Goal) -> String {
+    let mut entries: Vec<(Vec<&str>, &str)> = Vec::new();
     for reason in &goal.reasons {
-        text += &format!("{}\n", indented(reason));
+        match reason.split_once(": ").filter(|(card, _)| card.starts_with("card #")) {
+            None => entries.push((Vec::new(), reason.as_str())),
+            Some((card, cause)) => match entries.iter_mut().find(|(_, known)| *known == cause) {
+                Some((cards, _)) => cards.push(card),
+                None => entries.push((vec![card], cause)),
+            },
+        }
+    }
+    let line = |(cards, cause): &(Vec<&str>, &str)| {
+        let colon = if cards.is_empty() { "" } else { ": " };
+        indented(&format!("{}{colon}{cause}", cards.join(", "))) + "\n"
+    };
+    entries.iter().map(line).collect()
+}
+
+/// What a yes is asked for: the lead's word, the plan, and what would keep its cards from landing.
+pub fn plan(approval: &view::Approval, project: &view::Project) -> String {
+    let mut text = String::new();
+    if let Some(why) = approval.why.as_ref().filter(|why| !why.trim().is_empty()) {
+        text += &format!("{} says:\n{}\n\n", approval.proposer, indented(why));
+    }
+    text += &format!("The plan:\n{}\n", indented(&approval.after));
+    if project.red {
+        text += "\nThe gate already fails, so nothing lands until a card makes it pass. \
+                 If it is the wrong command, `trantor init --gate CMD` sets another.\n";
     }
     text
 }
@@ -111,13 +141,18 @@ pub fn account(goal: &view::Goal) -> String {
 
 /// The account and the next step.
 pub fn outcome(goal: &view::Goal) -> String {
-    let mut text = account(goal);
-    if let Some(approval) = goal.approval {
-        text += &format!("Next: `trantor approve {approval}` starts the crew.\n");
-    } else if landed(goal) > 0 {
-        text += "Next: `trantor diff` shows the work, and `trantor merge` brings it into your branch.\n";
+    account(goal) + &next_step(goal)
+}
+
+fn next_step(goal: &view::Goal) -> String {
+    match goal.approval {
+        Some(approval) => format!("Next: `trantor approve {approval}` starts the crew.\n"),
+        None if landed(goal) > 0 => {
+            "Next: `trantor diff` shows the work, and `trantor merge` brings it into your branch.\n"
+                .to_owned()
+        }
+        None => String::new(),
     }
-    text
 }
 
 /// What keeps a card from moving, or what became of it.

@@ -134,7 +134,7 @@ impl Runtime {
                     .await
                 {
                     Ok(()) => available.push(name),
-                    Err(error) => missing.push(format!("{name}: {error}")),
+                    Err(error) => missing.push(text::labelled(&name, &error.message)),
                 }
             }
         }
@@ -143,7 +143,7 @@ impl Runtime {
             .map(|name| Recruit::new(name.first_free(|name| crew.contains(name)), Role::Orchestrator));
         let lead = lead.or(default).ok_or_else(|| {
             Error::refused(format!(
-                "no seat can lead; install one of these, or name another with --lead SEAT\n{}",
+                "no seat can lead; install or sign in to one of these, or name another with --lead SEAT\n{}",
                 missing.join("\n")
             ))
         })?;
@@ -157,12 +157,20 @@ impl Runtime {
             notes
                 .push("Your uncommitted changes are not part of this goal, and stay as they are.".to_owned());
         }
-        if checkout.branch.as_ref() != Some(&project.base) {
+        if checkout.branch.as_ref() == Some(&project.branch) {
+            let Project { branch, base, .. } = &project;
+            notes.push(format!(
+                "No card can land while you have {branch} checked out; run `git switch {base}`."
+            ));
+        } else if checkout.branch.as_ref() != Some(&project.base) {
             notes.push(format!("The goal builds on {}, not on what you have checked out; `trantor init --base` changes that.", project.base));
         }
-        notes.push(project.gate.as_ref().map_or("The project has no gate yet.".to_owned(), |gate| {
-            format!("Each card must pass: {gate}")
-        }));
+        notes.push(match &project.gate {
+            Some(gate) => format!("Each card must pass: {gate}"),
+            None => "The project has no gate yet, so cards land untested unless the lead proposes one; \
+                     `trantor init --gate CMD` sets yours."
+                .to_owned(),
+        });
         let goal = self
             .answer_to(Report::GoalReady { project: project.id, text, lead: name, yes, available })
             .await?;
