@@ -8,6 +8,18 @@ use super::input::{prose, seconds, switch};
 use crate::client::{PriceChange, Window};
 use crate::model::*;
 
+/// Under the long list of commands, which is the part that stays on the screen.
+const FIRST_STEPS: &str = "\
+To begin, in a git repository:
+  trantor run \"GOAL\"   Plan the work, ask for your yes, and follow it
+  trantor              Watch the crew; q leaves, and it goes on
+  trantor diff         Read what has landed
+  trantor merge        Bring that into your branch
+  trantor kill         Stop everything, until `trantor resume`
+  trantor doctor       Check the set-up
+
+Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 timed out.";
+
 /// A terminal command center for crews of AI coding agents.
 ///
 /// With no command, attaches this terminal to the command center. Try `trantor demo`, or
@@ -16,7 +28,8 @@ use crate::model::*;
 #[command(
     name = "trantor",
     version,
-    after_help = "Exit status: 0 done, 1 refused or failed, 2 wrong usage, 3 timed out."
+    override_usage = "trantor [OPTIONS] [COMMAND]\n       trantor run \"GOAL\"",
+    after_help = FIRST_STEPS
 )]
 pub struct Cli {
     /// Print one JSON document
@@ -73,6 +86,7 @@ pub enum Verb {
 #[derive(Subcommand)]
 pub enum Work {
     /// Give the crew a goal and follow it until its work has landed
+    #[command(override_usage = "trantor run [OPTIONS] \"GOAL\"    (in quotes, if it has spaces)")]
     Run(Run),
     /// Make this git checkout a project, or change its settings
     Init(Init),
@@ -136,6 +150,9 @@ pub enum Crew {
     /// List seats
     Seats(Archived),
     /// Interrupt one seat's turn
+    #[command(override_usage = "trantor stop [OPTIONS] <SEAT>\n       \
+                                trantor kill    (stops every seat)\n       \
+                                trantor quit    (stops the application)")]
     Stop { seat: String },
     /// Print a seat's transcript
     Logs { seat: String },
@@ -409,15 +426,6 @@ pub enum GoalVerb {
 
 #[derive(Subcommand)]
 pub enum CardVerb {
-    /// Tick an item of a card's checklist
-    Check {
-        id: CardId,
-        /// As `card show` numbers it, from 0
-        index: u32,
-        /// Untick it
-        #[arg(long)]
-        undo: bool,
-    },
     /// Add a card
     Add {
         #[arg(allow_hyphen_values = true, value_parser = prose)]
@@ -458,6 +466,15 @@ pub enum CardVerb {
         /// `-` reads stdin
         #[arg(allow_hyphen_values = true, value_parser = prose)]
         text: String,
+    },
+    /// Tick an item of a card's checklist
+    Check {
+        id: CardId,
+        /// As `card show` numbers it, from 0
+        index: u32,
+        /// Untick it
+        #[arg(long)]
+        undo: bool,
     },
     /// Cancel a card; its dependants are held
     Cancel { id: CardId },

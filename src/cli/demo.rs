@@ -50,7 +50,9 @@ fn farewell(demo: Demo, goal: &view::Goal, out: &mut Output) -> Result<()> {
     if goal.state == GoalState::Done {
         let folder = repo.to_string_lossy();
         let folder = shlex::try_quote(&folder).unwrap_or_default();
-        text += &format!("Try it: cd {folder} && git switch {branch} && {TRY_IT}\n");
+        text += &format!("Try it: cd {folder} && git merge -q --ff-only {branch} && {TRY_IT}\n");
+    } else if goal.state.is_open() {
+        text += "The demo has stopped here; `trantor demo` starts a new one.\n";
     }
     out.answer(&document, &(text + "Next, in a repository of your own: trantor run \"GOAL\""))
 }

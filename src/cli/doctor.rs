@@ -85,7 +85,11 @@ fn identities(home: &Home) -> Vec<(State, String)> {
 fn git() -> (State, String) {
     match std::process::Command::new("git").arg("--version").output() {
         Ok(ran) if ran.status.success() => {
-            (State::Ok, String::from_utf8_lossy(&ran.stdout).trim().to_owned())
+            let version = String::from_utf8_lossy(&ran.stdout).trim().to_owned();
+            match crate::workspace::refuse_old_git(&version) {
+                Ok(()) => (State::Ok, version),
+                Err(error) => (State::Failed, error.to_string()),
+            }
         }
         Ok(ran) => (State::Failed, format!("`git --version` ended with {}; reinstall git", ran.status)),
         Err(error) => (State::Failed, format!("cannot be run ({error}); install git and put it on PATH")),

@@ -34,6 +34,7 @@ use self::feed::Feed;
 use self::http::Http;
 pub use self::http::work as http_seat;
 pub use self::probe::{catalog, verify};
+pub use self::program::installer;
 use self::session::Session;
 pub use self::session::adopted_session;
 use crate::model::{Billing, DiskAccess, Driver, Failure, ModelUsage, Money, PlanWindow, Price, Time};

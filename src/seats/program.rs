@@ -7,22 +7,38 @@ use std::path::{Path, PathBuf};
 use super::{Agent, Env};
 use crate::model::Driver;
 
+/// The command that installs an agent CLI.
+pub fn installer(driver: Driver) -> Option<&'static str> {
+    match driver {
+        Driver::Claude => Some("npm install -g @anthropic-ai/claude-code"),
+        Driver::Codex => Some("npm install -g @openai/codex"),
+        Driver::OpenCode => Some("npm install -g opencode-ai"),
+        Driver::Kimi => Some("npm install -g @moonshot-ai/kimi-code"),
+        Driver::Gemini => Some("npm install -g @google/gemini-cli"),
+        Driver::Http | Driver::Acp | Driver::Command => None,
+    }
+}
+
 pub fn locate(agent: &Agent, cwd: &Path, env: &Env) -> Result<PathBuf, String> {
-    let (default, fix) = match agent.driver {
-        Driver::Claude => ("claude", "install it with `npm install -g @anthropic-ai/claude-code`, or set"),
-        Driver::Codex => ("codex", "install it with `npm install -g @openai/codex`, or set"),
-        Driver::OpenCode => ("opencode", "install it with `npm install -g opencode-ai`, or set"),
-        Driver::Kimi => ("kimi", "install it with `npm install -g @moonshot-ai/kimi-code`, or set"),
-        Driver::Gemini => ("gemini", "install it with `npm install -g @google/gemini-cli`, or set"),
-        Driver::Http => return startable(Path::new("trantor"), cwd, env, "run `trantor doctor`"),
-        Driver::Acp | Driver::Command => {
+    match installer(agent.driver) {
+        Some(install) => {
+            let name = agent.program.as_deref().unwrap_or(Path::new(agent.driver.as_str()));
+            startable(
+                name,
+                cwd,
+                env,
+                &format!("install it with `{install}`, or set `program` in config.toml"),
+            )
+        }
+        None if agent.driver == Driver::Http => {
+            startable(Path::new("trantor"), cwd, env, "run `trantor doctor`")
+        }
+        None => {
             let first = agent.command.first().filter(|word| !word.is_empty());
             let name = first.ok_or("the seat has no program; set `command = [\"...\"]` in config.toml")?;
-            return startable(Path::new(name), cwd, env, "correct `command` in config.toml");
+            startable(Path::new(name), cwd, env, "correct `command` in config.toml")
         }
-    };
-    let name = agent.program.as_deref().unwrap_or(Path::new(default));
-    startable(name, cwd, env, &format!("{fix} `program` in config.toml"))
+    }
 }
 
 fn startable(name: &Path, cwd: &Path, env: &Env, fix: &str) -> Result<PathBuf, String> {

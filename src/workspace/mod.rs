@@ -52,7 +52,7 @@ pub use gate::{GateSpec, Verdict};
 pub use names::validate_branch;
 pub use parcel::Parcel;
 pub use ports::{FIRST_PORT, LAST_PORT, port_env};
-pub use project::inspect;
+pub use project::{inspect, refuse_old_git};
 pub use propose::propose_gate;
 pub use python::prefer_own_sources;
 pub use queue::{Candidate, Job, Landed};

@@ -27,10 +27,7 @@ pub struct Checkout {
 /// Describes the checkout that holds `cwd`, or says by name why Trantor cannot work in it.
 pub async fn inspect(launcher: &Launcher, cwd: &Path, env: &Env) -> Result<Checkout> {
     let git = Git::new(launcher, cwd, env)?;
-    let version = git.call(&["version"]).text().await?;
-    if parse_version(&version).is_some_and(|version| version < OLDEST_GIT) {
-        return Err(Error::OldGit(version));
-    }
+    refuse_old_git(&git.call(&["version"]).text().await?)?;
     let root = top_of(&git).await?;
     let git = git.within(&root);
     if git.resolve("HEAD").await?.is_none() {
@@ -45,6 +42,14 @@ pub async fn inspect(launcher: &Launcher, cwd: &Path, env: &Env) -> Result<Check
         dirty: !status.bytes().await?.is_empty(),
         root,
     })
+}
+
+/// `version` is what `git version` printed.
+pub fn refuse_old_git(version: &str) -> Result<()> {
+    match parse_version(version) {
+        Some(numbers) if numbers < OLDEST_GIT => Err(Error::OldGit(version.to_owned())),
+        _ => Ok(()),
+    }
 }
 
 fn parse_version(text: &str) -> Option<(u32, u32)> {

@@ -5,6 +5,7 @@ mod approvals;
 mod broker;
 mod conventions;
 mod faults;
+mod first_steps;
 mod following;
 mod forge;
 mod full_windows;

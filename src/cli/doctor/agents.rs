@@ -9,6 +9,7 @@ use crate::config::{Config, KNOWN_CLIS, Profile};
 use crate::home::{Home, inherited_env};
 use crate::model::{Driver, GuestCli, Name, text};
 use crate::providers::{Secrets, looks_secret};
+use crate::seats::installer;
 use crate::setup::{Target, cli_folder, is_installed};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -30,10 +31,15 @@ fn ask(program: &Path, args: &[&str], profile: &Profile) -> Option<(bool, String
 }
 
 pub fn clis(config: &Config) -> Vec<Finding> {
-    std::thread::scope(|scope| {
+    let mut findings: Vec<Finding> = std::thread::scope(|scope| {
         let checks = KNOWN_CLIS.map(|driver| scope.spawn(move || cli(driver, config)));
         checks.into_iter().flat_map(|check| check.join().unwrap_or_default()).collect()
-    })
+    });
+    if config.seats.is_empty() && findings.iter().all(|one| one.state == State::Note) {
+        let none = "none is installed, and `trantor run` needs one; `trantor demo` does not";
+        findings.push(finding("agents", (State::Note, none.to_owned())));
+    }
+    findings
 }
 
 fn cli(driver: Driver, config: &Config) -> Vec<Finding> {
@@ -41,10 +47,11 @@ fn cli(driver: Driver, config: &Config) -> Vec<Finding> {
     let Some((_, profile)) = config.profile(&Name::slug(name, "cli")) else { return Vec::new() };
     let line = |state, detail: String| finding(name, (state, detail));
     let Ok(program) = which::which(profile.program.as_deref().unwrap_or(name.as_ref())) else {
-        return vec![line(
-            State::Note,
-            format!("not on PATH; to seat it, install it or set program in [seats.{name}]"),
-        )];
+        let fix = match &profile.program {
+            Some(program) => format!("{} is not a program; correct it in [seats.{name}]", program.display()),
+            None => format!("not on PATH; to seat it, run `{}`", installer(driver).unwrap_or_default()),
+        };
+        return vec![line(State::Note, fix)];
     };
     let Some((true, version)) = ask(&program, &["--version"], &profile) else {
         return vec![line(
@@ -77,7 +84,8 @@ pub fn plugins(home: &Home) -> Vec<Finding> {
         let found = match wired {
             Ok(true) => (State::Ok, format!("{cli} is wired to the bus in {}", cli_folder(cli).display())),
             Ok(false) => {
-                (State::Failed, format!("{cli} is not wired to this installation; run `trantor setup`"))
+                let fix = "run `trantor setup` for sessions of your own (seats work without it)";
+                (State::Failed, format!("{cli} is not wired to this installation; {fix}"))
             }
             Err(error) => (State::Failed, error.message),
         };

@@ -35,7 +35,8 @@ pub fn crew_down(answer: &view::Crew) -> String {
 }
 
 pub fn no_shows(crew: &view::Crew) -> String {
-    let each = crew.no_shows.iter().map(|absent| format!("\n  ✗ {}: {}", absent.seat, absent.reason));
+    let each =
+        crew.no_shows.iter().map(|absent| format!("\n  ✗ {}", text::labelled(&absent.seat, &absent.reason)));
     format!("{}{}", counted(crew.no_shows.len() as i64, "no-show"), each.collect::<String>())
 }
 

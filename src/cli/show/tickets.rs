@@ -12,8 +12,8 @@ pub fn trackers(trackers: &[Tracker]) -> String {
 }
 
 pub fn tracker(tracker: &Tracker) -> String {
-    let sprint =
-        if tracker.sprints { tracker.sprint.as_deref().unwrap_or("none is open") } else { "not used" };
+    let none = if tracker.scanned_at.is_some() { "none is open" } else { "not known yet" };
+    let sprint = if tracker.sprints { tracker.sprint.as_deref().unwrap_or(none) } else { "not used" };
     let scanned = tracker.scanned_at.map_or("never".to_owned(), when);
     let facts = facts([
         ("url", tracker.url.clone()),

@@ -74,11 +74,11 @@ impl Runtime {
         for name in self.cli_profiles().await? {
             match self.check_assistant(Recruit::new(name.clone(), Role::Analyst), env).await {
                 Ok(recruit) => return Ok(recruit),
-                Err(error) => missing += &format!("\n{name}: {error}"),
+                Err(error) => missing += &format!("\n{}", text::labelled(&name, &error.message)),
             }
         }
         Err(Error::refused(format!(
-            "the Assistant has nothing to run on; install one of these, or name a seat with \
+            "the Assistant has nothing to run on; install or sign in to one of these, or name a seat with \
              `trantor assistant --seat SEAT`{missing}"
         )))
     }

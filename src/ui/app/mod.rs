@@ -366,7 +366,7 @@ impl App {
         self.toast = Some(Toast { text, tone: Tone::Good });
     }
 
-    fn caution(&mut self, text: String) {
+    pub fn caution(&mut self, text: String) {
         self.toast = Some(Toast { text, tone: Tone::Caution });
     }
 

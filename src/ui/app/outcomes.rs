@@ -5,6 +5,7 @@ use serde_json::{Value, from_value};
 use super::shipping::unless_refused;
 use super::{App, Effect, Running, Ticket};
 use crate::export;
+use crate::model::text::labelled;
 use crate::model::{ApprovalState, Command, Name, Result, StaffCommand, view};
 use crate::ui::layers::{Form, Note};
 use crate::ui::look::T;
@@ -71,8 +72,11 @@ impl App {
             },
             Command::Decide { .. } => {
                 let approval: view::Approval = from_value(answer)?;
-                let detail = approval.result.as_ref().unwrap_or(&approval.summary);
-                let text = format!("{}: {detail}", look.approval_state(approval.state).content);
+                let told = approval.result.as_ref().filter(|result| *result != "done");
+                // The toast has a sign of its own.
+                let state = look.approval_state(approval.state).content;
+                let state = state.trim_start_matches(|c: char| !c.is_alphabetic());
+                let text = format!("{state}: {}", told.unwrap_or(&approval.summary));
                 match approval.state {
                     ApprovalState::Failed | ApprovalState::Outdated => self.complain(text),
                     _ => self.say(text),
@@ -119,7 +123,7 @@ impl App {
     }
 
     fn crew_changed(&mut self, crew: view::Crew) {
-        let no_shows = crew.no_shows.iter().map(|no_show| format!("{}: {}", no_show.seat, no_show.reason));
+        let no_shows = crew.no_shows.iter().map(|no_show| labelled(&no_show.seat, &no_show.reason));
         let verdict = self.look.text(if crew.no_shows.is_empty() { T::CrewChanged } else { T::NoShows });
         let text = [verdict].into_iter().chain(no_shows).chain(crew.notes).collect::<Vec<_>>().join("\n");
         if let Some(project) = crew.seats.into_iter().find_map(|seat| seat.project)

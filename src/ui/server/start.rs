@@ -7,7 +7,7 @@ use crate::model::{Command, view};
 use crate::ui::View;
 use crate::ui::app::App;
 use crate::ui::keys::Keymap;
-use crate::ui::look::{Language, Look, Theme};
+use crate::ui::look::{Language, Look, T, Theme};
 use crate::ui::panel::Goto;
 use crate::ui::remote::wire::Opening;
 
@@ -32,6 +32,7 @@ pub async fn start(
         utc_offset_seconds: capabilities.utc_offset_seconds,
         keys,
     });
+    let in_checkout = scope.place.as_ref().is_some_and(|place| place.checkout.is_some());
     app.data.project = match handle.person::<view::Project>(scope.clone(), Command::Project).await {
         Ok(project) => Some(project.id),
         Err(error) if scope.project.is_some() => {
@@ -39,9 +40,19 @@ pub async fn start(
             None
         }
         // A checkout that is no project yet becomes one with the first goal.
-        Err(_) if scope.place.as_ref().is_some_and(|place| place.checkout.is_some()) => None,
+        Err(_) if in_checkout => None,
         Err(_) => remembered.project,
     };
+    let mut bearings = None;
+    if app.data.project.is_none() {
+        let all = Command::Projects { archived: false };
+        let all = handle.person::<view::Items<view::Project>>(scope.clone(), all).await;
+        bearings = match (in_checkout, all.is_ok_and(|all| !all.items.is_empty())) {
+            (true, true) => Some(T::NoProjectYet),
+            (false, false) => Some(T::NoCheckout),
+            _ => None,
+        };
+    }
     let known = KNOWN_CLIS.iter().map(ToString::to_string);
     app.data.profiles = config.seats.keys().map(ToString::to_string).collect();
     app.data.profiles.extend(known.filter(|cli| !config.seats.keys().any(|name| **name == **cli)));
@@ -51,6 +62,9 @@ pub async fn start(
     (app.place, app.banner, app.capabilities) = (scope.place, options.banner, capabilities);
     app.themes = handle.home().root().join("themes");
     app.theme = in_force(remembered.theme, &config.ui.theme).unwrap_or(app.theme);
+    if let Some(text) = bearings {
+        app.caution(app.look.text(text));
+    }
     app.load_theme();
     if !complaints.is_empty() {
         app.complain(complaints.join("\n"));

@@ -79,6 +79,10 @@ texts! {
     // Board and cards
     NoCards "No cards yet\n\nPress {new_goal} and say what you want built. The lead cuts it into cards, you say yes to the plan, and the crew builds them.\n\n{add_card} adds a card yourself, {seat_crew} seats a crew, {help} shows every key."
         "Ainda não há cartões\n\nAperte {new_goal} e diga o que quer construir. O líder divide em cartões, você aprova o plano e a equipe constrói.\n\n{add_card} cria um cartão, {seat_crew} monta uma equipe, {help} mostra todas as teclas.",
+    NoProjectYet "This checkout is no project yet, so the others are shown. {new_goal} gives it a goal."
+        "Este checkout ainda não é um projeto, e por isso aparecem os outros. {new_goal} dá a ele um objetivo.",
+    NoCheckout "Goals need a git repository, and this folder is in none. Leave with {detach}, then run trantor in one, or trantor demo anywhere."
+        "Objetivos precisam de um repositório git, e esta pasta não está em um. Saia com {detach} e rode trantor em um, ou trantor demo em qualquer lugar.",
     BeingPlanned "The lead is planning\nCards appear here as it adds them. {seats} shows it at work."
         "O líder está planejando\nOs cartões aparecem aqui conforme ele os cria. {seats} mostra o trabalho.",
     NoCardMatches "No card matches\n{back} clears the filter." "Nenhum cartão corresponde\n{back} limpa o filtro.",
