@@ -436,14 +436,17 @@ pub enum Report {
 
 impl Report {
     pub fn is_query(&self) -> bool {
-        matches!(
-            self,
+        match self {
+            Self::Staff(report) => report.is_query(),
+            Self::Tickets(report) => !matches!(**report, super::tickets::TicketReport::Scanned { .. }),
+            Self::Forge(report) => matches!(**report, super::forge::ForgeReport::Outcome(_)),
             Self::Consulted { .. }
-                | Self::Documents { .. }
-                | Self::Preview { .. }
-                | Self::Models { .. }
-                | Self::Titles { .. }
-                | Self::Approval { .. }
-        ) || matches!(self, Self::Staff(report) if report.is_query())
+            | Self::Documents { .. }
+            | Self::Preview { .. }
+            | Self::Models { .. }
+            | Self::Titles { .. }
+            | Self::Approval { .. } => true,
+            _ => false,
+        }
     }
 }

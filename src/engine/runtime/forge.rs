@@ -53,15 +53,8 @@ impl Runtime {
     }
 
     async fn outcome_of_forge_write(&self, write: WriteId) -> Result<Value> {
-        let mut changes = self.revision.subscribe();
-        loop {
-            if let Some(message) =
-                self.answer_to::<Option<String>>(report(ForgeReport::Outcome(write))).await?
-            {
-                return done(message.trim_end());
-            }
-            changes.changed().await.map_err(Error::failed)?;
-        }
+        let message: Option<String> = self.when(report(ForgeReport::Outcome(write)), Option::is_some).await?;
+        done(message.unwrap_or_default().trim_end())
     }
 
     pub(super) async fn forge_effect(self: &Arc<Self>, effect: ForgeEffect) {

@@ -314,16 +314,27 @@ impl Runtime {
         }
     }
 
+    /// Asks again after each change, until the answer is the awaited one.
+    async fn when<T: serde::de::DeserializeOwned>(
+        &self,
+        question: Report,
+        awaited: fn(&T) -> bool,
+    ) -> Result<T> {
+        let mut changes = self.revision.subscribe();
+        loop {
+            let answer = self.answer_to(question.clone()).await?;
+            if awaited(&answer) || changes.changed().await.is_err() {
+                return Ok(answer);
+            }
+        }
+    }
+
     /// A yes returns when what it allowed has happened.
     async fn outcome_of(&self, mut approval: view::Approval) -> Result<Value> {
-        let mut changes = self.revision.subscribe();
-        changes.mark_changed();
         // A tool's grant stays executing until the seat uses it.
-        while approval.state == ApprovalState::Executing
-            && approval.operation != "tool"
-            && changes.changed().await.is_ok()
-        {
-            approval = self.answer_to(Report::Approval { id: approval.id }).await?;
+        let is_over = |now: &view::Approval| now.state != ApprovalState::Executing || now.operation == "tool";
+        if !is_over(&approval) {
+            approval = self.when(Report::Approval { id: approval.id }, is_over).await?;
         }
         match approval.state {
             ApprovalState::Outdated => Err(changed_meanwhile(approval.id, None)),

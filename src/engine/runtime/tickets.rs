@@ -12,12 +12,16 @@ use crate::model::view::tickets as shown;
 use crate::model::*;
 use crate::trackers;
 
+fn report(report: TicketReport) -> Report {
+    Report::Tickets(Box::new(report))
+}
+
 impl Runtime {
     pub(super) async fn ticket_errand(self: &Arc<Self>, errand: TicketErrand) -> Result<Value> {
         match errand {
             TicketErrand::AwaitScan { project } => {
                 let tracker = self
-                    .when(TicketReport::Tracker { project }, |now: &shown::Tracker| !now.scanning)
+                    .when(report(TicketReport::Tracker { project }), |now: &shown::Tracker| !now.scanning)
                     .await?;
                 match &tracker.trouble {
                     _ if self.launcher.is_halted() => Err(Error::refused("the kill switch stopped the scan")),
@@ -29,7 +33,7 @@ impl Runtime {
             }
             TicketErrand::AwaitWrite(id) => {
                 let has_news = |now: &shown::Entry| now.state != WriteState::Pending || now.reason.is_some();
-                match self.when(TicketReport::Entry(id), has_news).await? {
+                match self.when(report(TicketReport::Entry(id)), has_news).await? {
                     entry if entry.state == WriteState::Refused => Err(Error::refused(entry.outcome())),
                     entry => json(entry),
                 }
@@ -38,21 +42,6 @@ impl Runtime {
                 let items =
                     self.ask_tracker(project, *link, move |tracker| tracker.destinations(&key)).await?;
                 json(view::Items { items, truncated: false })
-            }
-        }
-    }
-
-    /// Asks again after each change, until the answer is the awaited one.
-    async fn when<T: serde::de::DeserializeOwned>(
-        &self,
-        question: TicketReport,
-        awaited: fn(&T) -> bool,
-    ) -> Result<T> {
-        let mut changes = self.revision.subscribe();
-        loop {
-            let answer = self.answer_to(Report::Tickets(Box::new(question.clone()))).await?;
-            if awaited(&answer) || changes.changed().await.is_err() {
-                return Ok(answer);
             }
         }
     }
@@ -66,13 +55,7 @@ impl Runtime {
             merged
                 .extend(self.workspace(&project).is_merged(&commit).await.unwrap_or(false).then_some(ticket));
         }
-        self.insist(Report::Tickets(Box::new(TicketReport::Scanned {
-            tracker: id,
-            link: Box::new(link),
-            scan,
-            merged,
-        })))
-        .await;
+        self.insist(report(TicketReport::Scanned { tracker: id, link: Box::new(link), scan, merged })).await;
     }
 
     pub(super) async fn write_to_tracker(
