@@ -9,43 +9,30 @@ use serde_json::{Value, json};
 
 use super::{commit, kimi, transcript};
 use crate::export::inert;
+use crate::model::text_enum::text_enum;
 use crate::model::*;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Event {
-    SessionStart,
-    UserPromptSubmit,
-    PostToolUse,
-    SubagentStart,
-    SubagentStop,
-    PreCompact,
-    Stop,
-    SessionEnd,
+text_enum! {
+    /// As both CLIs spell it.
+    Event {
+        SessionStart = "SessionStart",
+        UserPromptSubmit = "UserPromptSubmit",
+        PostToolUse = "PostToolUse",
+        SubagentStart = "SubagentStart",
+        SubagentStop = "SubagentStop",
+        PreCompact = "PreCompact",
+        Stop = "Stop",
+        SessionEnd = "SessionEnd",
+    }
 }
 
 impl Event {
-    pub const ALL: [Self; 8] = {
-        use self::Event::*;
-        [
-            SessionStart,
-            UserPromptSubmit,
-            PostToolUse,
-            SubagentStart,
-            SubagentStop,
-            PreCompact,
-            Stop,
-            SessionEnd,
-        ]
-    };
-
-    /// As both CLIs spell it.
-    pub fn name(self) -> String {
-        format!("{self:?}")
-    }
-
     /// Takes `SessionStart` and `session-start`.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|event| event.name().eq_ignore_ascii_case(&name.replace(['-', '_'], "")))
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|event| event.as_str().eq_ignore_ascii_case(&name.replace(['-', '_'], "")))
     }
 }
 
@@ -172,7 +159,7 @@ pub fn write(cli: GuestCli, event: Event, reply: &HookReply) -> Option<Value> {
         }
         (GuestCli::Kimi, _) => json!({ "message": told }),
         (_, Event::Stop) => json!({ "decision": "block", "reason": told }),
-        _ => json!({ "hookSpecificOutput": { "hookEventName": event.name(), "additionalContext": told } }),
+        _ => json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": told } }),
     };
     if let Some(notice) = reply.for_person.as_deref().filter(|_| cli != GuestCli::Kimi) {
         output["systemMessage"] = notice.into();

@@ -23,7 +23,7 @@ fn payload(dice: &mut Dice) -> Value {
 #[test]
 fn a_prompt_is_read_as_typed_and_fields_that_a_newer_cli_adds_change_nothing() {
     for mut dice in cases(300) {
-        let (event, mut payload) = (dice.pick(&Event::ALL), payload(&mut dice));
+        let (event, mut payload) = (dice.pick(Event::ALL), payload(&mut dice));
         let hook = dialect::read(GuestCli::Claude, event, &payload).unwrap();
         if event == Event::UserPromptSubmit {
             assert!(matches!(&hook.happening, Happening::Prompted(text) if payload["prompt"] == *text));
@@ -36,7 +36,7 @@ fn a_prompt_is_read_as_typed_and_fields_that_a_newer_cli_adds_change_nothing() {
 #[test]
 fn a_spoiled_payload_is_dropped_only_without_its_session_and_brings_at_most_200_tasks() {
     for mut dice in cases(1000) {
-        let (event, mut payload) = (dice.pick(&Event::ALL), payload(&mut dice));
+        let (event, mut payload) = (dice.pick(Event::ALL), payload(&mut dice));
         (0..3).for_each(|_| dice.spoil(&mut payload));
         let hook = dialect::read(GuestCli::Claude, event, &payload);
         let session = payload["session_id"].as_str().filter(|id| !id.is_empty());
@@ -57,7 +57,7 @@ fn whatever_a_model_is_told_reaches_it_as_inert_text_in_every_dialect() {
     }
     for mut dice in cases(500) {
         let reply = HookReply { for_model: format!("marmalade {}", dice.text(20)), ..HookReply::default() };
-        let output = dialect::write(dice.pick(GuestCli::ALL), dice.pick(&Event::ALL), &reply).unwrap();
+        let output = dialect::write(dice.pick(GuestCli::ALL), dice.pick(Event::ALL), &reply).unwrap();
         assert!(output.to_string().contains("marmalade") && !has_active(&output), "{output}");
     }
 }

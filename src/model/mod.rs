@@ -3,7 +3,7 @@
 //! Nothing here performs I/O or reads a clock, and nothing here knows another module.
 
 #[macro_use]
-mod text_enum;
+pub mod text_enum;
 
 mod address;
 pub mod advisor;

@@ -115,7 +115,12 @@ impl Sprint {
 
     /// The queued tickets that wait for nothing, in order.
     pub fn ready(&self) -> Vec<&Ticket> {
-        let queued = self.order().keys.into_iter().filter_map(|key| self.get(&key));
+        self.ready_in(&self.order())
+    }
+
+    /// The same, for whoever has the order already.
+    pub fn ready_in(&self, order: &QueueOrder) -> Vec<&Ticket> {
+        let queued = order.keys.iter().filter_map(|key| self.get(key));
         queued.filter(|ticket| self.waits_for(ticket).next().is_none()).collect()
     }
 }

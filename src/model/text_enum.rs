@@ -36,3 +36,4 @@ macro_rules! text_enum {
         }
     };
 }
+pub(crate) use text_enum;

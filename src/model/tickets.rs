@@ -112,18 +112,12 @@ impl TrackerSettings {
             Some(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
             None => old.as_ref().and_then(field).cloned(),
         };
-        let secret = match kind {
-            TrackerKind::Github => "GITHUB_TOKEN",
-            TrackerKind::Gitlab => "GITLAB_TOKEN",
-            TrackerKind::Jira => "JIRA_API_TOKEN",
-            TrackerKind::Linear => "LINEAR_API_KEY",
-        };
         Ok(TrackerLink {
             kind,
             target: target.trim().to_owned(),
             url: pick(self.url, |old| old.url.as_ref()),
             user: pick(self.user, |old| old.user.as_ref()),
-            secret: pick(self.secret, |old| Some(&old.secret)).unwrap_or(secret.to_owned()),
+            secret: pick(self.secret, |old| Some(&old.secret)).unwrap_or(kind.usual_secret().to_owned()),
             label: pick(self.label, |old| Some(&old.label)).unwrap_or("trantor".to_owned()),
             doing: pick(self.doing, |old| old.doing.as_ref()),
             review: pick(self.review, |old| old.review.as_ref()),

@@ -17,6 +17,17 @@ text_enum! {
     }
 }
 
+impl TrackerKind {
+    pub fn usual_secret(self) -> &'static str {
+        match self {
+            Self::Github => ForgeKind::Github.usual_secret(),
+            Self::Gitlab => ForgeKind::Gitlab.usual_secret(),
+            Self::Jira => "JIRA_API_TOKEN",
+            Self::Linear => "LINEAR_API_KEY",
+        }
+    }
+}
+
 /// Where a project's tickets are. Stored as JSON, so fields are only ever added.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrackerLink {

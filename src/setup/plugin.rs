@@ -34,20 +34,20 @@ impl Target {
     /// The shell's parent is the CLI. The line succeeds even when the program has been removed.
     fn hook(&self, cli: GuestCli, event: Event) -> String {
         let quoted = |path: &PathBuf| format!("'{}'", path.to_string_lossy().replace('\'', "'\\''"));
-        let (home, program, event) = (quoted(&self.home), quoted(&self.program), event.name());
+        let (home, program) = (quoted(&self.home), quoted(&self.program));
         format!("TRANTOR_HOME={home} {program} hook {event} --cli {cli} --pid $PPID || true")
     }
 
     pub(super) fn plugin_files(&self) -> Vec<(PathBuf, String)> {
         let (version, author) = (env!("CARGO_PKG_VERSION"), json!({ "name": "Trantor" }));
-        let claude_hook = |event: Event| {
+        let claude_hook = |&event: &Event| {
             let command = self.hook(GuestCli::Claude, event);
             (
-                event.name(),
+                event.to_string(),
                 json!([{ "hooks": [{ "type": "command", "command": command, "timeout": HOOK_SECONDS }] }]),
             )
         };
-        let kimi_hook = |event: Event| json!({ "event": event.name(), "command": self.hook(GuestCli::Kimi, event), "timeout": HOOK_SECONDS });
+        let kimi_hook = |&event: &Event| json!({ "event": event, "command": self.hook(GuestCli::Kimi, event), "timeout": HOOK_SECONDS });
         let listing = json!({ "name": NAME, "source": format!("./{NAME}"), "description": ABOUT });
         let manifests = [
             (
@@ -64,13 +64,13 @@ impl Target {
             ),
             (
                 self.plugin().join("hooks/hooks.json"),
-                json!({ "hooks": serde_json::Map::from_iter(Event::ALL.map(claude_hook)) }),
+                json!({ "hooks": serde_json::Map::from_iter(Event::ALL.iter().map(claude_hook)) }),
             ),
             (
                 self.plugin().join("kimi.plugin.json"),
                 json!({
                     "name": NAME, "version": version, "description": ABOUT,
-                    "skills": "./skills/", "hooks": Event::ALL.map(kimi_hook),
+                    "skills": "./skills/", "hooks": Vec::from_iter(Event::ALL.iter().map(kimi_hook)),
                 }),
             ),
         ];

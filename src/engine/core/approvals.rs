@@ -30,8 +30,7 @@ impl Core {
     }
 
     pub(super) fn propose(&mut self, actor: &Actor, action: Action, why: Option<String>) -> Result<Step> {
-        let json = serde_json::to_string(&action).map_err(Error::failed)?;
-        if self.store.redact(&json) != json {
+        if self.holds_secret(&action)? {
             return Err(Error::refused("the proposal holds a secret; leave it out"));
         }
         proposed(self.put_to_person(self.proposer(actor, why)?, action)?)

@@ -100,6 +100,17 @@ impl Core {
         })
     }
 
+    /// The seats that could build a card, now or after a rest or the card that they hold.
+    pub(super) fn able_crew(&self, project: &Name) -> Result<Vec<Seat>> {
+        let mut able = Vec::new();
+        for seat in self.crew_of(project)? {
+            if !seat.keeps_failing() && self.is_schedulable(&seat)? {
+                able.push(seat);
+            }
+        }
+        Ok(able)
+    }
+
     /// The advised seat if it is free, else the free one that has waited longest. A card waits for
     /// a busy seat only rather than go to one that is too weak for it or has to rest.
     fn free_crew_seat(&self, card: &Card) -> Result<Option<Address>> {
@@ -107,16 +118,7 @@ impl Core {
             card.goal.map(|goal| self.stored_advice(goal)).transpose()?.flatten().map(|advice| advice.routes);
         let route = routes.into_iter().flatten().find(|route| route.card == Some(card.id));
         let (advised, unsuited) = route.map(|route| (route.seat, route.unsuited)).unwrap_or_default();
-        let mut seats = Vec::new();
-        for seat in self.store.seats(&Within::Project(card.project.clone()))? {
-            if seat.role == Role::Crew
-                && seat.driver.has_disk()
-                && !seat.keeps_failing()
-                && self.is_schedulable(&seat)?
-            {
-                seats.push(seat);
-            }
-        }
+        let mut seats = self.able_crew(&card.project)?;
         let drawbacks =
             |seat: &Seat| (self.is_resting(seat), unsuited.iter().any(|name| **name == *seat.address.name()));
         let fewest = seats.iter().map(drawbacks).min();

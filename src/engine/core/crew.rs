@@ -249,7 +249,7 @@ impl Core {
             }
         }
         if let Some(text) = preflight {
-            let conversation = self.notices(&project.client, Some(&project.id))?.id;
+            let conversation = self.notices_of(&project.id)?;
             for seat in self.store.seats(&Within::Project(project.id))? {
                 if seat.presence != Presence::Down {
                     self.post(Post::notice(conversation, seat.address, &text).quiet())?;

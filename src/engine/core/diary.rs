@@ -37,8 +37,7 @@ const SIMULATED: &str = "the project is in simulation, so nothing was written; `
 impl Core {
     pub(super) fn write_out(&mut self, intent: Intent) -> Result<DiaryEntry> {
         let Intent { project, author, write, key, approval } = intent;
-        let json = serde_json::to_string(&write).map_err(Error::failed)?;
-        if self.store.redact(&json) != json {
+        if self.holds_secret(&write)? {
             return Err(Error::refused("the text holds a secret; leave it out"));
         }
         let real = self.store.writes_for_real(&project)?;
@@ -199,10 +198,6 @@ impl Core {
         self.wake_at(self.now);
         self.close_write(DiaryEntry { reason: Some(reason.to_owned()), ..entry }, WriteState::Refused, None)
             .map(drop)
-    }
-
-    pub(super) fn notices_of(&self, project: &Name) -> Result<ConversationId> {
-        Ok(self.notices(&self.store.get::<Project>(project)?.client, Some(project))?.id)
     }
 
     fn close_write(

@@ -223,7 +223,7 @@ impl Core {
             (Some(goal), None) => self.begin_planning(goal),
             (Some(goal), failure) => self.finish_goal(self.store.get(&goal)?, failure),
             (None, Some(cause)) => {
-                let talk = self.notices(&project.client, Some(&project.id))?.id;
+                let talk = self.notices_of(&project.id)?;
                 self.alert(
                     talk,
                     MessageKind::Warning,
@@ -242,7 +242,7 @@ impl Core {
         let text = format!(
             "The gate `{gate}` is red before any card's change, or cannot start. Cards run one at a time until one turns it green. Its last lines:\n{output}"
         );
-        self.escalate(self.notices(&project.client, Some(&project.id))?.id, text)?;
+        self.escalate(self.notices_of(&project.id)?, text)?;
         self.store.save(&Project { red: true, ..project })
     }
 
@@ -251,7 +251,7 @@ impl Core {
         self.settle(landing, LandingState::Queued)?;
         let text = format!("the merge queue is paused: {}", text::headline(cause, 200));
         self.log(self.event(EventKind::GatePaused, text).in_project(&project))?;
-        self.escalate(self.notices(&project.client, Some(&project.id))?.id, why::paused(cause))?;
+        self.escalate(self.notices_of(&project.id)?, why::paused(cause))?;
         self.store.save(&Project { paused: Some(cause.to_owned()), ..project })
     }
 

@@ -167,6 +167,10 @@ impl Core {
         }
     }
 
+    pub(super) fn notices_of(&self, project: &Name) -> Result<ConversationId> {
+        Ok(self.notices(&self.store.get::<Project>(project)?.client, Some(project))?.id)
+    }
+
     pub(super) fn direct_conversation(&self, seat: &Seat, fresh: bool) -> Result<ConversationId> {
         let (id, project) = (Some(seat.id), seat.project.as_ref());
         match self.store.direct_conversation(id, &seat.client, project)? {
@@ -307,9 +311,7 @@ impl Core {
         match (&actor.seat, to) {
             (Some(me), _) => self.current_conversation(actor, me),
             (None, Some(seat)) => self.direct_conversation(seat, letter.fresh),
-            (None, None) => {
-                actor.project().and_then(|p| self.notices(&p.client, Some(&p.id))).map(|talk| talk.id)
-            }
+            (None, None) => self.notices_of(&actor.project()?.id),
         }
     }
 

@@ -273,6 +273,12 @@ impl Core {
         }
     }
 
+    /// For what is stored as JSON and acted on later, where redacting would change its meaning.
+    fn holds_secret(&self, value: &impl serde::Serialize) -> Result<bool> {
+        let json = serde_json::to_string(value).map_err(Error::failed)?;
+        Ok(self.store.redact(&json) != json)
+    }
+
     /// An event of the whole installation; `in_project` and its kin narrow it.
     fn event(&self, kind: EventKind, text: impl ToString) -> Event {
         Event {

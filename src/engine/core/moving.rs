@@ -210,7 +210,7 @@ impl Core {
             let text = format!("was #{} before its project moved", card.id.0 - shift);
             self.log_card(&card, Address::Engine, LogKind::Status, &text)?;
         }
-        let talk = self.notices(&project.client, Some(&project.id))?.id;
+        let talk = self.notices_of(&project.id)?;
         for seat in self.seats_up(&within)? {
             let text =
                 format!("The project has moved. Add {shift} to any card number up to {shift} in older text.");

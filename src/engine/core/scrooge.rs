@@ -39,7 +39,7 @@ impl Core {
         checked_text("prompt", prompt)?;
         let conversation = match &actor.seat {
             Some(seat) => self.current_conversation(actor, seat)?,
-            None => self.working_project(actor).and_then(|p| self.notices(&p.client, Some(&p.id)))?.id,
+            None => self.notices_of(&self.working_project(actor)?.id)?,
         };
         let usual =
             if matches!(task, Some("reason" | "verify")) { Difficulty::Medium } else { Difficulty::Easy };

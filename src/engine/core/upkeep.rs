@@ -70,8 +70,8 @@ impl Core {
             self.store.set_setting(TOLD, &low)?;
             match self.low_disk() {
                 Some(reason) => {
-                    let notices = self.notices(&project.client, Some(&project.id))?;
-                    self.alert(notices.id, MessageKind::Notice, format!("Work is paused: {reason}"))?;
+                    let notices = self.notices_of(&project.id)?;
+                    self.alert(notices, MessageKind::Notice, format!("Work is paused: {reason}"))?;
                 }
                 None => {
                     self.log(self.event(EventKind::DiskFreed, "the disk has room again, and work goes on"))?

@@ -199,9 +199,7 @@ impl Panel for Inbox {
             }
             _ => {
                 let ids = self.ids(cx.data);
-                let moved = self.cursor.act(action, &ids);
-                self.reach.extend_if(moved && self.cursor.index(&ids) == ids.len().checked_sub(1), ids.len());
-                return moved;
+                return self.reach.follow(self.cursor.act(action, &ids), &self.cursor, &ids);
             }
         }
         true

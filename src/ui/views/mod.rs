@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::actions::Action;
 use super::data::Window;
-use super::look::{Look, T};
+use super::look::{Cursor, Look, T};
 use super::panel::Panel;
 
 macro_rules! views {
@@ -64,6 +64,12 @@ impl Reach {
 
     fn extend_if(&mut self, at_end: bool, loaded: usize) {
         self.0 += u32::from(at_end && loaded >= self.limit() as usize);
+    }
+
+    /// For a list whose older part is below. Passes on whether the cursor has `moved`.
+    fn follow(&mut self, moved: bool, cursor: &Cursor, ids: &[i64]) -> bool {
+        self.extend_if(moved && cursor.index(ids) == ids.len().checked_sub(1), ids.len());
+        moved
     }
 }
 

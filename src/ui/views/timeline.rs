@@ -90,9 +90,7 @@ impl Panel for Timeline {
             (Action::Open, Some(event)) => cx.show(Note::new(T::EventTitle, event.text.clone())),
             _ => {
                 let ids = ids(cx.data);
-                let moved = self.cursor.act(action, &ids);
-                self.reach.extend_if(moved && self.cursor.index(&ids) == ids.len().checked_sub(1), ids.len());
-                return moved;
+                return self.reach.follow(self.cursor.act(action, &ids), &self.cursor, &ids);
             }
         }
         true

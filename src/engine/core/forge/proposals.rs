@@ -164,8 +164,7 @@ impl Core {
     }
 
     fn pin(&self, actor: &Actor, link: ForgeLink, action: ForgeAction, why: Option<String>) -> Result<Step> {
-        let json = serde_json::to_string(&action).map_err(Error::failed)?;
-        if self.store.redact(&json) != json {
+        if self.holds_secret(&action)? {
             return Err(Error::refused("the name holds a secret; leave it out"));
         }
         let proposer = (!actor.is_person()).then(|| self.proposer(actor, why)).transpose()?;

@@ -66,8 +66,7 @@ impl Core {
         name: Name,
         recipe: Recipe,
     ) -> Result<view::staff::Probe> {
-        let json = serde_json::to_string(&recipe).map_err(Error::failed)?;
-        if self.store.redact(&json) != json {
+        if self.holds_secret(&recipe)? {
             return Err(Error::refused("the probe holds a secret; give its name with --key or --token"));
         }
         check(&recipe).map_err(Error::usage)?;

@@ -31,9 +31,14 @@ impl Core {
     }
 
     /// Why the loop claims nothing, with the way on.
-    pub(super) fn why_idle(&self, tracker: &Tracker, sprint: &Sprint) -> Result<Option<String>> {
+    pub(super) fn why_idle(
+        &self,
+        tracker: &Tracker,
+        sprint: &Sprint,
+        order: &QueueOrder,
+    ) -> Result<Option<String>> {
         let project = self.store.get::<Project>(&tracker.project)?;
-        let ready = sprint.ready();
+        let ready = sprint.ready_in(order);
         Ok(Some(if let Some(reason) = self.why_unwatched(&project)? {
             reason
         } else if let Some(trouble) = &tracker.trouble {
@@ -42,7 +47,7 @@ impl Core {
             "the tracker has not been scanned yet".to_owned()
         } else if tracker.link.sprint && tracker.sprint.is_none() {
             "the tracker has no open sprint; start one, or run `trantor tracker set --sprints off`".to_owned()
-        } else if ready.is_empty() && sprint.order().keys.is_empty() {
+        } else if order.keys.is_empty() {
             format!("no ticket that is still to do has the label {}", tracker.link.label)
         } else if ready.is_empty() {
             "every queued ticket waits for another; `trantor queue` says which".to_owned()
@@ -58,7 +63,6 @@ impl Core {
 
     /// A claim tells the team that work has begun, so none is made unless it can.
     fn why_no_capacity(&self, tracker: &Tracker, project: &Project) -> Result<Option<String>> {
-        let held = || self.store.held_ticket_cards(tracker.id);
         Ok(Some(if self.store.count_tickets_at(tracker.id, Progress::Claiming)? > 0 {
             "a claim is on its way; `trantor diary` shows it".to_owned()
         } else if let Some(paused) = &project.paused {
@@ -71,21 +75,21 @@ impl Core {
             "no crew seat is free; `trantor up SEAT` adds one".to_owned()
         } else if project.red && self.store.cards_in_hand(&project.id)? > 0 {
             "the gate is red on the tip, so cards run one at a time".to_owned()
-        } else if held()?.len() >= HELD_TO_PAUSE {
-            format!("cards {} are held; retry or cancel one to go on", text::numbers(held()?))
         } else {
-            return Ok(None);
+            let held = self.store.held_ticket_cards(tracker.id)?;
+            if held.len() < HELD_TO_PAUSE {
+                return Ok(None);
+            }
+            format!("cards {} are held; retry or cancel one to go on", text::numbers(held))
         }))
     }
 
     /// Of the seats that can build and owe no card, the one that has waited longest.
     fn unoccupied_crew(&self, project: &Project) -> Result<Option<Seat>> {
-        let mut crew = self.crew_of(&project.id)?;
+        let mut crew = self.able_crew(&project.id)?;
         crew.sort_by_key(|seat| (seat.failures > 0, seat.last_turn_at));
-        for seat in crew.into_iter().filter(|seat| !seat.keeps_failing() && !self.is_resting(seat)) {
-            if self.is_schedulable(&seat)?
-                && self.store.open_cards_of(&seat.address)?.iter().all(|card| card.held.is_some())
-            {
+        for seat in crew.into_iter().filter(|seat| !self.is_resting(seat)) {
+            if self.store.open_cards_of(&seat.address)?.iter().all(|card| card.held.is_some()) {
                 return Ok(Some(seat));
             }
         }

@@ -48,9 +48,8 @@ impl Core {
     }
 
     fn check_link(&self, link: &TrackerLink) -> Result<()> {
-        let json = serde_json::to_string(link).map_err(Error::failed)?;
         let is_name = link.secret.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        if self.store.redact(&json) != json || !is_name {
+        if self.holds_secret(link)? || !is_name {
             return Err(Error::usage(
                 "--secret takes a name such as TRACKER_TOKEN, and no setting may hold the token itself; `trantor secrets set NAME` stores it",
             ));

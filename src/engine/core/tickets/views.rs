@@ -9,8 +9,8 @@ const WRITES_PER_REASON: usize = 10;
 impl Core {
     pub(super) fn tracker_view(&self, tracker: Tracker) -> Result<shown::Tracker> {
         let watched = self.why_unwatched(&self.store.get(&tracker.project)?)?.is_none();
-        let (idle, scanning) =
-            (self.why_idle(&tracker, &self.sprint(&tracker)?)?, watched && self.is_scanning(&tracker));
+        let (sprint, scanning) = (self.sprint(&tracker)?, watched && self.is_scanning(&tracker));
+        let idle = self.why_idle(&tracker, &sprint, &sprint.order())?;
         let Tracker { project, link, sprint, scanned_at, trouble, .. } = tracker;
         Ok(shown::Tracker {
             real_writes: self.store.writes_for_real(&project)?,
@@ -52,7 +52,9 @@ impl Core {
 
     pub(super) fn queue_view(&self, tracker: &Tracker) -> Result<shown::Queue> {
         let sprint = self.sprint(tracker)?;
-        let QueueOrder { keys, cycles } = sprint.order();
+        let order = sprint.order();
+        let idle = self.why_idle(tracker, &sprint, &order)?;
+        let QueueOrder { keys, cycles } = order;
         let removed =
             sprint.tickets().into_iter().filter(|ticket| ticket.removed && ticket.stage != StatusKind::Done);
         let pending = self.store.approvals_in(
@@ -76,7 +78,7 @@ impl Core {
             removed: ticket_views(tracker, &sprint, removed),
             cycles,
             proposals: pending.items.into_iter().filter_map(proposal).collect(),
-            idle: self.why_idle(tracker, &sprint)?,
+            idle,
         })
     }
 

@@ -70,9 +70,7 @@ impl Panel for Diary {
 
     fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
         let ids = entry_ids(cx.data);
-        let moved = self.split.act(action, &ids);
-        self.reach.extend_if(moved && self.split.cursor.index(&ids) == ids.len().checked_sub(1), ids.len());
-        moved
+        self.reach.follow(self.split.act(action, &ids), &self.split.cursor, &ids)
     }
 
     fn clicked(&mut self, hit: Hit, cx: &mut Cx) {
