@@ -3,6 +3,11 @@
 use super::*;
 use crate::workspace::{Job, Landed};
 
+/// Another program may have filled the disk once or twice, but not each time that one gate ran.
+const FULL_DISKS_TO_HOLD: usize = 3;
+/// The setting that names a landing once for each of its gates that ended on a full disk.
+const FULL_DISKS: &str = "gates_on_a_full_disk";
+
 impl Core {
     pub(super) fn enqueue(
         &self,
@@ -133,6 +138,7 @@ impl Core {
                 self.move_branch(landing)
             }
             Gated::Passed(_) | Gated::Interrupted => self.settle(landing, LandingState::Queued),
+            Gated::DiskFull => self.met_full_disk(landing, project),
             Gated::Broken(cause) if landing.card.is_some() => self.pause(landing, project, &cause),
             Gated::CannotStart { output } if landing.card.is_some() => self.pause(
                 landing,
@@ -151,7 +157,7 @@ impl Core {
         }
     }
 
-    fn card_rejected(&mut self, mut card: Card, project: Project, gated: Gated) -> Result<()> {
+    fn card_rejected(&mut self, card: Card, project: Project, gated: Gated) -> Result<()> {
         let gate = project.gate.clone().unwrap_or_default();
         match gated {
             Gated::Red { output, tip_red, .. } => {
@@ -185,9 +191,34 @@ impl Core {
                 );
                 self.bounce(card, &format!("conflict in {files}"), &details)
             }
-            _ => {
-                card.status = if card.seat.is_some() { CardStatus::Doing } else { CardStatus::Todo };
-                self.hold_card(card, "it has no change to show on top of what has landed")
+            _ => self.hold_unlanded(card, "it has no change to show on top of what has landed"),
+        }
+    }
+
+    fn hold_unlanded(&mut self, mut card: Card, reason: &str) -> Result<()> {
+        card.status = if card.seat.is_some() { CardStatus::Doing } else { CardStatus::Todo };
+        self.hold_card(card, reason)
+    }
+
+    /// It costs no bounce, and is tried again once there is room. The count outlasts a restart.
+    fn met_full_disk(&mut self, landing: Landing, project: Project) -> Result<()> {
+        let (open, mut tries) =
+            (self.store.open_landings()?, self.store.setting::<Vec<LandingId>>(FULL_DISKS)?);
+        tries.retain(|id| open.iter().any(|other| other.id == *id));
+        tries.push(landing.id);
+        self.store.set_setting(FULL_DISKS, &tries)?;
+        if tries.iter().filter(|id| **id == landing.id).count() < FULL_DISKS_TO_HOLD {
+            return self.settle(landing, LandingState::Queued);
+        }
+        self.settle(landing.clone(), LandingState::Rejected)?;
+        let cause = format!(
+            "its gate ended on a full disk {FULL_DISKS_TO_HOLD} times, so its tests probably fill the disk; mend them, or make more room"
+        );
+        match landing.card {
+            Some(card) => self.hold_unlanded(self.store.get(&card)?, &cause),
+            None => {
+                let cause = format!("{} was not brought in: {cause}", project.base);
+                self.sync_stayed(&landing, project, Gated::Broken(cause))
             }
         }
     }

@@ -273,6 +273,8 @@ pub enum Gated {
         output: String,
     },
     Interrupted,
+    /// It did not pass and the disk is full, which may be the cause.
+    DiskFull,
     /// Git failed.
     Broken(String),
 }

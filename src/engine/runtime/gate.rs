@@ -22,10 +22,9 @@ impl Runtime {
             gated = self.judge(&order) => gated.unwrap_or_else(|error| Gated::Broken(error.to_string())),
             _ = stopped => Gated::Interrupted,
         };
-        // A failure on a full disk is not the card's. It is tried again once there is room.
         let disk = super::disk_of(self.home.root());
-        let blameless = disk.free < disk.floor() && !matches!(gated, Gated::Passed(_));
-        let gated = if blameless { Gated::Interrupted } else { gated };
+        let in_doubt = disk.free < disk.floor() && !matches!(gated, Gated::Passed(_) | Gated::Interrupted);
+        let gated = if in_doubt { Gated::DiskFull } else { gated };
         lock(&self.gates).remove(&order.landing);
         self.insist(Report::Gated { landing: order.landing, gated }).await;
     }

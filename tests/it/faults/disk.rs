@@ -105,3 +105,33 @@ fn a_turn_and_a_gate_that_meet_a_full_disk_go_on_unaided_and_cost_no_bounce() {
     assert_landed(&world, "1");
     assert_eq!(world.git(&["show", "trantor/landing:work"]), "kept");
 }
+
+#[test]
+#[ignore = "needs unshare and a kernel that allows a mount namespace"]
+fn a_card_whose_tests_fill_the_disk_is_held_after_three_tries_and_the_next_card_lands() {
+    let Some(world) =
+        on_a_small_disk("a_card_whose_tests_fill_the_disk_is_held_after_three_tries_and_the_next_card_lands")
+    else {
+        return;
+    };
+    world.up("ann", r#"echo built > "card-$TRANTOR_CARD""#);
+    // It leaves less than the floor, and enough to store that.
+    let greedy = r#"cd "$SHARED"; head -c $(($(df -k --output=avail . | tail -1) - 900))K /dev/zero > junk"#;
+    world.ok(&["init", "--gate", &format!("test ! -e card-1 || {{ {greedy}; exit 1; }}")]);
+    world.ok(&["card", "add", "Greedy", "--seat", "ann"]);
+    for tries in 1..=3 {
+        world.until("the gate has ended on a low disk", || {
+            let events = column(&world.items(&["events"]), "kind");
+            let begun = events.iter().filter(|kind| *kind == "gate.started").count();
+            (begun == tries && world.json(&["status"])["busy"] == false).then_some(())
+        });
+        assert_eq!(world.json(&["card", "show", "1"])["held"].is_string(), tries == 3);
+        world.ok(&["quit"]);
+        std::fs::remove_file(world.shared.join("junk")).unwrap();
+    }
+    assert!(world.ok(&["inbox"]).contains("is held: its gate ended on a full disk 3 times"));
+    assert_eq!(card(&world, "1"), ("doing".into(), "0".into()));
+    world.ok(&["card", "add", "Modest", "--seat", "ann"]);
+    world.settle();
+    assert_landed(&world, "2");
+}
