@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 
 use super::git::{Git, fields, lossy};
+use super::loss::Loss;
 use super::names::Slot;
 use super::tree::Tree;
 use super::{GateSpec, Result, Verdict, Workspace};
@@ -67,7 +68,7 @@ impl Workspace {
             return Ok(Lint::Interrupted);
         };
         pane.say(Tone::Dim, &format!("{}\n", linted.last_lines()));
-        if !tree.path.join(".git").exists() {
+        if Loss::of(&tree.path, &repo, commit).await? == Loss::All {
             return Err(super::Error::Deleted(tree.path));
         }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::declaration::Declaration;
 use super::git::{fields, lossy};
+use super::loss::Loss;
 use super::names::Slot;
 use super::provision::Dependencies;
 use super::repo::Repo;
@@ -13,6 +14,8 @@ use super::{Error, Result, Workspace, definition};
 use crate::term::{Pane, Tone};
 
 const OUTPUT_LINES: usize = 60;
+/// Of one commit, while each run loses files of its tree.
+const MOST_RUNS: usize = 3;
 /// A short limit on the tests must not cut a cold install short.
 const LEAST_SETUP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -59,26 +62,33 @@ impl Workspace {
     /// Dropping the future ends the gate's processes.
     pub async fn gate(&self, commit: &str, spec: &GateSpec, pane: Pane) -> Result<Verdict> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
-        // A verdict on a tree that was deleted meanwhile says nothing of the commit.
-        let tree = self.tree_path(Slot::Gate);
-        for _ in 0..2 {
-            let verdict = self.run_in(Slot::Gate, commit, spec, pane.clone()).await;
-            if tree.join(".git").exists() || matches!(verdict, Err(_) | Ok(Verdict::Interrupted)) {
-                return verdict;
+        let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
+        for _ in 0..MOST_RUNS {
+            let verdict = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
+            if verdict == Verdict::Interrupted {
+                return Ok(verdict);
             }
+            match Loss::of(&tree, &repo, commit).await? {
+                Loss::Nothing => return Ok(verdict),
+                Loss::All if earlier == Loss::All => break,
+                // The same files again: it is the gate that removes them.
+                loss if loss == earlier => return Ok(verdict),
+                loss => earlier = loss,
+            }
+            pane.say(Tone::Dim, "Tracked files were removed while it ran, so that result does not count.\n");
         }
         Err(Error::Deleted(tree))
     }
 
     pub(super) async fn run_in(
         &self,
+        repo: &Repo,
         slot: Slot<'_>,
         commit: &str,
         spec: &GateSpec,
         pane: Pane,
     ) -> Result<Verdict> {
-        let repo = self.repo().await?;
-        let tree = match self.ready(&repo, slot, commit, spec, &pane).await? {
+        let tree = match self.ready(repo, slot, commit, spec, &pane).await? {
             Ok(tree) => tree,
             Err(verdict) => return Ok(verdict),
         };
@@ -104,6 +114,12 @@ impl Workspace {
         let declaration = Declaration::read(&self.root)?;
         repo.require(commit).await?;
         let mut tree = Tree::open(self, repo, slot).await?;
+        // What set-up installed has gone with the rest. The last commit may have been pruned since.
+        if tree.record.set_up.is_some()
+            && matches!(Loss::of(&tree.path, repo, &tree.record.commit).await, Ok(Loss::All))
+        {
+            tree.record.set_up = None;
+        }
         tree.reserve(&declaration, commit).await?;
         match tree.switch(Holds::Tip, commit).await {
             Err(error @ Error::Submodule { .. }) => {

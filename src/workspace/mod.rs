@@ -17,6 +17,7 @@ mod gate;
 mod git;
 mod git_dir;
 mod lock;
+mod loss;
 mod merged;
 mod names;
 mod parcel;

@@ -32,6 +32,7 @@ impl Workspace {
         let first = port_env(&self.locks, &tree)?.remove(FIRST_PORT);
         let port = self.env.entry("PORT".to_owned()).or_insert(first.unwrap_or_default());
         pane.say(Tone::Dim, &format!("Preview of {commit:.10}, with PORT={port}\n"));
-        self.run_in(Slot::Preview, commit, &GateSpec { command, setup, timeout: Duration::MAX }, pane).await
+        let spec = GateSpec { command, setup, timeout: Duration::MAX };
+        self.run_in(&self.repo().await?, Slot::Preview, commit, &spec, pane).await
     }
 }

@@ -60,19 +60,56 @@ fn a_turn_whose_worktree_is_deleted_is_run_again_and_its_half_built_card_is_not_
     assert!(world.ok(&["turns", "--json"]).contains("was deleted while it was in use"));
 }
 
-#[test]
-fn a_gate_whose_worktree_is_deleted_under_it_passes_nothing_and_runs_again() {
+/// Has `harm` done to the gate's tree during the first gate of card 2, which then runs `test`.
+fn gated_while(harm: &str, test: &str) -> World {
     let (world, _, gate) = at_work();
     let (begun, go) = (world.fifo("begun"), world.fifo("go"));
     let pause = r#"mkdir "$SHARED/once" && { echo > "$SHARED/begun"; read _ < "$SHARED/go"; }"#;
-    world.ok(&["init", "--gate", &format!("{pause}; test ! -e card-2")]);
+    world.ok(&["init", "--gate", &format!("{pause}; {test}")]);
     world.ok(&["card", "add", "Build", "--seat", "ann"]);
     begun.receive();
-    fs::remove_dir_all(gate).unwrap();
+    shell_in(&world, &gate, harm);
     go.send("");
     world.settle();
-    assert_ne!(card(&world, "2").0, "done");
-    assert!(!world.git(&["ls-tree", "trantor/landing"]).contains("card-2"));
+    world
+}
+
+fn shell_in(world: &World, folder: &Path, script: &str) {
+    Running::start(world.program("sh").args(["-c", script]).current_dir(folder)).finish().ok();
+}
+
+#[test]
+fn a_gate_that_loses_its_tree_or_any_file_of_it_passes_nothing_and_runs_again() {
+    for harm in ["rm -r ../shop", "rm -r ./*", "rm card-2"] {
+        let world = gated_while(harm, "test ! -e card-2");
+        assert_ne!(card(&world, "2").0, "done", "{harm}");
+        assert!(!world.git(&["ls-tree", "trantor/landing"]).contains("card-2"), "{harm}");
+    }
+}
+
+#[test]
+fn a_gate_whose_tree_is_emptied_under_it_bounces_nothing() {
+    assert_landed(&gated_while("rm -r ./*", "test -e README.md"), "2");
+}
+
+#[test]
+fn a_gate_may_remove_a_tracked_file_itself() {
+    let (world, ..) = at_work();
+    world.ok(&["init", "--gate", "rm README.md"]);
+    lands_a_card(&world);
+}
+
+#[test]
+fn set_up_runs_again_in_a_tree_that_was_emptied_between_gates() {
+    let (world, _, gate) = at_work();
+    world.commit(".gitignore", "installed\n");
+    world.ok(&["init", "--setup", "touch installed", "--gate", "test -e installed"]);
+    for card in ["2", "3"] {
+        world.ok(&["card", "add", "Build", "--seat", "ann"]);
+        world.settle();
+        assert_landed(&world, card);
+        shell_in(&world, &gate, "rm -r ./*");
+    }
 }
 
 #[test]

@@ -1,0 +1,41 @@
+//! Finds out whether files were taken from under a command, whose result then says nothing of the commit.
+
+use std::path::{Path, PathBuf};
+
+use super::error::At;
+use super::git::{fields, path_of};
+use super::repo::Repo;
+use super::{Result, files};
+
+/// Which of a commit's files a tree no longer has.
+#[derive(PartialEq)]
+pub enum Loss {
+    Nothing,
+    Part(Vec<PathBuf>),
+    /// Its git directory, or all that `rm -r *` would take.
+    All,
+}
+
+impl Loss {
+    /// Asks the project and not the tree's own index, which the command could write.
+    pub async fn of(tree: &Path, repo: &Repo, commit: &str) -> Result<Self> {
+        if !tree.join(".git").exists() {
+            return Ok(Self::All);
+        }
+        let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
+        let top = tree.to_owned();
+        let looked = tokio::task::spawn_blocking(move || {
+            let (kept, gone): (Vec<_>, Vec<_>) =
+                fields(&listed).map(path_of).partition(|path| files::exists(&top.join(path)));
+            let is_hidden = |path: &PathBuf| path.as_os_str().as_encoded_bytes().starts_with(b".");
+            if gone.is_empty() {
+                Self::Nothing
+            } else if kept.iter().all(is_hidden) {
+                Self::All
+            } else {
+                Self::Part(gone)
+            }
+        });
+        looked.await.map_err(std::io::Error::other).at(tree)
+    }
+}
