@@ -24,6 +24,9 @@ impl Core {
             }
             if self.why_not_started(&card)?.is_some() {
                 let is_its_own = self.is_worked_on(card.id) || self.why_not_cut(&card)?.is_some();
+                if is_its_own {
+                    self.report_if_cut_off(card.id)?;
+                }
                 taken.extend((!is_its_own).then_some(wanted));
                 continue;
             }

@@ -186,3 +186,23 @@ fn moving_to_a_newer_base_takes_no_turn_and_spends_no_round() {
     assert_eq!((forge.pushes(), world.items(&["turns"]).len()), (2, 1));
     assert_eq!(shop.request("1")["rounds"], 0);
 }
+
+#[test]
+fn the_person_hears_once_of_a_card_that_waits_for_a_forge_that_is_off() {
+    let shop @ Shop { world, forge } = &Shop::new(Kind::Github);
+    let told = || shop.inbox().matches("waits for its branch, since forges are off").count();
+    world.ok(&["kill"]);
+    shop.start_card("Waits");
+    world.ok(&["forge", "off"]);
+    world.ok(&["resume"]);
+    world.ok(&["quit"]);
+    world.settle();
+    assert_eq!(told(), 1);
+
+    world.ok(&["forge", "on"]);
+    world.settle();
+    assert_eq!(forge.requests().len(), 1);
+    world.ok(&["forge", "off"]);
+    world.ok(&["review", "changes", "1", "Once more"]);
+    assert_eq!(told(), 2);
+}

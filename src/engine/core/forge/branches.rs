@@ -2,6 +2,8 @@
 
 use super::*;
 
+const CUT_OFF: &str = "the card waits for its branch, since ";
+
 impl Core {
     /// Has a new card reach the base branch by a merge request of its own, if its project's forge is on.
     pub(in crate::engine::core) fn deliver_by_request(
@@ -149,8 +151,22 @@ impl Core {
         })))
     }
 
+    /// Only the person can end a wait for a forge that is off or unlinked, so they hear of it, once.
+    pub(in crate::engine::core) fn report_if_cut_off(&mut self, card: CardId) -> Result<()> {
+        let Some(request) = self.uncut(card)? else { return Ok(()) };
+        let cause = self.reach(&request.project)?.err().map(|cause| self.clean(format!("{CUT_OFF}{cause}")));
+        match (cause, &request.trouble) {
+            (Some(cause), told) if told.as_ref() != Some(&cause) => self.trouble(request, cause),
+            (None, Some(told)) if told.starts_with(CUT_OFF) => {
+                self.store.save(&MergeRequest { trouble: None, ..request })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether the card must wait for its branch, which this then has cut.
     pub(in crate::engine::core) fn awaits_cut(&mut self, card: &Card) -> Result<bool> {
+        self.report_if_cut_off(card.id)?;
         let Some(mut request) = self.uncut(card.id)? else { return Ok(false) };
         let (None, Ok(Reach { project, link })) = (self.why_not_cut(card)?, self.reach(&card.project)?)
         else {
