@@ -13,7 +13,8 @@ impl Core {
         let mail = self.store.unanswered_mail(&me, CONTRACTS_SHOWN)?;
         let cards = self.store.cards_given_by(&me, CONTRACTS_SHOWN)?;
         let mut items = Vec::new();
-        for message in mail.items {
+        let sealed = self.sealed_for(actor)?;
+        for message in mail.items.into_iter().filter(|message| Some(message.id) > sealed) {
             let (disposition, reason) = match (message.state, message.delivery) {
                 (MessageState::Dead, _) => (Disposition::Abandoned, message.reason.clone()),
                 (_, Delivery::Held) => (Disposition::Stalled, self.undeliverable(&message)?),

@@ -122,7 +122,7 @@ impl Core {
 
     /// Makes the seat, or brings it back with a clean slate.
     pub(super) fn seat_up(
-        &self,
+        &mut self,
         project: &Project,
         name: Name,
         model: Option<String>,
@@ -153,12 +153,11 @@ impl Core {
         if seat.driver != config.driver() {
             (seat.session, seat.model) = (None, None);
         }
-        // Its session remembers what the new role may not read.
-        if seat.role.has(Right::Read) && !role.has(Right::Read) {
-            seat.session = None;
-        }
         if !config.driver().has_disk() && self.store.card_in_hand(&seat.address)?.is_some() {
             return Err(Error::refused(cannot_build(&seat.address)));
+        }
+        if seat.role.has(Right::Read) && !role.has(Right::Read) {
+            self.forget_content(&mut seat, role)?;
         }
         seat.model = model.or(seat.model);
         seat.billing = self.billing_of(&config, seat.model.as_deref());

@@ -54,7 +54,14 @@ impl Core {
         self.message_views_for(actor, mail)
     }
 
-    fn message_views_for(&self, actor: &Actor, messages: Items<Message>) -> Result<Items<view::Message>> {
+    fn message_views_for(&self, actor: &Actor, mut messages: Items<Message>) -> Result<Items<view::Message>> {
+        if let Some(sealed) = self.sealed_for(actor)? {
+            let is_due = |message: &Message| {
+                matches!(message.state, MessageState::Pending | MessageState::Running)
+                    && message.recipient == actor.address()
+            };
+            messages.items.retain(|message| message.id > sealed || is_due(message));
+        }
         self.message_views(messages)?.try_map(|message| {
             let reason = self.fate_for(actor.seat.as_ref(), message.state, message.reason)?;
             Ok(view::Message { reason, ..message })

@@ -75,3 +75,36 @@ fn an_analysts_explanation_reaches_the_person() {
     assert_eq!(answer["from"], "sage@default");
     assert_has(&text(&answer["text"]), &["#1", "ann:shop waits for your answer to message"]);
 }
+
+#[test]
+fn a_manager_that_becomes_the_analyst_sees_none_of_its_earlier_mail_and_none_is_lost() {
+    let world = World::new();
+    let (begun, _never) = (world.fifo("begun"), world.fifo("never"));
+    let script = r#"case $PROMPT in
+        *slow*) echo > "$SHARED/begun"; read _ < "$SHARED/never";;
+        *look*) { echo "$PROMPT"; trantor messages; trantor inbox --all; } > "$SHARED/seen";;
+        *) echo "CANARY report";; esac"#;
+    seat_as(&world, "manager", "sage", script);
+    world.ok(&["send", "sage", "CANARY read"]);
+    world.settle();
+    let cut = world.id(&["send", "sage", "CANARY slow"]);
+    begun.receive();
+    let unread = world.id(&["send", "sage", "CANARY unread"]);
+    let early = world.run(&["up", "sage", "--role", "analyst"]);
+    assert_has(&(early.stdout + &early.stderr), &["`trantor stop sage`"]);
+
+    world.ok(&["stop", "sage"]);
+    world.settle();
+    world.ok(&["up", "sage", "--role", "analyst"]);
+    world.ok(&["send", "sage", "look"]);
+    world.settle();
+    let seen = world.read("seen");
+    assert!(seen.matches("look").count() >= 3 && !seen.contains("CANARY"), "{seen}");
+    assert_has(&world.ok(&["inbox"]), &[&format!("may not read its earlier mail: #{cut}, #{unread}")]);
+
+    assert_eq!(column(&world.items(&["dead-letters"]), "text"), ["CANARY slow", "CANARY unread"]);
+    seat_as(&world, "manager", "boss", CALLER);
+    world.ok(&["forward", &unread, "boss"]);
+    world.settle();
+    assert_has(&world.read("prompts"), &["CANARY unread"]);
+}

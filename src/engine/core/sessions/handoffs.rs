@@ -31,7 +31,11 @@ impl Core {
         Ok(self.store.waiting_handoffs()?.into_iter().find(|handoff| handoff.author == *author))
     }
 
-    pub(super) fn settle_handoffs(&self, author: &Address, state: HandoffState) -> Result<()> {
+    pub(in crate::engine::core) fn settle_handoffs(
+        &self,
+        author: &Address,
+        state: HandoffState,
+    ) -> Result<()> {
         let own = self.store.waiting_handoffs()?.into_iter().filter(|handoff| handoff.author == *author);
         own.into_iter().try_for_each(|handoff| self.store.save(&Handoff { state, ..handoff }))
     }

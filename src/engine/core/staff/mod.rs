@@ -1,6 +1,7 @@
 //! The roles that serve a whole client, the Assistant, and what Settings needs.
 
 mod assistant;
+mod demotion;
 pub(super) mod discretion;
 mod gaps;
 mod probes;
