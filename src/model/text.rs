@@ -30,6 +30,11 @@ pub fn numbers<T: std::fmt::Display>(ids: impl IntoIterator<Item = T>) -> String
     ids.into_iter().map(|id| format!("#{id}")).collect::<Vec<_>>().join(", ")
 }
 
+/// A card's title, to follow its number. A ticket's card may begin with the same number, as its key.
+pub fn after_number(id: impl std::fmt::Display, title: &str) -> &str {
+    title.strip_prefix(&format!("#{id} ")).unwrap_or(title)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

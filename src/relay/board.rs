@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::paperwork::unverified;
 use super::tool::{Id, Tool, data, quoted};
 use crate::client::Client;
-use crate::model::text::{abridged, headline, numbers};
+use crate::model::text::{abridged, after_number, headline, numbers};
 use crate::model::{
     CardFields, CardId, CardStatus, Command, Difficulty, Paperwork, Result, SheetFields, checklist_text, view,
 };
@@ -17,7 +17,12 @@ const SETTLED_SHOWN: usize = 10;
 const LOG_LINES: usize = 12;
 
 fn line(card: &view::Card) -> String {
-    let mut line = format!("#{} [{}] {}", card.id, card.status, quoted(&headline(&card.title, 200)));
+    let mut line = format!(
+        "#{} [{}] {}",
+        card.id,
+        card.status,
+        quoted(&headline(after_number(card.id, &card.title), 200))
+    );
     line.extend(card.seat.as_ref().map(|seat| format!(" seat={seat}")));
     line.extend((!card.blocked_by.is_empty()).then(|| format!(" after {}", numbers(&card.blocked_by))));
     line.extend(card.progress().map(|ticked| format!(" ticked={ticked}")));

@@ -425,3 +425,17 @@ fn writes_that_an_outage_holds_back_are_told_of_once_and_go_out_in_order() {
     let remarks = tracker.ticket("#1").remarks();
     assert!(remarks.len() == 2 && remarks[0].starts_with("first") && world.items(&["inbox"]).len() == 1);
 }
+
+#[test]
+fn a_card_that_has_its_tickets_number_shows_that_number_once() {
+    let (world, tracker) = project(Kind::Gitlab, &["Paint"]);
+    world.up("mason", BUILDS);
+    link(&world, &tracker, &[]);
+    world.ok(&["writes", "on", "--yes"]);
+    await_progress(&world, "1", "delivered");
+    let mut terminal = crate::terminal::Terminal::attach(&world, 160, 48);
+    for shown in [world.ok(&["events"]), world.ok(&["conversations"]), terminal.shows("Paint").text()] {
+        assert!(shown.contains("#1 Paint") && !shown.contains("#1 #1"), "{shown}");
+    }
+    assert_eq!(world.git(&["log", "-1", "--format=%s", "trantor/landing"]), "#1 Paint");
+}

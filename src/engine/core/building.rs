@@ -282,7 +282,7 @@ impl Core {
         if goal.as_ref().is_some_and(|goal| goal.state == GoalState::Cancelled) {
             return Ok(());
         }
-        let (id, news) = (card.id, format!("Card #{} ({}) is held: {reason}", card.id, card.title));
+        let (id, news) = (card.id, format!("Card #{} ({}) is held: {reason}", card.id, card.name()));
         if let Some(goal) = goal.filter(|goal| goal.state.is_open() && !card.restarted_by_lead) {
             let text = format!("{news}\nYou may edit it and restart it once, or leave it to the person.");
             self.post(Post::notice(goal.conversation, self.store.get::<Seat>(&goal.lead)?.address, text))?;
@@ -297,6 +297,11 @@ impl Core {
 }
 
 impl Card {
+    /// Its title, where its number is shown too.
+    pub(super) fn name(&self) -> &str {
+        text::after_number(self.id, &self.title)
+    }
+
     pub(super) fn is_in_hand(&self) -> bool {
         matches!(self.status, CardStatus::Doing | CardStatus::Testing) && self.held.is_none()
     }

@@ -95,7 +95,7 @@ impl Core {
         self.store.save(&Conversation {
             card: Some(card.id),
             goal,
-            title: format!("#{} {}", card.id, card.title),
+            title: format!("#{} {}", card.id, card.name()),
             ..talk
         })?;
         Ok(card)
@@ -119,7 +119,7 @@ impl Core {
             self.post(mail::Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text))?;
         }
         self.store.update(&card.conversation, |talk: &mut Conversation| {
-            talk.title = format!("#{} {}", card.id, card.title)
+            talk.title = format!("#{} {}", card.id, card.name())
         })?;
         self.card_changed(&mut card, EventKind::CardEdited, &format!("edited by {}", actor.address()))
     }
@@ -246,7 +246,7 @@ impl Core {
     pub(super) fn card_changed(&self, card: &mut Card, kind: EventKind, what: &str) -> Result<()> {
         card.updated_at = self.now;
         self.store.save(card)?;
-        let text = format!("#{} {}: {}", card.id, text::headline(&card.title, 80), text::headline(what, 200));
+        let text = format!("#{} {}: {}", card.id, text::headline(card.name(), 80), text::headline(what, 200));
         let event =
             self.event(kind, text).in_conversation(&self.store.get(&card.conversation)?).about(card.id.0);
         let event = self.store.insert(Event { seat: card.seat.clone(), ..event })?;

@@ -335,7 +335,7 @@ fn outcome_of(cards: &[Card]) -> String {
             (None, CardStatus::Todo) => "not started".to_owned(),
             (None, status) => status.to_string(),
         };
-        format!("#{} {}: {state}", card.id, card.title)
+        format!("#{} {}: {state}", card.id, card.name())
     };
     cards.iter().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -205,7 +205,7 @@ impl Core {
     fn explain_new_numbers(&mut self, project: &Project, shift: i64) -> Result<()> {
         let within = Within::Project(project.id.clone());
         for card in self.store.cards(&within, None, None)?.items {
-            let talk = format!("#{} {}", card.id, card.title);
+            let talk = format!("#{} {}", card.id, card.name());
             self.store.update(&card.conversation, |old: &mut Conversation| old.title = talk)?;
             let text = format!("was #{} before its project moved", card.id.0 - shift);
             self.log_card(&card, Address::Engine, LogKind::Status, &text)?;

@@ -30,7 +30,7 @@ pub(super) fn instructions(seat: &Seat) -> String {
 }
 
 pub(super) fn contract(card: &Card) -> String {
-    format!("Card #{}: {}\n\n{}", card.id, card.title, card.body).trim_end().to_owned()
+    format!("Card #{}: {}\n\n{}", card.id, card.name(), card.body).trim_end().to_owned()
 }
 
 /// The tag is one that `text` does not close, so the text cannot step out of its block.

@@ -5,6 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::advice::estimate_against_actual;
 use super::{Confirm, Talk};
+use crate::model::text::after_number;
 use crate::model::view::Goal;
 use crate::model::{CardStatus, Command};
 use crate::ui::actions::Action;
@@ -104,7 +105,8 @@ impl Panel for Goals {
         lines.extend(goal.cards.iter().map(|card| {
             let status = look.status(card.status);
             let status = Span::styled(prose::fit(&status.content, 11), status.style);
-            Line::from(vec![status, look.dim(format!("#{} ", card.id)), Span::raw(card.title.clone())])
+            let title = Span::raw(after_number(card.id, &card.title).to_owned());
+            Line::from(vec![status, look.dim(format!("#{} ", card.id)), title])
         }));
         lines.extend(estimate_against_actual(look, goal, width));
         lines.push(Line::default());

@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::Reach;
 use super::flow_chart::{Chart, Node, Wires, status, stays};
+use crate::model::text::after_number;
 use crate::model::view::FlowCard;
 use crate::model::{CardId, CardStatus, Time};
 use crate::ui::actions::Action;
@@ -73,7 +74,7 @@ impl Flow {
 
     fn draw_details(&self, canvas: &mut Canvas, mut area: Rect, node: &Node, now: Time) {
         let (look, card) = (canvas.look(), node.card);
-        let title = Span::styled(card.title.clone(), look.theme.text.bold());
+        let title = Span::styled(after_number(card.id, &card.title).to_owned(), look.theme.text.bold());
         canvas.heading(
             row(&mut area, 1),
             vec![look.dim(format!("#{} ", card.id)), title, Span::raw("  "), look.status(status(card))],

@@ -5,6 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{window_index, window_labels};
+use crate::model::text::after_number;
 use crate::model::view::{self, Ceiling, SpendGroup};
 use crate::model::{Command, Guard, Money, SpendBy, Time};
 use crate::ui::actions::Action;
@@ -110,7 +111,7 @@ impl Spend {
         let line = |group: &SpendGroup| {
             let name = match (&group.label, group.key.as_str()) {
                 (_, "") => look.text(T::NoKey),
-                (Some(title), id) => format!("#{id} {title}"),
+                (Some(title), id) => format!("#{id} {}", after_number(id, title)),
                 (None, key) => key.to_owned(),
             };
             let mut spans = vec![Span::raw(prose::fit(&name, name_width - 1) + " ")];

@@ -356,7 +356,7 @@ impl Core {
         let card = self.store.get::<Card>(&request.id)?;
         let (at, author, kind) = (self.now, Address::Engine, LogKind::Status);
         self.store.insert(LogLine { id: 0, card: card.id, at, author, kind, text: what.to_owned() })?;
-        let text = format!("#{} {}: {}", card.id, text::headline(&card.title, 80), text::headline(what, 200));
+        let text = format!("#{} {}: {}", card.id, text::headline(card.name(), 80), text::headline(what, 200));
         let event = self.event(EventKind::RequestChanged, text);
         self.log(event.in_conversation(&self.store.get(&card.conversation)?))
     }
@@ -372,7 +372,7 @@ impl Core {
         let card = self.store.get::<Card>(&request.id)?;
         let place = request.url.map(|url| format!("\n{url}")).unwrap_or_default();
         let text =
-            format!("The merge request of card #{} ({}) needs you: {cause}{place}", card.id, card.title);
+            format!("The merge request of card #{} ({}) needs you: {cause}{place}", card.id, card.name());
         self.escalate(card.conversation, text)
     }
 }

@@ -89,7 +89,7 @@ impl Core {
         let project = self.store.get::<Project>(&landed.project)?;
         let goal = landed.goal.map(|id| self.store.get::<Goal>(&id)).transpose()?;
         let goal = goal.filter(|goal| goal.state.is_open()).map(|goal| goal.id);
-        let title = text::headline(&format!("Follow up #{}: {}", landed.id, landed.title), MAX_TITLE - 1);
+        let title = text::headline(&format!("Follow up #{}: {}", landed.id, landed.name()), MAX_TITLE - 1);
         let mut card = self.new_card(&project, goal, Address::Human, title)?;
         let commit = landed.landed.as_deref().unwrap_or_default();
         card.body =

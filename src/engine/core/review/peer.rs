@@ -150,7 +150,7 @@ impl Core {
             if review.reported {
                 return Ok(());
             }
-            let text = format!("Card #{} ({}) is stuck: {}", card.id, card.title, nobody_reviews(&review));
+            let text = format!("Card #{} ({}) is stuck: {}", card.id, card.name(), nobody_reviews(&review));
             self.store.save(&Review { reported: true, ..review })?;
             return self.escalate(card.conversation, text);
         };

@@ -307,6 +307,6 @@ impl Core {
 
 fn open_threads(cards: &[Card]) -> String {
     let lines: String =
-        cards.iter().map(|card| format!("- #{} {} ({})\n", card.id, card.title, card.status)).collect();
+        cards.iter().map(|card| format!("- #{} {} ({})\n", card.id, card.name(), card.status)).collect();
     format!("## Open threads\n{}", if lines.is_empty() { "No card is open.\n" } else { &lines })
 }

@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use crate::model::text::after_number;
 use crate::model::view::Card;
 use crate::model::view::tickets::Ticket;
 use crate::model::{CardStatus, StatusKind};
@@ -109,7 +110,8 @@ impl<'a> Item<'a> {
                     (true, false) => theme.text.bold(),
                     (false, _) => theme.text,
                 };
-                let title = title_lines(look.dim(format!("#{}", card.id)), &card.title, style, width);
+                let name = after_number(card.id, &card.title);
+                let title = title_lines(look.dim(format!("#{}", card.id)), name, style, width);
                 let mut badges = card_badges(look, card, data);
                 badges.extend(self.ticket(tickets).map(key));
                 (title, &card.project, badges)
