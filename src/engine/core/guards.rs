@@ -55,11 +55,33 @@ impl Core {
         Ok(meters)
     }
 
+    /// What each running turn may still take from this ceiling.
+    fn reserves(&self, guard: Guard, talk: &Conversation) -> impl Iterator<Item = Money> {
+        let sharing = self.memory.running.values().filter(move |run| run.shares(guard, talk));
+        sharing.map(|run| self.memory.guards.reserve(run.spent))
+    }
+
+    /// The ceiling that keeps a turn waiting though it is not reached, with the way on.
+    pub(super) fn why_reserved(&self, talk: &Conversation) -> Result<Option<String>> {
+        let is_reserved = |meter: &Meter| {
+            Headroom::of(meter.limit, meter.spent, self.reserves(meter.guard, talk).sum())
+                == Headroom::Reserved
+        };
+        Ok(self.meters(talk)?.into_iter().find(is_reserved).map(|Meter { guard, limit, spent }| {
+            format!(
+                "each reserves up to {} of {guard}, and {} running take the {} that is left; \
+                 `trantor guards set {guard}=…` with more, or turn_usd with less, lets more run at once",
+                self.memory.guards.reserve(Money::ZERO),
+                self.reserves(guard, talk).count(),
+                limit - spent
+            )
+        }))
+    }
+
     /// Whether a turn may start now. Running turns count as if each will spend up to its own ceiling.
     pub(super) fn admit(&mut self, seat: &Seat, talk: &Conversation) -> Result<bool> {
         for Meter { guard, limit, spent } in self.meters(talk)? {
-            let sharing = self.memory.running.values().filter(|run| run.shares(guard, talk));
-            match Headroom::of(limit, spent, sharing.map(|run| self.memory.guards.reserve(run.spent)).sum()) {
+            match Headroom::of(limit, spent, self.reserves(guard, talk).sum()) {
                 Headroom::Free => continue,
                 Headroom::Reserved => {}
                 Headroom::Blown => {

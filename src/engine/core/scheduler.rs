@@ -83,7 +83,7 @@ impl Core {
         Ok(())
     }
 
-    fn has_room(&self) -> bool {
+    pub(super) fn has_room(&self) -> bool {
         self.memory.running.len() < self.config.max_parallel_turns()
     }
 

@@ -149,15 +149,29 @@ impl Core {
             ));
         }
         let reason = if has_mail {
-            Some(format!(
-                "{address} waits for a running turn to end: the cap on parallel turns or a ceiling leaves no room; `trantor guards` shows the ceilings"
-            ))
+            Some(format!("{address} waits for a running turn to end{}", self.why_no_room(seat)?))
         } else if let Some(held) = self.store.mailbox(address, Delivery::Held, Some(1))?.first() {
             closed(&self.store.get(&held.conversation)?)
         } else {
             self.store.open_from(address)?.first().map(awaited)
         };
         Ok((if reason.is_some() { Waiting } else { Idle }, reason))
+    }
+
+    /// What lets no more turns run at once, as the end of a sentence.
+    fn why_no_room(&self, seat: &Seat) -> Result<String> {
+        if !self.has_room() {
+            return Ok(format!(
+                ": {} run, which is max_parallel_turns; raise that in config.toml, then run `trantor up {}`",
+                self.config.max_parallel_turns(),
+                seat.address.name()
+            ));
+        }
+        let Some((talk, _)) = self.store.next_conversation(&seat.address)? else { return Ok(String::new()) };
+        Ok(self
+            .why_reserved(&self.store.get(&talk)?)?
+            .map(|reason| format!(": {reason}"))
+            .unwrap_or_default())
     }
 
     fn why_card(&self, card: &Card) -> Result<String> {

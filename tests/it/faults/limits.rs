@@ -116,6 +116,31 @@ fn a_seat_cannot_use_up_the_connections_and_the_person_is_not_counted() {
 }
 
 #[test]
+fn why_names_the_ceiling_or_the_cap_that_lets_no_more_turns_run_at_once() {
+    let world = World::new();
+    std::fs::create_dir(&world.home).unwrap();
+    std::fs::write(world.home.join("config.toml"), "max_parallel_turns = 3\n").unwrap();
+    let _never = world.fifo("never");
+    world.ok(&["guards", "set", "client_day_usd=20"]);
+    for seat in ["ann", "bob", "cyd", "dee"] {
+        world.up(seat, r#"read _ < "$SHARED/never""#);
+        world.ok(&["send", seat, "go"]);
+    }
+    let why = world.ok(&["why", "cyd"]);
+    assert!(
+        why.contains("each reserves up to $10.00 of client_day_usd, and 2 running take the $20.00"),
+        "{why}"
+    );
+    assert!(why.contains("`trantor guards set client_day_usd="), "{why}");
+
+    world.ok(&["guards", "set", "client_day_usd=200"]);
+    assert!(world.ok(&["why", "cyd"]).contains("is running a turn"));
+    assert!(
+        world.ok(&["why", "dee"]).contains("3 run, which is max_parallel_turns; raise that in config.toml")
+    );
+}
+
+#[test]
 fn a_key_that_comes_again_with_another_text_or_recipient_stores_nothing_and_warns() {
     let world = World::new();
     world.up("ann", "true");
