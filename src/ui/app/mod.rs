@@ -20,7 +20,7 @@ use super::layers::{Assistant, Learning, Presence};
 use super::look::{Hit, Look, T, Theme};
 use super::panel::{Cx, Goto, Intent, Job, Mode, Panel};
 use super::remote::Capabilities;
-use super::remote::input::Input;
+use super::remote::input::{Input, MAX_PASTE_MIB};
 use super::views::{View, Views};
 use crate::model::{Command, Place, Request, Scope};
 
@@ -174,6 +174,7 @@ impl App {
                 }
             }
             Input::Paste(_) => self.with_top(|top, cx| top.typed(&input, cx)),
+            Input::PasteTooLong => self.complain(self.look.fill(T::PasteTooLong, &[&MAX_PASTE_MIB])),
             Input::Mouse(mouse) => self.point(mouse),
             Input::Focus(focused) => {
                 self.focused = Some(focused);

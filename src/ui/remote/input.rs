@@ -12,14 +12,23 @@ use crate::ui::keys::Key;
 const ESC: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
+/// As much as a message can hold.
+pub const MAX_PASTE_MIB: usize = 4;
+const MAX_BRACKETED: usize = PASTE_START.len() + (MAX_PASTE_MIB << 20) + PASTE_END.len();
+/// Any other sequence is given up at this length, as it is after a pause.
+const MAX_SEQUENCE: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(Key),
     Paste(String),
+    /// None of it was kept.
+    PasteTooLong,
     Mouse(MouseEvent),
     Focus(bool),
-    Background { light: bool },
+    Background {
+        light: bool,
+    },
 }
 
 #[derive(Default)]
@@ -27,6 +36,8 @@ pub struct Parser {
     pending: Vec<u8>,
     /// How much of an unfinished paste is known not to hold its end.
     searched: usize,
+    /// The unfinished paste has passed the limit, and only its end is looked for.
+    overflowed: bool,
 }
 
 impl Parser {
@@ -62,13 +73,19 @@ impl Parser {
                 self.searched = if end.is_some() { 0 } else { rest.len() - PASTE_END.len() };
                 end.map(|end| from + end + PASTE_END.len())
             } else {
-                sequence_length(rest).or(last.then_some(rest.len()))
+                sequence_length(rest).or((last || rest.len() > MAX_SEQUENCE).then_some(rest.len()))
             };
             let Some(length) = length else { break };
-            inputs.extend(decode(&rest[..length]));
+            let too_long = std::mem::take(&mut self.overflowed) || length > MAX_BRACKETED;
+            inputs.extend(if too_long { Some(Input::PasteTooLong) } else { decode(&rest[..length]) });
             start += length;
         }
         self.pending.drain(..start);
+        if self.pending.len() > MAX_BRACKETED {
+            // The last bytes may be the start of its end.
+            self.pending.drain(PASTE_START.len()..self.pending.len() - PASTE_END.len());
+            (self.searched, self.overflowed) = (0, true);
+        }
         inputs
     }
 }

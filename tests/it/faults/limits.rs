@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::relay::{call, handshake};
+use crate::terminal::Terminal;
 
 fn nested(depth: usize) -> String {
     "[".repeat(depth) + &"]".repeat(depth)
@@ -61,6 +62,20 @@ fn a_file_or_a_hook_payload_that_nests_too_deeply_is_refused_without_a_crash() {
     assert!(world.run(&["init"]).exits(1).contains("line 1: it nests too deeply"));
     world.configure(&format!("deep = {}", nested(100_000)));
     assert!(world.run(&["doctor"]).stdout.contains("line 5: it nests too deeply"));
+}
+
+#[test]
+fn a_paste_over_4_mib_is_refused_whole_is_never_keys_and_keeps_what_was_typed() {
+    let world = World::new();
+    world.up("ann", "true");
+    let mut terminal = Terminal::attach(&world, 100, 24);
+    terminal.press("mbefore");
+    for (lines, typed) in [((2 << 20) + 1, " between"), (10 << 20, " after")] {
+        terminal.press(&format!("\x1b[200~{}\x1b[201~", "q\r".repeat(lines)));
+        terminal.shows("Nothing was pasted: the limit is 4 MiB").press(typed).shows(typed);
+    }
+    terminal.press("\r").shows("Sent.");
+    assert_eq!(world.items(&["messages"])[0]["text"], "before between after");
 }
 
 #[test]

@@ -317,6 +317,8 @@ texts! {
     ToHint "a seat, or all" "um agente, ou all",
     MessageField "Text" "Texto",
     MessageHint "Type or paste your message" "Digite ou cole sua mensagem",
+    PasteTooLong "Nothing was pasted: the limit is {} MiB. Put it in a file and give its path."
+        "Nada foi colado: o limite é {} MiB. Ponha num arquivo e passe o caminho.",
     ForwardTitle "Send the dead letter on" "Reenviar a mensagem retida",
     NewCard "New card" "Novo cartão",
     EditCard "Edit card #{}" "Editar o cartão #{}",
