@@ -234,6 +234,7 @@ fn lost(error: io::Error) -> Error {
             ErrorKind::TimedOut,
             "the application does not answer; check whether its process is suspended",
         ),
+        io::ErrorKind::InvalidData => Error::failed(format!("cannot read the application's answer: {error}")),
         _ => Error::failed(
             "the application stopped before it answered, so this command may or may not have taken effect; \
              `trantor status` starts it again",

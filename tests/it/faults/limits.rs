@@ -36,6 +36,37 @@ fn a_frame_is_refused_by_its_length_alone_and_a_deep_one_without_a_crash() {
     assert_eq!(world.json(&["status"])["pid"], pid);
 }
 
+/// The application is SCRIPTED: it sends the length of an answer and nothing more.
+#[test]
+fn an_answer_over_1_gib_is_refused_by_its_length_alone() {
+    let world = World::new();
+    std::fs::create_dir(&world.home).unwrap();
+    let listener = std::os::unix::net::UnixListener::bind(world.home.join("socket")).unwrap();
+    let mut command = world.start(&["messages"]);
+    let mut client = Raw(listener.accept().unwrap().0);
+    drop(listener);
+    let hello = client.receive();
+    client.send(&hello.to_string());
+    client.receive();
+    client.0.write_all(&((1u32 << 30) + 1).to_be_bytes()).unwrap();
+    assert!(command.finish().exits(1).contains("over the limit of 1073741824"));
+}
+
+#[test]
+fn a_hook_payload_over_32_mib_is_ignored_and_fails_no_session() {
+    let world = World::new();
+    world.ok(&["init"]);
+    let start_session = |padding: usize| {
+        let payload = format!(r#"{{"session_id":"a","padding":"{}"}}"#, "x".repeat(padding));
+        let mut shell = world.program("sh");
+        shell.args(["-c", r#""$0" hook SessionStart --cli claude --pid $$; exit $?"#, TRANTOR]);
+        Running::start(&mut shell).feed(payload).finish().ok()
+    };
+    assert_eq!(start_session(32 << 20), "");
+    assert!(world.items(&["seats"]).is_empty());
+    assert!(start_session(1 << 20).contains("You are claude-orch:shop"));
+}
+
 #[test]
 fn the_relay_refuses_a_line_over_16_mib_and_outlives_one_that_nests_too_deeply() {
     let world = World::new();
@@ -128,6 +159,32 @@ fn a_seat_cannot_use_up_the_connections_and_the_person_is_not_counted() {
     world.ok(&["resume"]);
     world.settle();
     assert!(world.ok(&["inbox"]).contains("    ann:shop"));
+}
+
+#[test]
+#[ignore = "needs perl"]
+fn all_seats_together_get_2048_connections_and_the_person_still_reaches_the_switch() {
+    let world = World::new();
+    std::fs::create_dir(&world.home).unwrap();
+    std::fs::write(world.home.join("config.toml"), "max_parallel_turns = 17\n").unwrap();
+    let said = world.fifo("said");
+    // A connection has its place once it is greeted.
+    let greedy = r#"exec perl -MIO::Socket::UNIX -e '
+        for (1..128) {
+            push @open, IO::Socket::UNIX->new("$ENV{TRANTOR_HOME}/socket") || die $!;
+            syswrite $open[-1], pack "N/a*", q({"protocol":1,"version":"0","pid":0});
+            sysread $open[-1], $length, 4;
+        }
+        syswrite STDOUT, "open\n"; sleep' > "$SHARED/said""#;
+    for seat in (1..=16).map(|number| format!("seat{number}")) {
+        world.up(&seat, greedy);
+        world.ok(&["send", &seat, "go"]);
+        assert_eq!(said.receive(), "open");
+    }
+    world.up("last", r#"trantor whoami > "$SHARED/said" 2>&1; true"#);
+    world.ok(&["send", "last", "go"]);
+    assert!(said.receive().contains("and all seats 2048"));
+    world.ok(&["kill"]);
 }
 
 #[test]
