@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use super::*;
+use crate::scripted_services::{Kind, ScriptedService, Trouble};
 
 fn set_clock(world: &World, offset: &str) {
     std::fs::write(world.path("clock.new"), offset).unwrap();
@@ -65,6 +66,40 @@ fn a_clock_that_jumps_cuts_no_turn_short_and_draws_out_no_backoff_or_time_limit(
         ["failed", "failed", "ok", "timeout"]
     );
     assert_eq!(world.items(&["search", "future"]).len(), 1);
+    world.ok(&["quit"]);
+    application.finish().ok();
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn a_clock_that_jumps_neither_hastens_nor_puts_off_a_trackers_scans_or_the_end_of_its_rate_limit() {
+    let (world, tracker) = (World::new(), ScriptedService::start(Kind::Github));
+    let mut application = serve_on_a_false_clock(&world);
+    world.ok(&["init"]);
+    crate::tickets::link(&world, &tracker, &[]);
+    let asked = tracker.requests().len();
+    set_clock(&world, "+3d");
+    world.ok(&["guards", "set", "hops=5"]);
+    assert_eq!(days_ahead(&world), 3);
+    assert_eq!(world.items(&["tracker"])[0]["scanning"], false);
+    assert_eq!(tracker.requests().len(), asked);
+
+    set_clock(&world, "+0");
+    tracker.trouble(Trouble::RateLimited);
+    world.run(&["tracker", "scan"]).exits(1);
+    tracker.recover();
+    set_clock(&world, "-3d");
+    let refusal = world.run(&["tracker", "scan"]).exits(1);
+    let until: jiff::Timestamp =
+        refusal.split([' ', ';']).find_map(|word| word.parse().ok()).expect(&refusal);
+    assert!(until < jiff::Timestamp::now() - Duration::from_secs(2 * 86_400), "{refusal}");
+
+    set_clock(&world, "+0");
+    world.ok(&["tracker", "set", "--every", "3"]);
+    world.ok(&["tracker", "scan"]);
+    set_clock(&world, "-9d");
+    tracker.add("Seen by the next scan", &[]);
+    world.until("the next scan", || world.items(&["ticket", "list"]).pop());
     world.ok(&["quit"]);
     application.finish().ok();
 }

@@ -1,6 +1,7 @@
 //! A card's way to its request and back, which is the same on both forges.
 
 use super::*;
+use crate::scripted_services::Trouble;
 
 #[test]
 fn each_request_holds_only_its_own_work_and_later_cards_start_from_what_was_merged() {
@@ -205,4 +206,29 @@ fn the_person_hears_once_of_a_card_that_waits_for_a_forge_that_is_off() {
     world.ok(&["forge", "off"]);
     world.ok(&["review", "changes", "1", "Once more"]);
     assert_eq!(told(), 2);
+}
+
+#[test]
+fn a_merge_that_waits_is_withdrawn_by_a_request_for_changes_and_by_a_token_that_fails() {
+    let shop @ Shop { world, forge } = &Shop::with_a_request(Kind::Github);
+    let merges = || {
+        let mut diary = world.items(&["diary"]);
+        diary.retain(|entry| text(&entry["summary"]).starts_with("merge"));
+        crate::support::column(&diary, "state")
+    };
+    shop.pass(FIRST);
+    forge.service.trouble_write(1, Trouble::RateLimited);
+    assert!(world.run(&["forge", "merge", "1"]).exits(1).contains("has not happened yet"));
+    assert_eq!(merges(), ["pending"]);
+    world.ok(&["review", "changes", "1", "Not yet"]);
+    world.settle();
+    assert_eq!(merges(), ["refused"]);
+    assert_eq!((forge.request(FIRST).fate, forge.pushes()), (Fate::Open, 2));
+
+    let approval = shop.pass(FIRST);
+    forge.service.trouble_write(1, Trouble::Unauthorized);
+    world.run(&["approve", &approval]).exits(1);
+    shop.sync();
+    assert_eq!(merges(), ["refused", "refused"]);
+    assert_eq!(forge.request(FIRST).fate, Fate::Open);
 }
