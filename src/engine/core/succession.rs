@@ -16,6 +16,14 @@ impl Core {
         }
         let old = self.take_down(old, Stop::SwappedFor(new.address.clone()))?;
         self.store.readdress_mail(&old.address, &new.address)?;
+        // Now and not at the turn's end: a crash before that would give it back to a seat that is down.
+        if let Some((turn, _)) = self.turn_of(old.id) {
+            for message in
+                self.store.delivered(turn)?.into_iter().filter(|one| one.state == MessageState::Running)
+            {
+                self.store.save(&Message { recipient: new.address.clone(), ..message })?;
+            }
+        }
         for mut card in self.store.open_cards_of(&old.address)? {
             card.seat = Some(new.address.clone());
             let what = format!("passed from {} to {}", old.address, new.address);

@@ -126,8 +126,36 @@ fn work_off(world: &World) {
     let mut before = String::new();
     while world.run(&["wait", "--timeout", "60"]).code != Some(0) {
         let stalled = std::mem::replace(&mut before, completed()) == before;
-        assert!(!stalled, "{}{}", world.ok(&["seats"]), world.ok(&["events"]));
+        assert!(!stalled, "no message was completed for a minute\n{}", diagnosis(world));
     }
+    let is_done = |card: &Value| card["status"] == "done";
+    assert!(world.items(&["card", "list"]).iter().all(is_done), "work is left\n{}", diagnosis(world));
+}
+
+/// All that could name what the crew waits for. It must not fail, or hang on a frozen application.
+fn diagnosis(world: &World) -> String {
+    let shell = |script: &str| {
+        let mut shell = world.program("timeout");
+        let ran = Running::start(shell.args(["20", "sh", "-c", script, TRANTOR])).finish();
+        format!("\n$ {}\n{}{}", script.replace("$0", "trantor"), ran.stdout, ran.stderr)
+    };
+    let rows =
+        |sql: &str| ask_database(world, &format!("SELECT ifnull(group_concat(row, ' '), '') FROM ({sql})"));
+    let open = rows("SELECT id AS row FROM cards WHERE status <> 'done'");
+    let mail = rows(
+        "SELECT count(*) || '×' || recipient || '/' || state AS row FROM messages WHERE state <> 'done' GROUP BY recipient, state",
+    );
+    let landings =
+        rows("SELECT ifnull(card, kind) || '/' || state AS row FROM landings ORDER BY id DESC LIMIT 8");
+    let asked = [
+        "$0 status --json; $0 health; $0 seats; $0 guards",
+        &format!("for one in ear ann bob {open}; do echo $one: $($0 why $one); done"),
+        "$0 card list --limit 8; $0 turns --limit 12; $0 inbox --limit 5; $0 events --limit 40",
+        r#"cat "$TRANTOR_HOME"/logs/trantor*.log | tail -n 40"#,
+        r#"find .git "$TRANTOR_HOME/worktrees" -name '*.lock'; cat /proc/loadavg"#,
+    ];
+    let (said, alive) = (asked.map(shell).concat(), survivors(world).join("\n").replace('\0', " "));
+    format!("open cards: {open}\nopen mail: {mail}\nlast landings: {landings}\n{said}\nprocesses:\n{alive}")
 }
 
 /// A turn that was cut may have seen a message too; exactly one turn that ended well has it.
@@ -158,6 +186,31 @@ fn check_cards(world: &World) -> usize {
     assert_eq!(landed.lines().count(), cards.len());
     world.git(&["fsck", "--no-dangling"]);
     cards.len()
+}
+
+#[test]
+fn a_kill_between_a_swap_and_the_end_of_the_old_turn_leaves_the_card_with_the_new_seat() {
+    let world = World::new();
+    let (begun, _never) = (world.fifo("begun"), world.fifo("never"));
+    world.up("ann", r#"echo > "$SHARED/begun"; read _ < "$SHARED/never""#);
+    world.seat("bob", "echo built > work");
+    world.ok(&["card", "add", "Build", "--seat", "ann"]);
+    begun.receive();
+    // The old turn ends once its worktree is saved, which waits for this lock.
+    let locks =
+        std::fs::read_dir(world.home.join("state/locks")).unwrap().flatten().map(|entry| entry.path());
+    let mut locks = locks.filter(|lock| lock.to_string_lossy().ends_with("ann+process.lock"));
+    let saving = std::fs::File::open(locks.next().unwrap()).unwrap();
+    saving.lock().unwrap();
+    world.ok(&["swap", "ann", "bob"]);
+    assert!(diagnosis(&world).contains("1: bob:shop is getting the worktree"), "{}", diagnosis(&world));
+
+    let application = world.json(&["status"])["pid"].as_i64().unwrap() as i32;
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(application), Signal::SIGKILL).unwrap();
+    eventually("every process ends with the application", || survivors(&world).is_empty());
+    saving.unlock().unwrap();
+    work_off(&world);
+    assert_landed(&world, "1");
 }
 
 #[test]
