@@ -76,7 +76,7 @@ fn a_clock_that_jumps_neither_hastens_nor_puts_off_a_trackers_scans_or_the_end_o
     let (world, tracker) = (World::new(), ScriptedService::start(Kind::Github));
     let mut application = serve_on_a_false_clock(&world);
     world.ok(&["init"]);
-    crate::tickets::link(&world, &tracker, &[]);
+    crate::tickets::link(&world, &tracker, &["--sprints", "off"]);
     let asked = tracker.requests().len();
     set_clock(&world, "+3d");
     world.ok(&["guards", "set", "hops=5"]);

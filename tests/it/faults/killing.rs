@@ -151,7 +151,7 @@ fn diagnosis(world: &World) -> String {
         "$0 status --json; $0 health; $0 seats; $0 guards",
         &format!("for one in ear ann bob {open}; do echo $one: $($0 why $one); done"),
         "$0 card list --limit 8; $0 turns --limit 12; $0 inbox --limit 5; $0 events --limit 40",
-        r#"cat "$TRANTOR_HOME"/logs/trantor*.log | tail -n 40"#,
+        r#"cat "$TRANTOR_HOME"/state/logs/trantor*.log | tail -n 40"#,
         r#"find .git "$TRANTOR_HOME/worktrees" -name '*.lock'; cat /proc/loadavg"#,
     ];
     let (said, alive) = (asked.map(shell).concat(), survivors(world).join("\n").replace('\0', " "));
@@ -203,7 +203,10 @@ fn a_kill_between_a_swap_and_the_end_of_the_old_turn_leaves_the_card_with_the_ne
     let saving = std::fs::File::open(locks.next().unwrap()).unwrap();
     saving.lock().unwrap();
     world.ok(&["swap", "ann", "bob"]);
-    assert!(diagnosis(&world).contains("1: bob:shop is getting the worktree"), "{}", diagnosis(&world));
+    let found = diagnosis(&world);
+    for part in ["1: bob:shop is getting the worktree", "1×bob:shop/running", "INFO"] {
+        assert!(found.contains(part), "{found}");
+    }
 
     let application = world.json(&["status"])["pid"].as_i64().unwrap() as i32;
     nix::sys::signal::kill(nix::unistd::Pid::from_raw(application), Signal::SIGKILL).unwrap();
