@@ -108,3 +108,18 @@ fn the_demo_ends_with_a_line_that_runs_its_program() {
     // With the landing branch checked out, no further card could land.
     assert_eq!(Running::start(world.program("sh").args(["-c", &script])).finish().ok(), "XLII\nmain\n");
 }
+
+#[test]
+fn real_money_is_a_floor_when_a_turn_has_no_known_cost() {
+    let world = World::new();
+    world.up("ann", "trantor report --cost-usd 0.25");
+    world.up("bob", "true");
+    world.ok(&["send", "ann", "go"]);
+    world.settle();
+    assert!(world.ok(&["spend"]).contains("Real money: $0.25."));
+
+    world.ok(&["send", "bob", "go"]);
+    world.settle();
+    assert!(world.ok(&["spend"]).contains("Real money: $0.25+."));
+    Terminal::attach(&world, 80, 24).press("6").shows("real money $0.25+");
+}

@@ -36,14 +36,14 @@ pub fn status(status: &view::Status) -> String {
 
 pub fn spend(spend: &view::Spend, by: SpendBy, window: &str) -> String {
     let rows = spend.groups.iter().map(|group| {
-        let view::Ledger { cost, real_usd, tokens } = group.ledger;
+        let view::Ledger { cost, tokens, .. } = group.ledger;
         let key = if group.key.is_empty() { "(none)" } else { &group.key };
         let name = format!("{key} {}", brief(group.label.as_deref().unwrap_or_default()));
         let cached = tokens.cache_read + tokens.cache_write;
         row![
             name.trim(),
             cost,
-            or_unknown(real_usd),
+            group.ledger.real(),
             cost.turns,
             cost.unknown_turns,
             tokens.input,
@@ -53,7 +53,7 @@ pub fn spend(spend: &view::Spend, by: SpendBy, window: &str) -> String {
     });
     let by = by.as_str().to_uppercase();
     let table = table([&by, "COST", "REAL", "TURNS", "UNKNOWN", "IN", "OUT", "CACHED"], rows, "");
-    let (total, real) = (cost(&spend.total.cost), or_unknown(spend.total.real_usd));
+    let (total, real) = (cost(&spend.total.cost), spend.total.real());
     format!("{}API-equivalent cost {window}: {total}. Real money: {real}.", table.trim_start())
 }
 

@@ -133,7 +133,7 @@ pub fn account(goal: &view::Goal) -> String {
             or_unknown(estimate.cost_usd),
             goal.actual.cost,
             or_unknown(estimate.real_usd),
-            or_unknown(goal.actual.real_usd)
+            goal.actual.real()
         );
     }
     text

@@ -46,6 +46,6 @@ pub fn advice_table(look: &Look, advice: &Advice, width: u16) -> Vec<Line<'stati
 pub fn estimate_against_actual(look: &Look, goal: &Goal, width: u16) -> Vec<Line<'static>> {
     let Some(estimate) = goal.advice.as_ref().map(|advice| &advice.estimate) else { return Vec::new() };
     let estimated = look.fill(T::Estimated, &[&known(estimate.real_usd), &known(estimate.cost_usd)]);
-    let actual = look.fill(T::Actual, &[&known(goal.actual.real_usd), &goal.actual.cost]);
+    let actual = look.fill(T::Actual, &[&goal.actual.real(), &goal.actual.cost]);
     prose::paragraph(&format!("{estimated}\n{actual}"), width, look.theme.dim)
 }

@@ -203,8 +203,7 @@ impl Panel for Spend {
         row(&mut area, 1);
         let top = canvas.tabs(row(&mut area, 1), window_labels(look), window_index(self.window));
         let Some(spend) = &data.spend_over_time else { return };
-        let (total, real) =
-            (spend.total, spend.total.real_usd.map_or_else(|| "?".to_owned(), |real| real.to_string()));
+        let (total, real) = (spend.total, spend.total.real());
         canvas.right(
             top,
             Span::styled(
