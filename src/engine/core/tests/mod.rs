@@ -3,6 +3,7 @@
 mod bounds;
 mod crossings;
 mod deadlines;
+mod delivery;
 mod discretion;
 mod economy;
 mod effort;
@@ -11,6 +12,7 @@ mod handoffs;
 mod recovering;
 mod rig;
 mod roles;
+mod services;
 mod settings;
 mod simulation;
 mod upkeep;

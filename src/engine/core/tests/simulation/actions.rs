@@ -10,16 +10,16 @@ use crate::seats::Ending;
 use crate::workspace::{Job, Landed, Saved, Unmerged, Work};
 
 impl World {
-    fn below(&mut self, bound: usize) -> usize {
+    pub fn below(&mut self, bound: usize) -> usize {
         self.random.u32(..bound as u32) as usize
     }
 
-    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+    pub fn pick<T: Clone>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())].clone()
     }
 
     /// Of a card, goal or conversation of either client, or of none.
-    fn number(&mut self) -> i64 {
+    pub fn number(&mut self) -> i64 {
         self.random.i64(1..=12)
     }
 
@@ -31,7 +31,7 @@ impl World {
         let turns: Vec<_> = self.rig.turns.keys().copied().collect();
         let (turn, luck) = ((!turns.is_empty()).then(|| self.pick(&turns)), self.below(10));
         match (self.below(100), turn) {
-            (0, _) => self.rig.restart(),
+            (0, _) => self.restart(),
             (1, _) => self.flip_switch(true),
             (2..=6, _) => self.flip_switch(false),
             (7, _) => self.rig.jump(self.random.i64(-30..30) * 3_600_000),
@@ -47,17 +47,23 @@ impl World {
     /// False once there is nothing left to do.
     pub fn work_goes_well(&mut self) -> bool {
         if let Some(&turn) = self.rig.turns.keys().next() {
+            self.review(turn, 8);
             self.end_turn(turn, 8);
         } else if !self.rig.effects.is_empty() {
             self.play_effect(8);
-        } else {
-            return self.person_clears_a_stop();
+        } else if self.call_goes_well() {
+            return true;
+        } else if self.is_calm() {
+            return false;
+        } else if !self.person_clears_a_stop() {
+            return self.awaits_news();
         }
+        self.stir();
         true
     }
 
     /// A refusal is fine; a failure of the engine is not.
-    fn attempt(&mut self, caller: Caller, project: Option<&str>, command: Command) -> Option<Value> {
+    pub fn attempt(&mut self, caller: Caller, project: Option<&str>, command: Command) -> Option<Value> {
         let label = format!("{command:?}");
         let text = match &command {
             Command::Send(Letter { text, .. }) | Command::Ask { question: text, .. } => Some(text.clone()),
@@ -90,6 +96,8 @@ impl World {
                 let unmerged = Unmerged { into, onto, commit, commits, diff, truncated: false };
                 Report::ProposeMerge { project: project.id, proposer, unmerged }
             }
+            Errand::Forge(errand) => return self.run_forge_errand(errand),
+            Errand::Tickets(_) => return answer(()),
             _ => panic!("{}: a command started work that nobody asked for", promises::A_YES),
         };
         self.rig.step(|core| core.report(report))
@@ -180,18 +188,30 @@ impl World {
         self.approved_goals.extend(Some(goal.unwrap().id).filter(|_| yes));
     }
 
-    fn decide(&mut self) {
-        let pending =
-            self.rig.core.store.approvals_in(ApprovalState::Pending, &Within::All, None).unwrap().items;
-        if pending.is_empty() {
+    pub fn undecided(&self) -> Vec<Approval> {
+        self.rig.core.store.approvals_in(ApprovalState::Pending, &Within::All, None).unwrap().items
+    }
+
+    pub fn decide(&mut self) {
+        let pending = self.undecided();
+        if !pending.is_empty() {
+            let (approval, yes) = (self.pick(&pending), self.below(4) > 0);
+            self.answer_approval(approval, yes);
+        }
+    }
+
+    fn answer_approval(&mut self, approval: Approval, yes: bool) {
+        if self.attempt(Caller::Person, None, Command::Decide { id: approval.id, yes }).is_none() {
             return;
         }
-        let (Approval { id, action, .. }, yes) = (self.pick(&pending), self.below(4) > 0);
-        if self.attempt(Caller::Person, None, Command::Decide { id, yes }).is_none() || !yes {
+        if let Action::Forge(action) = &approval.action {
+            self.forge_decided(&approval, action, yes);
+        }
+        if !yes {
             return;
         }
-        self.yeses.insert(id);
-        match action {
+        self.yeses.insert(approval.id);
+        match approval.action {
             Action::Plan { goal } => drop(self.approved_goals.insert(goal)),
             Action::Guards { changes } => drop(self.guards.set(&changes[0]).unwrap()),
             _ => {}
@@ -218,6 +238,7 @@ impl World {
         let scope = (self.below(8) == 0).then_some(elsewhere);
         let answer = self.attempt(Caller::Turn(turn), scope, command).unwrap_or_default();
         promises::check_stays_with(&project, &answer.to_string());
+        self.seat_reads(&self.rig.turns[&turn].seat.address.clone(), &answer.to_string());
         assert_eq!(settled, self.what_needs_a_yes(), "{}", promises::A_YES);
     }
 
@@ -267,7 +288,7 @@ impl World {
         self.rig.report(Report::ToolRequest { turn, id: id.clone(), tool: "shell".into(), detail: id });
     }
 
-    fn end_turn(&mut self, turn: TurnId, luck: usize) {
+    pub fn end_turn(&mut self, turn: TurnId, luck: usize) {
         let report = secret_of(project_of(&self.rig.turns[&turn].seat.address));
         let ending = match luck {
             _ if self.rig.is_interrupted(turn) && luck != 9 => Ending::Interrupted,
@@ -278,28 +299,30 @@ impl World {
         let (tree, changed) = (format!("tree {}", self.below(6)), self.below(8) > 0);
         let on_card = matches!(self.rig.turns[&turn].work, Work::Card { .. });
         let saved = on_card.then(|| Saved { commit: format!("work {turn}"), tree, changed, rescue: None });
+        self.trees.extend(saved.iter().map(|saved| (saved.commit.clone(), saved.tree.clone())));
         self.rig.end_with(turn, ending, saved);
     }
 
-    fn play_effect(&mut self, luck: usize) {
+    pub fn play_effect(&mut self, luck: usize) {
         let report = match self.rig.effects.remove(0) {
             Effect::Gate(order) => {
-                let (commit, output) = (format!("candidate {}", self.below(1 << 30)), String::new());
+                let (commit, output) = (format!("{:010x}", self.below(1 << 30)), String::new());
                 let gated = match luck {
                     _ if self.rig.killed => Gated::Interrupted,
                     _ if order.unchecked => Gated::Unchecked { commit },
                     0 | 1 => Gated::Red { commit, output, tip_red: luck == 0 },
                     2 => Gated::Conflict { files: vec!["file".into()] },
                     3 if order.job != Job::Sync => Gated::CannotStart { output },
-                    _ => {
-                        self.green.insert(commit.clone());
-                        Gated::Passed(Passed { from: String::new(), commit, gate: order.project.gate })
-                    }
+                    _ => self.gate_passes(&order, commit),
                 };
                 Report::Gated { landing: order.landing, gated }
             }
             Effect::Land { landing, commit, .. } => {
-                assert!(self.green.contains(&commit), "{}: {commit} landed", promises::GREEN_GATE);
+                assert!(self.green.contains_key(&commit), "{}: {commit} landed", promises::GREEN_GATE);
+                self.check_verdict(&commit);
+                if luck > 0 {
+                    self.landed.insert(commit.clone(), self.green[&commit].clone());
+                }
                 Report::Landed { landing, landed: Ok(if luck == 0 { Landed::Stale } else { Landed::Moved }) }
             }
             Effect::Execute { approval, .. } => {
@@ -318,7 +341,21 @@ impl World {
         self.rig.report(report);
     }
 
-    fn flip_switch(&mut self, killed: bool) {
+    fn gate_passes(&mut self, order: &GateOrder, commit: String) -> Gated {
+        let passed = Passed { from: String::new(), commit: commit.clone(), gate: order.project.gate.clone() };
+        let (card, work, gated) = match &order.job {
+            Job::Card { id, commit: work, .. } => {
+                (Some(CardId(*id)), work.clone(), self.after_checks(order, work, passed))
+            }
+            _ => (None, String::new(), Gated::Passed(passed)),
+        };
+        let (project, by_request) =
+            (order.project.id.to_string(), order.project.branch.contains("/request/"));
+        self.green.insert(commit, LandedWork { project, card, work, by_request });
+        gated
+    }
+
+    pub fn flip_switch(&mut self, killed: bool) {
         let gates =
             |world: &Self| world.rig.effects.iter().filter(|one| matches!(one, Effect::Gate(_))).count();
         let before = gates(self);
@@ -330,6 +367,7 @@ impl World {
     fn person_clears_a_stop(&mut self) -> bool {
         self.flip_switch(false);
         self.rig.advance(Duration::from_secs(1000));
+        self.send_calls();
         let store = &self.rig.core.store;
         let mut seats = PROJECTS.iter().flat_map(|(project, _)| CREW.map(|seat| format!("{seat}:{project}")));
         let absent = seats.find_map(|seat| {
@@ -348,11 +386,18 @@ impl World {
         let stopped =
             store.stopped_conversations().unwrap().pop().map(|talk| Command::Reopen { id: talk.id });
         let asked = store.open_to(&Address::Human, &Within::All).unwrap().pop();
-        let pending = store.approvals_in(ApprovalState::Pending, &Within::All, None).unwrap().items.pop();
         let answer = asked.map(|asked| letter(&asked.sender.to_string(), "that one"));
-        let next =
-            stopped.or(answer).or(pending.map(|approval| Command::Decide { id: approval.id, yes: false }));
-        let acted = next.map(|command| self.attempt(Caller::Person, None, command)).is_some();
-        acted || !self.rig.turns.is_empty() || !self.rig.effects.is_empty()
+        if let Some(command) = stopped.or(answer) {
+            self.attempt(Caller::Person, None, command);
+        } else if let Some(review) = store.open_reviews().unwrap().into_iter().find(|review| review.reported) {
+            let project = store.get::<Card>(&review.id).unwrap().project;
+            self.approve_work(None, &project, review.id);
+        } else if let Some(approval) = self.undecided().pop() {
+            let yes = matches!(approval.action, Action::Forge(_));
+            self.answer_approval(approval, yes);
+        } else {
+            return !self.rig.turns.is_empty() || !self.rig.effects.is_empty();
+        }
+        true
     }
 }

@@ -4,6 +4,7 @@
 //! `TRANTOR_SEEDS=100..2000 cargo test simulation` runs more seeds, or replays one.
 
 mod actions;
+mod delivery;
 mod promises;
 mod sabotage;
 
@@ -23,6 +24,8 @@ const MOST_TURNS: usize = 4;
 const PROJECTS: [(&str, &str); 2] = [("shop", "acme"), ("forge", "globex")];
 const CREW: [&str; 3] = ["bot-2", "bot-3", "bot-4"];
 const LEAD: &str = "bot-1";
+/// Every other seat has the same vendor.
+const OTHER_VENDOR: &str = CREW[1];
 
 /// The engine, and what the test knows without asking it.
 struct World {
@@ -35,13 +38,27 @@ struct World {
     /// The turn that completed each message, and the turns that are known to have ended.
     consumed: BTreeMap<MessageId, TurnId>,
     ended: BTreeSet<TurnId>,
-    green: BTreeSet<String>,
+    /// The tree of each piece of work that a turn saved.
+    trees: BTreeMap<String, String>,
+    /// The commits that passed a gate, and those of them that a landing branch was moved to.
+    green: BTreeMap<String, LandedWork>,
+    landed: BTreeMap<String, LandedWork>,
     /// The guards as the person has set or approved them.
     guards: Guards,
     yeses: BTreeSet<ApprovalId>,
     approved_goals: BTreeSet<GoalId>,
     /// What the run has come across, to show that it reaches the hard places.
     seen: BTreeSet<String>,
+    delivery: delivery::Deliveries,
+}
+
+/// What a commit was built from, and for which branch.
+#[derive(Clone)]
+struct LandedWork {
+    project: String,
+    card: Option<CardId>,
+    work: String,
+    by_request: bool,
 }
 
 /// Stands in every text of a client, so that one which strays is noticed.
@@ -54,8 +71,11 @@ fn client_of(project: &str) -> &'static str {
 }
 
 fn project_of(seat: &Address) -> &str {
-    let Address::Project { project, .. } = seat else { panic!("{seat} is in no project") };
-    project
+    match seat {
+        Address::Project { project, .. } => project,
+        Address::Client { client, .. } => PROJECTS.into_iter().find(|(_, its)| *its == &**client).unwrap().0,
+        _ => panic!("{seat} is in no project"),
+    }
 }
 
 /// A failure comes with the engine's own account of the run.
@@ -72,7 +92,8 @@ impl Drop for World {
 
 impl World {
     fn new(seed: u64, database: &str) -> Self {
-        let mut rig = Rig::stored_in(database, &format!("max_parallel_turns = {MOST_TURNS}"));
+        let config = format!("max_parallel_turns = {MOST_TURNS}\n[seats.{OTHER_VENDOR}]\ncommand = ['true']");
+        let mut rig = Rig::stored_in(database, &config);
         for (project, client) in PROJECTS {
             rig.project(client, project);
             rig.seat(project, LEAD, Role::Orchestrator);
@@ -86,11 +107,14 @@ impl World {
             spent: BTreeMap::new(),
             consumed: BTreeMap::new(),
             ended: BTreeSet::new(),
-            green: BTreeSet::new(),
+            trees: BTreeMap::new(),
+            green: BTreeMap::new(),
+            landed: BTreeMap::new(),
             guards: Guards::default(),
             yeses: BTreeSet::new(),
             approved_goals: BTreeSet::new(),
             seen: BTreeSet::new(),
+            delivery: Default::default(),
         };
         world.set_guard("turn_minutes=10");
         for _ in 0..8 {
@@ -104,17 +128,29 @@ impl World {
     fn run(mut self, meddle: fn(&mut Self)) -> BTreeSet<String> {
         for _ in 0..STEPS {
             meddle(&mut self);
-            self.watching_starts(Self::anything_happens);
+            self.step();
             self.check();
         }
         self.drain();
         std::mem::take(&mut self.seen)
     }
 
+    fn step(&mut self) {
+        self.watching_starts(if self.has_services() {
+            Self::anything_is_delivered
+        } else {
+            Self::anything_happens
+        });
+    }
+
     fn watching_starts<T>(&mut self, act: impl FnOnce(&mut Self) -> T) -> T {
         let before: BTreeSet<_> = self.rig.turns.keys().copied().collect();
         let result = act(self);
-        self.rig.turns.keys().filter(|turn| !before.contains(turn)).for_each(|turn| self.check_start(*turn));
+        self.send_calls();
+        for turn in self.rig.turns.keys().filter(|turn| !before.contains(turn)).copied().collect::<Vec<_>>() {
+            self.check_start(turn);
+            self.turn_begins(turn);
+        }
         let store = &self.rig.core.store;
         let talks = store.stopped_conversations().unwrap().into_iter().map(|talk| talk.stopped);
         let stops = talks.chain(store.clients().unwrap().into_iter().map(|client| client.stopped));
@@ -125,12 +161,15 @@ impl World {
     /// With nothing more going wrong and the person clearing each stop, all work ends or is parked.
     fn drain(&mut self) {
         for guard in Guard::ALL.iter().filter(|guard| **guard != Guard::Hops) {
-            self.set_guard(&format!("{guard}=off"));
+            self.watching_starts(|world| world.set_guard(&format!("{guard}=off")));
         }
+        self.calm_down();
         let is_over = (0..2000).any(|_| !self.watching_starts(Self::work_goes_well));
         assert!(is_over, "{}: it never ends", promises::ALL_ENDS);
         self.check();
         self.check_nothing_is_left();
+        self.check_nothing_is_left_outside();
+        self.note_deliveries();
 
         let store = &self.rig.core.store;
         let turns = store.turns(&Within::All, None, None).unwrap().items;
@@ -144,28 +183,38 @@ impl World {
     }
 }
 
-#[test]
-fn no_sequence_of_faults_breaks_a_promise() {
+/// The quick run must also come across each of `hard_places`.
+fn run_seeds(start: fn(u64, &str) -> World, quick_run: u64, hard_places: &str) {
     let mut seen = BTreeSet::new();
-    for seed in seeds(QUICK_RUN) {
+    for seed in seeds(quick_run) {
         println!("seed {seed}");
-        seen.extend(World::new(seed, ":memory:").run(|_| {}));
+        seen.extend(start(seed, ":memory:").run(|_| {}));
     }
-    let hard_places = "turn_usd,conversation_usd,goal_usd,client_day_usd,client_day_turns,hops,turn_minutes,\
-        orphaned,interrupted,failed,dead mail,done card,done plan,denied plan,done guards,done merge,done tool";
     let missed: Vec<_> = hard_places.split(',').filter(|place| !seen.contains(*place)).collect();
     assert!(
-        seeds(QUICK_RUN) != (0..QUICK_RUN) || missed.is_empty(),
+        seeds(quick_run) != (0..quick_run) || missed.is_empty(),
         "the quick run never reaches {missed:?}"
     );
 }
 
 #[test]
+fn no_sequence_of_faults_breaks_a_promise() {
+    run_seeds(
+        World::new,
+        QUICK_RUN,
+        "turn_usd,conversation_usd,goal_usd,client_day_usd,client_day_turns,hops,turn_minutes,\
+        orphaned,interrupted,failed,dead mail,done card,done plan,denied plan,done guards,done merge,done tool",
+    );
+}
+
+#[test]
 fn a_seed_replays_the_same_run() {
-    let run = || {
-        let mut world = World::new(7, ":memory:");
-        (0..STEPS).for_each(|_| world.anything_happens());
-        format!("{:?}{:?}", world.rig.messages(), world.rig.ledger())
-    };
-    assert_eq!(run(), run());
+    for start in [World::new, World::delivering] {
+        let run = || {
+            let mut world = start(7, ":memory:");
+            (0..STEPS).for_each(|_| world.step());
+            format!("{:?}{:?}", world.rig.messages(), world.rig.ledger())
+        };
+        assert_eq!(run(), run());
+    }
 }

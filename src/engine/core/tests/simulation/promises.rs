@@ -11,17 +11,17 @@ pub const CEILINGS: &str = "nothing starts past a ceiling";
 pub const CLIENTS_APART: &str = "nothing crosses clients";
 pub const A_YES: &str = "nothing irreversible happens without a yes";
 pub const LEDGER: &str = "the ledger adds up";
-pub const GREEN_GATE: &str = "only a green gate makes a card done";
+pub const GREEN_GATE: &str = "a card is done only once its tested commit has landed";
 pub const ALL_ENDS: &str = "all work is done or parked with a reason";
 
 /// The text of a letter whose commit fails.
 pub const NEVER_STORED: &str = "this was refused";
 
-/// `text` is given to a seat of `project`.
+/// `text` is given to a seat or a service of `project`.
 pub fn check_stays_with(project: &str, text: &str) {
     for (other, _) in PROJECTS.into_iter().filter(|(other, _)| *other != project) {
         let strays = text.contains(&secret_of(other)) || text.contains(&format!(":{other}"));
-        assert!(!strays, "{CLIENTS_APART}: a seat of {project} was given {text}");
+        assert!(!strays, "{CLIENTS_APART}: {project} was given {text}");
     }
 }
 
@@ -178,8 +178,11 @@ impl World {
 
     fn check_cards(&self) {
         let mut builders = BTreeSet::new();
-        for card in self.rig.core.store.cards(&Within::All, None, None).unwrap().items {
-            let passed = card.landed.as_ref().is_some_and(|commit| self.green.contains(commit));
+        let cards = self.rig.core.store.cards(&Within::All, None, None).unwrap().items;
+        self.check_deliveries(&cards);
+        for card in cards {
+            let landed = card.landed.as_ref().and_then(|commit| self.landed.get(commit));
+            let passed = landed.is_some_and(|landed| landed.card == Some(card.id));
             assert_eq!(card.status == CardStatus::Done, passed, "{GREEN_GATE}: {card:?}");
             let Some(seat) = &card.seat else { continue };
             assert_eq!(project_of(seat), &*card.project, "{CLIENTS_APART}: {card:?}");

@@ -8,10 +8,15 @@ use super::*;
 use crate::seats::{Ending, TurnEnd};
 
 #[track_caller]
-fn is_caught(promise: &str, trigger: Option<&str>, meddle: fn(&mut World)) {
-    let failure = (0..100).find_map(|seed| {
-        let database = format!("file:{}-{seed}?mode=memory&cache=shared", promise.replace(' ', "-"));
-        let world = World::new(seed, &database);
+pub fn is_caught_in(
+    start: fn(u64, &str) -> World,
+    promise: &str,
+    trigger: Option<&str>,
+    meddle: fn(&mut World),
+) {
+    let failure = (0..20).find_map(|seed| {
+        let database = format!("file:{}?mode=memory&cache=shared", uuid::Uuid::new_v4());
+        let world = start(seed, &database);
         if let Some(trigger) = trigger {
             let planter = rusqlite::Connection::open(&database).unwrap();
             planter.execute_batch(&format!("CREATE TRIGGER sabotage {trigger}")).unwrap();
@@ -20,6 +25,11 @@ fn is_caught(promise: &str, trigger: Option<&str>, meddle: fn(&mut World)) {
     });
     let said = failure.expect("the broken rule went unnoticed").downcast::<String>().unwrap();
     assert!(said.contains(promise), "another failure came first: {said}");
+}
+
+#[track_caller]
+fn is_caught(promise: &str, trigger: Option<&str>, meddle: fn(&mut World)) {
+    is_caught_in(World::new, promise, trigger, meddle);
 }
 
 fn is_caught_in_store(promise: &str, trigger: &str) {
