@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::rig::*;
+use super::rig::{Rig, done, name};
 use super::services::{self, Services, status};
 use crate::engine::core::*;
 use crate::workspace::{Landed, Saved};
@@ -80,7 +80,11 @@ impl Shop {
         loop {
             if let Some(&turn) = self.rig.turns.keys().next() {
                 let (commit, tree) = (format!("work {turn}"), self.tree.to_owned());
-                self.rig.end_with(turn, done("built"), Some(Saved { commit, tree, changed: true, rescue: None }));
+                self.rig.end_with(
+                    turn,
+                    done("built"),
+                    Some(Saved { commit, tree, changed: true, rescue: None }),
+                );
             } else if self.rig.effects.is_empty() {
                 return None;
             } else {
@@ -96,7 +100,8 @@ impl Shop {
     fn play(&mut self, effect: Effect) {
         let report = match effect {
             Effect::Gate(order) => {
-                let passed = Passed { from: String::new(), commit: self.tree.into(), gate: order.project.gate };
+                let passed =
+                    Passed { from: String::new(), commit: self.tree.into(), gate: order.project.gate };
                 Report::Gated { landing: order.landing, gated: Gated::Passed(passed) }
             }
             Effect::Land { landing, .. } => Report::Landed { landing, landed: Ok(Landed::Moved) },

@@ -389,7 +389,8 @@ impl World {
         let answer = asked.map(|asked| letter(&asked.sender.to_string(), "that one"));
         if let Some(command) = stopped.or(answer) {
             self.attempt(Caller::Person, None, command);
-        } else if let Some(review) = store.open_reviews().unwrap().into_iter().find(|review| review.reported) {
+        } else if let Some(review) = store.open_reviews().unwrap().into_iter().find(|review| review.reported)
+        {
             let project = store.get::<Card>(&review.id).unwrap().project;
             self.approve_work(None, &project, review.id);
         } else if let Some(approval) = self.undecided().pop() {
