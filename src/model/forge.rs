@@ -268,7 +268,7 @@ impl ForgeAction {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "operation", rename_all = "snake_case")]
 pub enum ForgeWrite {
-    /// `over` is the commit of ours that the branch may hold; anything else there refuses the push.
+    /// `over` is the commit that was last pushed. A commit there that is not ours refuses the push.
     Push {
         repository: String,
         card: CardId,

@@ -33,6 +33,13 @@ impl Store {
         self.first("WHERE project = ?1 AND key = ?2 ORDER BY id DESC", (project, key))
     }
 
+    /// The opening of this card's request was tried, and ended without being done.
+    pub fn has_tried_to_open(&self, project: &Name, card: CardId) -> Result<bool> {
+        let tried = "diary WHERE project = ?1 AND state IN ('simulated', 'refused') AND tries > 0
+            AND write ->> '$.forge.operation' = 'open' AND write ->> '$.forge.card' = ?2";
+        Ok(self.count(tried, (project, card))? > 0)
+    }
+
     pub fn diary(&self, within: &Within, limit: Option<u32>) -> Result<Items<DiaryEntry>> {
         self.newest(&format!("WHERE {} ORDER BY id DESC", within.sql_by_project()), [within.name()], limit)
     }

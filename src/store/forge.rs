@@ -35,6 +35,15 @@ impl Store {
         Ok(self.count("approvals WHERE id = ?1 AND state = 'pending'", [approval])? > 0)
     }
 
+    /// Every commit that has landed for a card, and so may have been pushed.
+    pub fn tested_commits(&self, card: CardId) -> Result<Vec<String>> {
+        self.values(
+            "SELECT candidate FROM landings INDEXED BY landings_card
+             WHERE card = ?1 AND state = 'landed' AND candidate IS NOT NULL",
+            [card],
+        )
+    }
+
     pub fn count_open_requests(&self, project: &Name) -> Result<i64> {
         self.count("merge_requests WHERE project = ?1 AND state = 'open'", [project])
     }

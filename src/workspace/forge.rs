@@ -107,13 +107,13 @@ impl Workspace {
         }
     }
 
-    /// Makes `branch` on the forge `commit`, if it is absent there or still at `over`. Safe to repeat.
+    /// Makes `branch` on the forge `commit`, if it is absent there or at one of `ours`. Safe to repeat.
     pub async fn push(
         &self,
         upstream: &Upstream,
         branch: &str,
         commit: &str,
-        over: Option<&str>,
+        ours: &[String],
     ) -> Result<(), Fault> {
         let repo = self.repo().await?;
         repo.require(commit).await?;
@@ -122,7 +122,7 @@ impl Workspace {
         if there.as_deref() == Some(commit) {
             return Ok(());
         }
-        if there.is_some() && there.as_deref() != over {
+        if there.as_ref().is_some_and(|there| !ours.contains(there)) {
             return Err(Fault::refused(
                 "its branch on the forge has someone else's commits, and Trantor never pushes over those",
             ));

@@ -331,6 +331,9 @@ impl Core {
     pub(super) fn executed(&mut self, approval: Approval, result: Result<String>) -> Result<()> {
         let (state, outcome) = match &result {
             Ok(_) => (ApprovalState::Done, "was approved and is done".to_owned()),
+            Err(error) if error.message.ends_with(diary::IN_DOUBT) => {
+                (ApprovalState::Failed, format!("was approved but not confirmed: {error}"))
+            }
             Err(error) => {
                 (ApprovalState::Failed, format!("was approved but failed, and has not happened: {error}"))
             }

@@ -160,6 +160,10 @@ impl Core {
     pub(super) fn work_saved(&mut self, seat: &Seat, card: Option<CardId>, saved: Saved) -> Result<()> {
         if let Some(card) = card {
             self.store.update(&card, |card: &mut Card| {
+                // Its request was merged during the turn, and `gc` would take this work for landed.
+                if card.landed.is_some() {
+                    return;
+                }
                 (card.work, card.tree) = (saved.changed.then_some(saved.commit), Some(saved.tree));
                 card.merge_tip = false;
             })?;

@@ -32,6 +32,7 @@ pub enum Sending {
 
 /// An outage is told to the person once it has lasted this many tries.
 pub(super) const FAILURES_TO_TELL: i64 = 5;
+pub(super) const IN_DOUBT: &str = "an earlier try may have arrived";
 const SIMULATED: &str = "the project is in simulation, so nothing was written; `trantor writes on` ends that";
 
 impl Core {
@@ -83,19 +84,20 @@ impl Core {
                 continue;
             }
             if !self.store.writes_for_real(&entry.project)? {
-                self.stop_write(entry)?;
+                self.abandon_write(entry, WriteState::Simulated, None)?;
             } else if let Some(time) = entry.retry_at.filter(|time| *time > self.now) {
                 self.wake_at(time);
             } else if self.away(&entry.project)?.is_none() {
                 let errand = match self.sending(&entry) {
                     Err(error) if error.kind == ErrorKind::Failed => return Err(error),
                     Err(error) => {
-                        self.refuse_write(entry, &error.message)?;
+                        self.abandon_write(entry, WriteState::Refused, Some(&error.message))?;
                         continue;
                     }
                     Ok(errand) => errand,
                 };
-                let attempt = Attempt { mark: entry.mark.clone(), again: entry.tries > 0 };
+                let again = entry.tries > 0 || self.may_be_open_already(&entry)?;
+                let attempt = Attempt { mark: entry.mark.clone(), again };
                 entry.tries += 1;
                 self.store.save(&entry)?;
                 self.memory().writing.insert(entry.id);
@@ -136,11 +138,27 @@ impl Core {
         }
     }
 
-    /// The project went back to simulation while the write waited.
-    fn stop_write(&mut self, mut entry: DiaryEntry) -> Result<()> {
+    /// Ends a write without the service's word on it. If it has been tried, only the person can find
+    /// out what became of it, so they are told.
+    fn abandon_write(&mut self, mut entry: DiaryEntry, state: WriteState, cause: Option<&str>) -> Result<()> {
         self.wake_at(self.now);
-        entry.reason = (entry.tries > 0).then(|| "an earlier try may have arrived".to_owned());
-        self.close_write(entry, WriteState::Simulated, None).map(drop)
+        entry.reason = cause.map(str::to_owned);
+        if entry.tries > 0 {
+            let reason = format!("{}; {IN_DOUBT}", cause.unwrap_or("the project is in simulation"));
+            let (project, service) = (&entry.project, entry.write.service());
+            let way = match entry.write {
+                Write::Tracker(TicketWrite::Claim { .. }) => {
+                    "If it did, nobody works on the ticket; moving it back to its first status queues it again."
+                        .to_owned()
+                }
+                _ => format!("See on the {service} whether it did."),
+            };
+            let text =
+                format!("Trantor has stopped trying to {} in {project}: {reason}.\n{way}", entry.summary);
+            self.alert(self.notices_of(project)?, MessageKind::Warning, text)?;
+            entry.reason = Some(reason);
+        }
+        self.close_write(entry, state, None).map(drop)
     }
 
     pub(super) fn written(&mut self, id: WriteId, result: Result<Written, Fault>) -> Result<()> {
@@ -168,11 +186,15 @@ impl Core {
             self.escalate(self.notices_of(&project)?, text)?;
         }
         entry.retry_at = Some(fault.retry_at(entry.tries - 1, self.now));
-        self.store.save(&DiaryEntry { reason: Some(fault.reason.clone()), ..entry })?;
+        entry.reason = Some(fault.reason.clone());
+        self.store.save(&entry)?;
         if fault.kind != FaultKind::Auth {
             return Ok(());
         }
         // A yes is for now: it must not take effect hours later, when the token has been renewed.
+        if entry.write.is_irreversible() && entry.tries == 1 {
+            self.refuse_write(entry, &fault.reason)?;
+        }
         self.withdraw_writes(&project, &fault.reason, |write| {
             write.service() == service && write.is_irreversible()
         })
@@ -188,7 +210,7 @@ impl Core {
         for entry in self.store.pending_writes()? {
             if entry.project == *project && matching(&entry.write) && !self.memory.writing.contains(&entry.id)
             {
-                self.refuse_write(entry, reason)?;
+                self.abandon_write(entry, WriteState::Refused, Some(reason))?;
             }
         }
         Ok(())
@@ -222,7 +244,7 @@ impl Core {
         if let Some(approval) = approval.filter(|approval| approval.state == ApprovalState::Executing) {
             let result = match state {
                 WriteState::Done => Ok(entry.result.clone().unwrap_or("done".to_owned())),
-                WriteState::Simulated => Err(Error::refused(SIMULATED)),
+                WriteState::Simulated if entry.tries == 0 => Err(Error::refused(SIMULATED)),
                 _ => Err(Error::refused(entry.reason.clone().unwrap_or_default())),
             };
             self.executed(approval, result)?;

@@ -108,16 +108,16 @@ impl Runtime {
 
     pub(super) async fn write_to_forge(
         self: &Arc<Self>,
-        ForgeSending { reach: Reach { project, link }, write, updates }: ForgeSending,
+        ForgeSending { reach: Reach { project, link }, write, updates, ours }: ForgeSending,
         attempt: Attempt,
     ) -> Result<Written, Fault> {
         match write {
-            ForgeWrite::Push { branch, commit, over, .. } => {
+            ForgeWrite::Push { branch, commit, .. } => {
                 if let Some(number) = updates {
                     self.on_forge(&link, move |forge| forge.require_open(number)).await?;
                 }
                 let upstream = self.upstream(&link).await?;
-                self.workspace(&project).push(&upstream, &branch, &commit, over.as_deref()).await?;
+                self.workspace(&project).push(&upstream, &branch, &commit, &ours).await?;
                 Ok(Written { id: Some(commit), ..Written::default() })
             }
             ForgeWrite::Open { branch, base, title, body, .. } => {

@@ -226,9 +226,12 @@ impl Core {
         if request.state == RequestState::Building {
             request.state = RequestState::Ready;
         }
-        if request.has_ended() {
+        if request.state == RequestState::Merged && request.tested != request.pushed {
+            self.store.save(&request)?;
+            self.merged_without_mend(card, &request)
+        } else if request.has_ended() {
             self.store.save(&request)
-        } else if request.tested == request.pushed {
+        } else if request.tested == request.pushed && request.number.is_some() {
             self.reply(request, "Trantor changed nothing.")
         } else {
             self.upload(request)

@@ -91,6 +91,8 @@ pub struct ForgeSending {
     pub write: ForgeWrite,
     /// The request that a push updates, which must still be open.
     pub updates: Option<i64>,
+    /// The commits of ours that a push may replace. One may be there whose answer was never heard.
+    pub ours: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -98,6 +98,20 @@ impl Core {
         self.tell_proposer(&approval, &format!("is void: {cause}"))
     }
 
+    /// The person's comments take back their yes to a merge that has not happened yet.
+    pub(in crate::engine::core) fn withdraw_merge(&mut self, card: &Card) -> Result<()> {
+        let merges_it =
+            |write: &Write| matches!(write, Write::Forge(ForgeWrite::Merge(merge)) if merge.card == card.id);
+        self.withdraw_writes(&card.project, "the person asks for changes", merges_it)?;
+        match self.store.pending_writes()?.iter().any(|entry| merges_it(&entry.write)) {
+            true => Err(Error::refused(format!(
+                "card #{} is being merged at this moment; comment again after `trantor wait`",
+                card.id
+            ))),
+            false => Ok(()),
+        }
+    }
+
     /// A merge was refused or simulated. The next look says why, or asks again.
     pub(super) fn not_merged(&mut self, mut request: MergeRequest, entry: &DiaryEntry) -> Result<()> {
         if entry.approval.is_some() {

@@ -70,13 +70,22 @@ impl Core {
         write: &ForgeWrite,
     ) -> Result<ForgeSending> {
         let reach = self.reach_of(project, write.repository())?.map_err(Error::refused)?;
-        let updates = match write {
-            ForgeWrite::Push { card, .. } => {
-                self.request_in(project, *card)?.and_then(|request| request.number)
-            }
-            _ => None,
+        let (updates, ours) = match write {
+            ForgeWrite::Push { card, over, .. } => (
+                self.request_in(project, *card)?.and_then(|request| request.number),
+                self.store.tested_commits(*card)?.into_iter().chain(over.clone()).collect(),
+            ),
+            _ => (None, Vec::new()),
         };
-        Ok(ForgeSending { reach, write: write.clone(), updates })
+        Ok(ForgeSending { reach, write: write.clone(), updates, ours })
+    }
+
+    /// An earlier write may have opened this request, which may have been merged or closed since.
+    pub(in crate::engine::core) fn may_be_open_already(&self, entry: &DiaryEntry) -> Result<bool> {
+        match entry.write {
+            Write::Forge(ForgeWrite::Open { card, .. }) => self.store.has_tried_to_open(&entry.project, card),
+            _ => Ok(false),
+        }
     }
 
     fn request_in(&self, project: &Name, card: CardId) -> Result<Option<MergeRequest>> {

@@ -107,6 +107,12 @@ impl Core {
         if remote.state == RequestState::Merged && remote.base != request.base {
             return self.merged_elsewhere(request, &remote.base);
         }
+        // A push may have arrived although its answer has not.
+        let is_unheard = request.pushed.as_ref() != Some(&remote.head)
+            && self.store.tested_commits(id)?.contains(&remote.head);
+        if remote.state == RequestState::Merged && is_unheard {
+            request.pushed = Some(remote.head.clone());
+        }
         if remote.state != RequestState::Open {
             return self.request_ended(request, remote.state);
         }
@@ -115,7 +121,9 @@ impl Core {
         }
         let settling = request.pushed_at.is_some_and(|at| at + SETTLING > self.now);
         let lags = settling && (remote.head.is_empty() || request.replaced.as_ref() == Some(&remote.head));
-        if lags || request.upload == Upload::Sending || request.pushed.as_deref() != Some(pushed) {
+        let is_unsettled =
+            request.upload == Upload::Sending || (is_unheard && request.tested != request.pushed);
+        if lags || is_unsettled || request.pushed.as_deref() != Some(pushed) {
             return Ok(());
         }
         let (state, was) = (seen.pipeline.state, request.pipeline);
@@ -190,10 +198,7 @@ impl Core {
                 card.id
             )));
         }
-        let merges_it =
-            |write: &Write| matches!(write, Write::Forge(ForgeWrite::Merge(merge)) if merge.card == card.id);
-        self.withdraw_writes(&card.project, "the person asks for changes", merges_it)?;
-        let request = MergeRequest { upload: Upload::Settled, rounds: 1, ..self.store.get(&card.id)? };
+        let request = MergeRequest { upload: Upload::Settled, rounds: 1, ..request };
         let feedback = Some(comments.to_owned());
         self.send_request_back(request, card.clone(), "the person asks for changes", feedback).map(|()| true)
     }
@@ -283,20 +288,28 @@ impl Core {
         self.request_changed(&request, &what)?;
         // A merge can put the other requests in conflict.
         self.memory().forge.next_look.remove(&request.project);
-        let mut card = self.store.get::<Card>(&request.id)?;
+        let card = self.store.get::<Card>(&request.id)?;
         let landing =
             self.store.last_landing(card.id)?.is_some_and(|last| last.state == LandingState::Moving);
         match card.status {
+            CardStatus::Done if merged && request.tested != request.pushed => {
+                self.merged_without_mend(card, &request)?;
+            }
             CardStatus::Done => {}
             _ if landing => {}
             _ if merged => {
                 self.recall(&card, &what)?;
-                (card.status, card.held) = (CardStatus::Done, None);
-                (card.landed, card.work) = (request.pushed.clone(), None);
-                self.card_changed(&mut card, EventKind::CardMoved, "merged without its latest mend")?;
+                self.merged_without_mend(card, &request)?;
             }
             _ => self.cancel_card(card, &Address::Engine)?,
         }
         self.request_moved(request.id, if merged { RequestNews::Merged } else { RequestNews::Closed })
+    }
+
+    /// A card that names no work keeps its branches through `gc`.
+    pub(super) fn merged_without_mend(&mut self, mut card: Card, request: &MergeRequest) -> Result<()> {
+        (card.status, card.held) = (CardStatus::Done, None);
+        (card.landed, card.work) = (request.pushed.clone(), None);
+        self.card_changed(&mut card, EventKind::CardMoved, "merged without its latest mend")
     }
 }

@@ -15,7 +15,7 @@ impl Core {
         let (id, by) = (card.id, actor.address());
         match &actor.seat {
             Some(seat) => self.require_reviewer(seat, &card)?,
-            None => self.require_author(&card)?,
+            None => self.require_author(&card).and_then(|()| self.withdraw_merge(&card))?,
         }
         let listed = self.clean(listed(comments, summary)?);
         let who = if actor.is_person() { "The person".to_owned() } else { format!("The reviewer {by}") };

@@ -116,6 +116,12 @@ impl Core {
             self.status_changed(&tracker, &mut ticket, status)?;
         }
         match write {
+            // A retry has found its claim on a ticket that was closed meanwhile.
+            TicketWrite::Claim { .. }
+                if entry.state == WriteState::Done && ticket.stage == StatusKind::Done =>
+            {
+                ticket.requeue();
+            }
             TicketWrite::Claim { .. } => self.claim_ended(&tracker, &mut ticket, entry)?,
             _ if entry.state == WriteState::Refused && entry.author == Address::Engine => {
                 let text = self.entry_view(entry.clone())?.outcome();

@@ -10,7 +10,7 @@ pub use repository::{Repository, THEIRS};
 
 use super::rig::{Rig, name};
 use crate::engine::core::diary::{Outgoing, Sending};
-use crate::engine::core::forge::{ForgeEffect, ForgeReport, ForgeSending, Look};
+use crate::engine::core::forge::{ForgeEffect, ForgeReport, Look};
 use crate::engine::core::tickets::{TicketEffect, TicketReport};
 use crate::engine::core::*;
 
@@ -117,8 +117,7 @@ impl Services {
                 (self.tracker.write(write, &attempt.mark, found)?, Write::Tracker(write.clone()))
             }
             Sending::Forge(sending) => {
-                let ForgeSending { write, updates, .. } = &**sending;
-                (self.forge.write(write, *updates, attempt.again, found)?, Write::Forge(write.clone()))
+                (self.forge.write(sending, attempt.again, found)?, Write::Forge(sending.write.clone()))
             }
         };
         match taken {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Taken;
-use crate::engine::core::forge::{ForgeReport, Look};
+use crate::engine::core::forge::{ForgeReport, ForgeSending, Look};
 use crate::model::*;
 use crate::trackers::forge::{Comment, Remote, Seen, Sight, Standing, Watched};
 
@@ -101,8 +101,7 @@ impl Repository {
     /// With `again` this try looks for an earlier one, and `found` says that one with its mark arrived.
     pub(super) fn write(
         &mut self,
-        write: &ForgeWrite,
-        updates: Option<i64>,
+        ForgeSending { write, updates, ours, .. }: &ForgeSending,
         again: bool,
         found: bool,
     ) -> Result<Taken, Fault> {
@@ -111,7 +110,7 @@ impl Repository {
             ForgeWrite::Push { .. } if updates.is_some_and(|number| !self.pull(number).is_open()) => {
                 Err(Fault::refused("its request has ended"))
             }
-            ForgeWrite::Push { branch, commit, over, .. } => self.push(branch, commit, over.as_ref()),
+            ForgeWrite::Push { branch, commit, .. } => self.push(branch, commit, ours),
             ForgeWrite::Open { card, branch, base, .. } => Ok(self.open(*card, branch, base, again)),
             ForgeWrite::Merge(merge) => self.merge_if_green(merge),
             ForgeWrite::Tag(PinnedTag { name, commit, .. }) => match self.tags.get(name) {
@@ -130,10 +129,10 @@ impl Repository {
         }
     }
 
-    fn push(&mut self, branch: &str, commit: &str, over: Option<&String>) -> Result<Taken, Fault> {
+    fn push(&mut self, branch: &str, commit: &str, ours: &[String]) -> Result<Taken, Fault> {
         match self.branches.get(branch) {
             Some(there) if there == commit => return Ok(Taken::WasSo(Written::default())),
-            Some(there) if Some(there) != over => {
+            Some(there) if !ours.contains(there) => {
                 return Err(Fault::refused("its branch has someone else's commits"));
             }
             _ => {}

@@ -44,24 +44,6 @@ impl World {
         }
     }
 
-    /// False once there is nothing left to do.
-    pub fn work_goes_well(&mut self) -> bool {
-        if let Some(&turn) = self.rig.turns.keys().next() {
-            self.review(turn, 8);
-            self.end_turn(turn, 8);
-        } else if !self.rig.effects.is_empty() {
-            self.play_effect(8);
-        } else if self.call_goes_well() {
-            return true;
-        } else if self.is_calm() {
-            return false;
-        } else if !self.person_clears_a_stop() {
-            return self.awaits_news();
-        }
-        self.stir();
-        true
-    }
-
     /// A refusal is fine; a failure of the engine is not.
     pub fn attempt(&mut self, caller: Caller, project: Option<&str>, command: Command) -> Option<Value> {
         let label = format!("{command:?}");
@@ -200,7 +182,7 @@ impl World {
         }
     }
 
-    fn answer_approval(&mut self, approval: Approval, yes: bool) {
+    pub fn answer_approval(&mut self, approval: Approval, yes: bool) {
         if self.attempt(Caller::Person, None, Command::Decide { id: approval.id, yes }).is_none() {
             return;
         }
@@ -362,43 +344,5 @@ impl World {
         self.rig.killed = killed;
         self.rig.report(if killed { Report::Killed } else { Report::Resumed });
         assert!(!killed || gates(self) == before, "{}: a gate started", promises::THE_SWITCH);
-    }
-
-    fn person_clears_a_stop(&mut self) -> bool {
-        self.flip_switch(false);
-        self.rig.advance(Duration::from_secs(1000));
-        self.send_calls();
-        let store = &self.rig.core.store;
-        let mut seats = PROJECTS.iter().flat_map(|(project, _)| CREW.map(|seat| format!("{seat}:{project}")));
-        let absent = seats.find_map(|seat| {
-            let address: Address = seat.parse().unwrap();
-            store
-                .seat_at(&address)
-                .unwrap()
-                .is_none_or(|seat| seat.presence == Presence::Down)
-                .then_some(address)
-        });
-        if let Some(address) = absent {
-            let change = CrewChange::Up { seats: vec![address.name().into()], role: None, difficulty: None };
-            self.attempt(Caller::Person, Some(project_of(&address)), Command::Crew { change, why: None });
-            return true;
-        }
-        let stopped =
-            store.stopped_conversations().unwrap().pop().map(|talk| Command::Reopen { id: talk.id });
-        let asked = store.open_to(&Address::Human, &Within::All).unwrap().pop();
-        let answer = asked.map(|asked| letter(&asked.sender.to_string(), "that one"));
-        if let Some(command) = stopped.or(answer) {
-            self.attempt(Caller::Person, None, command);
-        } else if let Some(review) = store.open_reviews().unwrap().into_iter().find(|review| review.reported)
-        {
-            let project = store.get::<Card>(&review.id).unwrap().project;
-            self.approve_work(None, &project, review.id);
-        } else if let Some(approval) = self.undecided().pop() {
-            let yes = matches!(approval.action, Action::Forge(_));
-            self.answer_approval(approval, yes);
-        } else {
-            return !self.rig.turns.is_empty() || !self.rig.effects.is_empty();
-        }
-        true
     }
 }

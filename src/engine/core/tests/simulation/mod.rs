@@ -5,6 +5,7 @@
 
 mod actions;
 mod delivery;
+mod draining;
 mod promises;
 mod sabotage;
 
@@ -157,30 +158,6 @@ impl World {
         self.seen.extend(stops.flatten().map(|guard| guard.to_string()));
         result
     }
-
-    /// With nothing more going wrong and the person clearing each stop, all work ends or is parked.
-    fn drain(&mut self) {
-        for guard in Guard::ALL.iter().filter(|guard| **guard != Guard::Hops) {
-            self.watching_starts(|world| world.set_guard(&format!("{guard}=off")));
-        }
-        self.calm_down();
-        let is_over = (0..2000).any(|_| !self.watching_starts(Self::work_goes_well));
-        assert!(is_over, "{}: it never ends", promises::ALL_ENDS);
-        self.check();
-        self.check_nothing_is_left();
-        self.check_nothing_is_left_outside();
-        self.note_deliveries();
-
-        let store = &self.rig.core.store;
-        let turns = store.turns(&Within::All, None, None).unwrap().items;
-        self.seen.extend(turns.iter().map(|turn| turn.outcome.to_string()));
-        let mail = store.messages(&MailFilter::default(), None).unwrap().items;
-        self.seen.extend(mail.iter().map(|message| format!("{} mail", message.state)));
-        let cards = store.cards(&Within::All, None, None).unwrap().items;
-        self.seen.extend(cards.iter().map(|card| format!("{} card", card.status)));
-        let approvals = store.approvals(&Within::All, None).unwrap().items;
-        self.seen.extend(approvals.iter().map(|one| format!("{} {}", one.state, one.action.operation())));
-    }
 }
 
 /// The quick run must also come across each of `hard_places`.
@@ -191,6 +168,7 @@ fn run_seeds(start: fn(u64, &str) -> World, quick_run: u64, hard_places: &str) {
         seen.extend(start(seed, ":memory:").run(|_| {}));
     }
     let missed: Vec<_> = hard_places.split(',').filter(|place| !seen.contains(*place)).collect();
+    println!("never reached: {missed:?}");
     assert!(
         seeds(quick_run) != (0..quick_run) || missed.is_empty(),
         "the quick run never reaches {missed:?}"

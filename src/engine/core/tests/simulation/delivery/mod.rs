@@ -13,7 +13,7 @@ use super::super::services::{self, Services};
 use super::promises::*;
 use super::*;
 
-const QUICK_RUN: u64 = 10;
+const QUICK_RUN: u64 = 11;
 const SCRIBE: &str = "bot-5";
 const DEVOPS: &str = "bot-6";
 /// The drain ends after this many rounds of scans and looks that set nothing off.

@@ -13,8 +13,8 @@ fn is_caught(promise: &str, trigger: &str) {
 fn a_write_that_forgets_its_tries_is_caught() {
     is_caught(
         WRITTEN_ONCE,
-        "AFTER UPDATE ON diary WHEN new.tries > 0 AND new.summary LIKE 'comment%'
-         BEGIN UPDATE diary SET tries = 0 WHERE id = new.id; END",
+        "AFTER UPDATE ON diary WHEN new.summary LIKE 'comment%'
+         BEGIN UPDATE diary SET tries = 0, reason = 'it may have arrived' WHERE id = new.id; END",
     );
 }
 
