@@ -15,8 +15,8 @@ impl World {
         let is_over = (0..2000).any(|_| !self.watching_starts(Self::work_goes_well));
         assert!(is_over, "{}: it never ends", promises::ALL_ENDS);
         self.check();
-        self.check_nothing_is_left();
         self.check_nothing_is_left_outside();
+        self.check_nothing_is_left();
         self.note_deliveries();
 
         let store = &self.rig.core.store;
@@ -32,17 +32,27 @@ impl World {
 
     /// False once there is nothing left to do.
     fn work_goes_well(&mut self) -> bool {
+        if self.what_runs_goes_well() {
+            true
+        } else if self.is_calm() {
+            false
+        } else if self.person_clears_a_stop() {
+            self.stir();
+            true
+        } else {
+            self.awaits_news()
+        }
+    }
+
+    /// False if no turn, effect or call is under way.
+    pub fn what_runs_goes_well(&mut self) -> bool {
         if let Some(&turn) = self.rig.turns.keys().next() {
             self.review(turn, 8);
             self.end_turn(turn, 8);
         } else if !self.rig.effects.is_empty() {
             self.play_effect(8);
-        } else if self.call_goes_well() {
-            return true;
-        } else if self.is_calm() {
-            return false;
-        } else if !self.person_clears_a_stop() {
-            return self.awaits_news();
+        } else {
+            return self.call_goes_well();
         }
         self.stir();
         true

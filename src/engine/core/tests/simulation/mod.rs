@@ -86,7 +86,10 @@ impl Drop for World {
         if std::thread::panicking()
             && let Ok(events) = self.rig.core.store.events(&all, None)
         {
-            events.items.iter().for_each(|event| println!("{:?} {}", event.conversation, event.text));
+            events
+                .items
+                .iter()
+                .for_each(|event| println!("{} {:?} {}", event.at, event.conversation, event.text));
         }
     }
 }

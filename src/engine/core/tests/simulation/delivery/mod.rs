@@ -77,6 +77,11 @@ impl World {
             world.switch_review(project, peer);
         }
         world.send_calls();
+        // Faults slow the work down, so most runs start late enough to meet its requests' later life.
+        if !seed.is_multiple_of(3) {
+            world.set_guard("client_day_turns=off");
+            while world.watching_starts(Self::what_runs_goes_well) {}
+        }
         world
     }
 

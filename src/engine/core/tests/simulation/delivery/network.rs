@@ -41,7 +41,8 @@ impl World {
             }
             _ if self.rig.killed => services::failure(&call.effect, outage),
             2 if self.random.bool() => {
-                let limit = FaultKind::RateLimited(Some(self.rig.now + Duration::from_secs(90)));
+                // A time to wait for would outlast the drain if the clock went back before it was heard.
+                let limit = FaultKind::RateLimited(None);
                 let kind = self.pick(&[FaultKind::Outage, limit, FaultKind::Auth, FaultKind::Refused]);
                 let answer = services::failure(&call.effect, Fault::new(kind, "the service says no"));
                 self.note_refusal(&call, &answer);

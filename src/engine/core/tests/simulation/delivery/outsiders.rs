@@ -70,10 +70,9 @@ impl World {
     /// Gives each newly pushed commit its pipeline.
     pub(super) fn start_pipelines(&mut self, project: &str) {
         use PipelineState::*;
-        let verdict = self.pick(&[Green, Green, Green, Green, Red, Red, Running]);
-        let forge = &mut self.outside(project).services.forge;
-        for commit in forge.branches.values() {
-            forge.pipelines.entry(commit.clone()).or_insert(verdict);
+        for commit in self.outside(project).services.forge.branches.clone().into_values() {
+            let verdict = self.pick(&[Green, Green, Green, Green, Red, Red, Running]);
+            self.outside(project).services.forge.pipelines.entry(commit).or_insert(verdict);
         }
     }
 
