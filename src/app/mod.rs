@@ -50,7 +50,7 @@ fn elect(home: &Home) -> Result<File> {
     }
 }
 
-/// A running turn holds about nine, and the usual limit is 1024.
+/// A running turn holds about eleven, and the usual limit is 1024.
 fn raise_descriptor_limit() {
     use nix::sys::resource::{Resource, getrlimit, setrlimit};
     if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {

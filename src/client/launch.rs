@@ -144,7 +144,7 @@ impl Process {
         // Zero and negative numbers would address whole process groups.
         let pid = i32::try_from(pid).ok().filter(|pid| *pid > 0);
         let pid = Pid::from_raw(pid.ok_or_else(|| Error::failed("the application gave no valid pid"))?);
-        Ok(Self { pid, exit: exit_descriptor(pid) })
+        Ok(Self { pid, exit: crate::term::descriptor_of(pid) })
     }
 
     pub fn terminate(&self) -> Result<()> {
@@ -167,19 +167,4 @@ impl Process {
             format!("the application has not stopped; `kill -9 {}` ends it and loses no mail", self.pid);
         if gone { Ok(()) } else { Err(Error::new(ErrorKind::TimedOut, stuck)) }
     }
-}
-
-#[cfg(target_os = "linux")]
-fn exit_descriptor(pid: Pid) -> Option<OwnedFd> {
-    use std::os::fd::FromRawFd;
-    // SAFETY: pidfd_open takes no pointers, and what it returns is ours alone.
-    unsafe {
-        let fd = libc::syscall(libc::SYS_pidfd_open, pid.as_raw(), 0);
-        (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as libc::c_int))
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn exit_descriptor(_: Pid) -> Option<OwnedFd> {
-    None
 }

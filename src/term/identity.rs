@@ -36,10 +36,13 @@ pub fn identify(stream: &UnixStream, owner_of: impl Fn(Entry) -> Option<Owner>) 
 
 fn walk(pid: Pid, owner_of: impl Fn(Entry) -> Option<Owner>) -> Option<Peer> {
     let application = entry(Pid::this())?;
-    let mut process = entry(pid)?;
+    let caller = entry(pid)?;
+    let mut process = caller;
     loop {
         if process.parent == application.pid {
-            return Some(owner_of(process).map_or(Peer::Stray, Peer::Owned));
+            let peer = owner_of(process).map_or(Peer::Stray, Peer::Owned);
+            // A supervisor takes another owner's tree once the last process of this one is gone.
+            return (entry(pid)?.born == caller.born).then_some(peer);
         }
         if process.born < application.born || process.parent.as_raw() == 0 {
             return Some(Peer::Outside);

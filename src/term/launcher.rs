@@ -7,33 +7,39 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{RwLock, oneshot, watch};
+use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::orphans::{self, SupervisorChild};
+use super::group::Group;
 use super::pty::{Pump, Tail};
-use super::tree::Tree;
-use super::wire::{self, Order};
-use super::{Exit, Io, Launch, Owner, Pane, Peer, Sandbox, SpawnError, identity};
+use super::standby::Standby;
+use super::tree::{Remains, Tree};
+use super::wire::{self, Descriptors, Order};
+use super::{Exit, Io, Launch, Owner, Pane, Peer, Sandbox, SpawnError, identity, orphans};
+
+/// By then a tree that the switch reached directly is gone, unless something is wrong with it.
+const PROMPTLY: Duration = Duration::from_millis(200);
 
 type Outcome = watch::Receiver<Option<Result<Exit, SpawnError>>>;
 
 #[derive(Clone)]
 pub struct Launcher {
-    supervisor_exe: Arc<Path>,
+    standby: Arc<Standby>,
     register: Arc<Mutex<Register>>,
     /// Outside the register, whose lock is held while a supervisor starts.
     halted: Arc<AtomicBool>,
+    /// Written until the switch has ended its last tree, so that clearing up after the first does not slow that.
+    halting: Arc<RwLock<()>>,
 }
 
 #[derive(Default)]
@@ -46,7 +52,8 @@ struct Register {
 struct Registered {
     owner: Owner,
     stop: CancellationToken,
-    outcome: Outcome,
+    group: Arc<Group>,
+    gone: CancellationToken,
 }
 
 impl Launcher {
@@ -60,7 +67,12 @@ impl Launcher {
         } else {
             supervisor_exe
         };
-        Self { supervisor_exe: exe.into(), register: Arc::default(), halted: Arc::default() }
+        Self {
+            standby: Standby::new(&exe),
+            register: Arc::default(),
+            halted: Arc::default(),
+            halting: Arc::default(),
+        }
     }
 
     #[cfg(test)]
@@ -98,37 +110,53 @@ impl Launcher {
         if self.refuses(&self.register.lock(), owner) {
             return Ok(None);
         }
-        let streams = Streams::open(&launch)?;
+        let Streams { far_ends, stdin, stdout, stderr, pump } = Streams::open(&launch)?;
         let lock = launch.lock.as_deref().map(open_lock).transpose()?;
         let order = wire::line(&order_for(launch))?;
         let (control, far_end) = UnixStream::pair()?;
-        wire::send_descriptors(&control, &streams.far_ends, lock.as_ref())?;
+        let descriptors = Descriptors { control: far_end, stdio: far_ends, lock };
         control.set_nonblocking(true)?;
-        let control = tokio::net::UnixStream::from_std(control)?;
+        let mut control = tokio::net::UnixStream::from_std(control)?;
         let child_signals = signal(SignalKind::child())?;
-        let mut command = Command::new(&*self.supervisor_exe);
-        command.arg0("tree-keeper").arg(wire::SUPERVISE).env_clear();
-        command.stdin(OwnedFd::from(far_end)).stdout(Stdio::null()).stderr(Stdio::null());
 
-        let stop = CancellationToken::new();
-        let (settle, outcome) = watch::channel(None);
+        let (stop, gone) = (CancellationToken::new(), CancellationToken::new());
         let mut register = self.register.lock();
         if self.refuses(&register, owner) {
             return Ok(None);
         }
-        let supervisor = SupervisorChild::spawn(&mut command)?;
+        let supervisor = self.standby.hire(&descriptors)?;
         let key = (supervisor.pid, supervisor.born);
-        register.trees.insert(key, Registered { owner, stop: stop.clone(), outcome: outcome.clone() });
+        let group = Arc::<Group>::default();
+        register
+            .trees
+            .insert(key, Registered { owner, stop: stop.clone(), group: group.clone(), gone: gone.clone() });
         drop(register);
 
-        let Streams { stdin, stdout, stderr, pump, .. } = streams;
         let tail = pump.as_ref().map(Pump::tail).unwrap_or_default();
-        let tree = Tree { supervisor, control, child_signals, stop: stop.clone(), pump, lock };
-        let (announce, started) = oneshot::channel();
-        let register = Arc::clone(&self.register);
+        let tree = Tree {
+            born: supervisor.born,
+            supervisor,
+            child_signals,
+            stop: stop.clone(),
+            group,
+            lock: descriptors.lock,
+        };
+        let ((announce, started), (settle, outcome)) = (oneshot::channel(), watch::channel(None));
+        let (launcher, gone) = (self.clone(), gone.drop_guard());
         tokio::spawn(async move {
-            let outcome = tree.run(order, announce).await;
-            register.lock().trees.remove(&key);
+            let Remains { outcome, idle } = tree.run(&mut control, &order, announce).await;
+            // In this order, or the next tree of that supervisor would be taken for this one.
+            launcher.register.lock().trees.remove(&key);
+            if let Some(supervisor) = idle {
+                launcher.standby.take_back(supervisor);
+            }
+            drop(gone);
+            if owner.obeys_kill_switch() {
+                drop(timeout(PROMPTLY, launcher.halting.read()).await);
+            }
+            if let Some(pump) = pump {
+                pump.drain().await;
+            }
             settle.send_replace(Some(outcome));
         });
         let alive = Some(stop.drop_guard());
@@ -138,6 +166,7 @@ impl Launcher {
     /// The kill switch: ends and refuses turns, take-overs and gates. Returns when they are gone.
     pub async fn halt(&self) {
         self.halted.store(true, Ordering::SeqCst);
+        let _first = self.halting.try_write();
         self.end_trees(Owner::obeys_kill_switch).await;
     }
 
@@ -157,17 +186,28 @@ impl Launcher {
     pub async fn shutdown(&self) {
         self.register.lock().shut_down = true;
         self.end_trees(|_| true).await;
+        self.standby.dismiss_all().await;
     }
 
     async fn end_trees(&self, doomed: fn(Owner) -> bool) {
-        let mut outcomes = Vec::new();
+        let (mut stops, mut ends) = (Vec::new(), Vec::new());
         for tree in self.register.lock().trees.values().filter(|tree| doomed(tree.owner)) {
-            tree.stop.cancel();
-            outcomes.push(tree.outcome.clone());
+            // A supervisor ends the rest of the tree as soon as its program has died.
+            if tree.owner.obeys_kill_switch() && tree.group.kill() {
+                stops.push(tree.stop.clone().drop_guard());
+            } else {
+                tree.stop.cancel();
+            }
+            ends.push(tree.gone.clone());
         }
-        for mut outcome in outcomes {
-            let _ = settled(&mut outcome).await;
-        }
+        let all_gone = async || {
+            for gone in &ends {
+                gone.cancelled().await;
+            }
+        };
+        let _ = timeout(PROMPTLY, all_gone()).await;
+        drop(stops);
+        all_gone().await;
     }
 
     /// Who is at the other end of `stream`. Ask as soon as it is accepted: a caller that has

@@ -1,17 +1,17 @@
 //! Processes that are not ours: who a caller descends from, and when one of them exits.
 
 use nix::unistd::Pid;
+use tokio::io::{Interest, unix::AsyncFd};
 use tokio::net::UnixStream;
 
-use super::process_table::entry;
+use super::process_table::{descriptor_of, entry};
 
 /// The pid and birth of the caller and its ancestors, nearest first, up to the application.
-pub fn lineage(stream: &UnixStream) -> Vec<(i32, u64)> {
+pub fn lineage(stream: &UnixStream) -> impl Iterator<Item = (i32, u64)> {
     let caller = stream.peer_cred().ok().and_then(|peer| entry(Pid::from_raw(peer.pid()?)));
     std::iter::successors(caller, |child| entry(child.parent).filter(|parent| parent.born <= child.born))
         .take_while(|process| process.pid != Pid::this() && process.pid.as_raw() > 1)
         .map(|process| (process.pid.as_raw(), process.born))
-        .collect()
 }
 
 pub fn is_running(pid: i32, born: u64) -> bool {
@@ -20,25 +20,14 @@ pub fn is_running(pid: i32, born: u64) -> bool {
 
 /// Returns when that process is gone, at once if it is already.
 pub async fn exit_of(pid: i32, born: u64) {
-    #[cfg(target_os = "linux")]
+    let opened = descriptor_of(Pid::from_raw(pid));
+    // SAFETY: the descriptor is owned, and stays open as long as its registration.
+    let exit = opened.and_then(|fd| unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }.ok());
+    // Checked after opening, so that the descriptor cannot be a later process's.
+    if let Some(exit) = exit.filter(|_| is_running(pid, born))
+        && exit.readable().await.is_ok()
     {
-        use std::os::fd::{FromRawFd, OwnedFd};
-        use tokio::io::{Interest, unix::AsyncFd};
-
-        // SAFETY: pidfd_open takes no pointers, and what it returns is ours alone.
-        let opened = unsafe {
-            let fd = libc::syscall(libc::SYS_pidfd_open, pid, 0);
-            (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as libc::c_int))
-        };
-        // SAFETY: the descriptor is owned, and stays open as long as its registration.
-        let exit =
-            opened.and_then(|fd| unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }.ok());
-        // Checked after opening, so that the descriptor cannot be a later process's.
-        if let Some(exit) = exit.filter(|_| is_running(pid, born))
-            && exit.readable().await.is_ok()
-        {
-            return;
-        }
+        return;
     }
     // Where the kernel gives no descriptor to wait on.
     while is_running(pid, born) {

@@ -4,6 +4,7 @@
 //! module knows nothing of seats, cards or the screen that a pane is drawn on.
 
 mod escapes;
+mod group;
 mod identity;
 mod launch;
 mod launcher;
@@ -15,6 +16,8 @@ mod process_table;
 mod properties;
 mod pty;
 mod sandbox;
+mod standby;
+mod start;
 mod supervisor;
 #[cfg(test)]
 mod tests;
@@ -27,5 +30,6 @@ pub use launch::{Exit, Io, Launch, Owner, SpawnError};
 pub use launcher::{Launcher, Process};
 pub use lineage::{exit_of, is_running, lineage};
 pub use pane::{Pane, Tone, read_transcript};
+pub use process_table::descriptor_of;
 pub use sandbox::Sandbox;
 pub use supervisor::supervise_if_asked;

@@ -5,13 +5,19 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::process::{Child, Command, ExitStatus};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::process_table;
+use super::wire::{Descriptors, SUPERVISE};
 
 static ADOPTING: AtomicBool = AtomicBool::new(false);
 static SUPERVISORS: Mutex<BTreeSet<Pid>> = Mutex::new(BTreeSet::new());
@@ -25,24 +31,56 @@ pub fn adopt() {
     }
 }
 
-/// A supervisor process, which no sweep takes for a stray.
+/// A supervisor process, which no sweep takes for a stray. Once idle, it exits when this is dropped.
 pub struct SupervisorChild {
     child: Child,
+    post: UnixStream,
     pub pid: Pid,
     pub born: u64,
 }
 
 impl SupervisorChild {
-    pub fn spawn(command: &mut Command) -> io::Result<Self> {
+    /// A new one, with its first tree.
+    pub fn spawn(program: &Path, descriptors: &Descriptors) -> io::Result<Self> {
+        let (post, far_end) = UnixStream::pair()?;
+        descriptors.send(&post)?;
+        let mut command = Command::new(program);
+        command.arg0("tree-keeper").arg(SUPERVISE).env_clear();
+        command.stdin(OwnedFd::from(far_end)).stdout(Stdio::null()).stderr(Stdio::null());
         let mut supervisors = SUPERVISORS.lock();
         let child = command.spawn()?;
         let pid = Pid::from_raw(child.id().cast_signed());
         supervisors.insert(pid);
         let born = process_table::entry(pid).map_or(0, |entry| entry.born);
-        Ok(Self { child, pid, born })
+        Ok(Self { child, post, pid, born })
     }
 
-    pub fn try_reap(&mut self) -> io::Result<Option<ExitStatus>> {
+    pub fn send(&self, descriptors: &Descriptors) -> io::Result<()> {
+        descriptors.send(&self.post)
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        process_table::is_stopped_child(self.pid)
+    }
+
+    /// Ends and reaps one that has no tree.
+    pub async fn dismiss(mut self) {
+        let _ = self.child.kill();
+        self.reap().await;
+    }
+
+    /// Waits for its exit, and gives the signal that ended it, if one did.
+    pub async fn reap(&mut self) -> Option<i32> {
+        let mut child_signals = signal(SignalKind::child()).ok()?;
+        loop {
+            if let Some(status) = self.try_reap().ok()? {
+                return status.signal();
+            }
+            child_signals.recv().await?;
+        }
+    }
+
+    fn try_reap(&mut self) -> io::Result<Option<ExitStatus>> {
         let mut supervisors = SUPERVISORS.lock();
         let status = self.child.try_wait();
         if !matches!(status, Ok(None)) {

@@ -1,6 +1,7 @@
 //! Reads the kernel's table of processes, and kills by ancestry.
 
 use std::collections::HashMap;
+use std::os::fd::OwnedFd;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
@@ -21,7 +22,12 @@ fn pids() -> Vec<Pid> {
 
 #[cfg(target_os = "linux")]
 pub fn entry(pid: Pid) -> Option<Entry> {
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    use std::io::Read;
+
+    // One read gives the whole line, or at least the fields that are wanted.
+    let mut stat = [0; 1024];
+    let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+    let stat = &stat[..length];
     // A process chooses its own name, so only the last parenthesis can be trusted.
     let after_name = stat.rsplit(|&byte| byte == b')').next()?;
     let mut fields = str::from_utf8(after_name).ok()?.split_whitespace();
@@ -61,6 +67,22 @@ pub fn entry(pid: Pid) -> Option<Entry> {
     };
     let born = full.map_or(u64::MAX, |full| full.pbi_start_tvsec);
     Some(Entry { pid, parent: Pid::from_raw(short.pbsi_ppid as i32), born })
+}
+
+/// Stays with that process when its number is used again, and is readable once it has exited.
+#[cfg(target_os = "linux")]
+pub fn descriptor_of(pid: Pid) -> Option<OwnedFd> {
+    use std::os::fd::FromRawFd;
+    // SAFETY: pidfd_open takes no pointers, and what it returns is ours alone.
+    unsafe {
+        let fd = libc::syscall(libc::SYS_pidfd_open, pid.as_raw(), 0);
+        (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as libc::c_int))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn descriptor_of(_: Pid) -> Option<OwnedFd> {
+    None
 }
 
 /// This process's children, living or not yet reaped. Far cheaper than reading every entry.

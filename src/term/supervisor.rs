@@ -1,15 +1,13 @@
-//! The supervisor: this binary again, as the parent of one program and the reaper of its tree.
+//! The supervisor: this binary again, as the parent of one program at a time and the reaper of its tree.
 //!
-//! It exits only after its last descendant, and holds the lock until then. It has no runtime, and
-//! one thread when it forks. It does not know whom it runs for.
+//! It exits or takes another only after its last descendant, and holds the lock until then. It has
+//! no runtime, and one thread when it forks. It does not know whom it runs for.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::fd::{AsFd, AsRawFd, IntoRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
@@ -17,15 +15,17 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, killpg, sigaction};
 use nix::unistd::{Pid, setsid};
 
-use super::wire::{self, Order, Report};
+use super::start::Starter;
+use super::wire::{self, Descriptors, Order, Report};
 use super::{Exit, process_table};
 
-const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const TIDY_UP: Duration = Duration::from_millis(300);
 /// A killed process that is being traced sends no SIGCHLD until its tracer is killed too.
 const LOST_SIGCHLD: Duration = Duration::from_millis(50);
 /// After this many generations a tree is taken for a fork storm.
 const GENERATIONS: u32 = 4;
+/// Long enough for the kill switch to have answered.
+const MOUNTS_KEPT_MS: u16 = 250;
 
 static BELL: AtomicI32 = AtomicI32::new(-1);
 static FATAL_SIGNAL: AtomicI32 = AtomicI32::new(0);
@@ -48,26 +48,41 @@ fn supervise() -> io::Result<()> {
     close_inherited_descriptors();
     // Out of reach of whatever is sent to the application's process group or terminal.
     let _ = setsid();
-    let control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (stdio, lock) = wire::receive_descriptors(&control)?;
-    let mut line = String::new();
-    BufReader::new(&control).read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
-
-    let supervisor = Supervisor::new(control)?;
-    let report = supervisor.run(order, stdio, lock.as_ref());
-    report.unwrap_or_else(Report::CannotStart).send(&supervisor.control);
+    let post = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut supervisor = Supervisor::new()?;
+    while let Some(Descriptors { control, stdio, lock }) = supervisor.next(&post)? {
+        let mut line = Vec::new();
+        BufReader::new(&control).read_until(b'\n', &mut line)?;
+        let report = match line.ends_with(b"\n") {
+            true => supervisor.run(&control, &serde_json::from_slice(&line)?, stdio, lock),
+            false => Report::Ended(Exit::Killed),
+        };
+        report.send(&control);
+        if !matches!(report, Report::Ready(_)) {
+            break;
+        }
+    }
     Ok(())
 }
 
 struct Supervisor {
-    control: UnixStream,
     /// Readable after a signal, or once the lock is ours.
     bell: UnixStream,
+    starter: Starter,
+    /// The last program's mounts. Whoever lets go of them last must wait for the kernel to take
+    /// them down, and that should not be a program whose end is awaited.
+    mounts: Option<File>,
+}
+
+enum Wake {
+    Readable,
+    Rung,
+    Fatal(i32),
+    TimedOut,
 }
 
 impl Supervisor {
-    fn new(control: UnixStream) -> io::Result<Self> {
+    fn new() -> io::Result<Self> {
         #[cfg(target_os = "linux")]
         {
             use nix::sys::prctl;
@@ -88,37 +103,64 @@ impl Supervisor {
             unsafe { sigaction(signal, &action) }?;
         }
         SigSet::empty().thread_set_mask()?;
-        Ok(Self { control, bell })
+        Ok(Self { bell, starter: Starter::default(), mounts: None })
     }
 
-    fn run(&self, order: Order, stdio: [OwnedFd; 3], lock: Option<&File>) -> Result<Report, String> {
-        if let Some(lock) = lock {
-            self.acquire(lock).map_err(|error| format!("cannot take the lock: {error}"))?;
+    /// Waits for a tree to run. `None` says to exit.
+    fn next(&mut self, post: &UnixStream) -> io::Result<Option<Descriptors>> {
+        loop {
+            let timeout = if self.mounts.is_some() { MOUNTS_KEPT_MS.into() } else { PollTimeout::NONE };
+            match self.wake(post, timeout) {
+                Wake::Fatal(_) => return Ok(None),
+                Wake::Readable => return Descriptors::receive(post),
+                Wake::TimedOut => self.mounts = None,
+                Wake::Rung => {}
+            }
         }
-        if let Some(exit) = self.wait(PollTimeout::ZERO) {
-            return Ok(Report::Ended(exit));
+    }
+
+    fn run(
+        &mut self,
+        control: &UnixStream,
+        order: &Order,
+        stdio: [OwnedFd; 3],
+        lock: Option<File>,
+    ) -> Report {
+        if let Some(Err(error)) = lock.as_ref().map(|lock| self.acquire(control, lock)) {
+            return Report::CannotStart(format!("cannot take the lock: {error}"));
         }
-        let gentle = order.gentle;
-        let child = start(order, stdio, &self.control)?;
-        Report::Started.send(&self.control);
+        if let Some(exit) = self.wait(control, PollTimeout::ZERO) {
+            return Report::Ended(exit);
+        }
+        let child = match self.starter.start(order, stdio) {
+            Ok(child) => child,
+            Err(why) => return Report::CannotStart(why),
+        };
+        Report::Started(child.as_raw()).send(control);
+        self.mounts =
+            order.confinement.as_ref().and_then(|_| File::open(format!("/proc/{child}/ns/mnt")).ok());
         let exit = loop {
-            let told_to_end = self.wait(PollTimeout::NONE);
+            let told_to_end = self.wait(control, PollTimeout::NONE);
             if let Some(exit) = reap(child).exit {
                 break exit;
             }
             if let Some(exit) = told_to_end {
-                if gentle {
+                if order.gentle {
                     self.let_tidy_up(child);
                 }
                 break exit;
             }
         };
-        self.end_tree(child);
-        Ok(Report::Ended(exit))
+        let is_gone = self.end_tree(child);
+        if is_gone && FATAL_SIGNAL.load(Ordering::SeqCst) == 0 {
+            Report::Ready(exit)
+        } else {
+            Report::Ended(exit)
+        }
     }
 
     /// Returns with the lock, or without it once the tree is told to end.
-    fn acquire(&self, lock: &File) -> io::Result<()> {
+    fn acquire(&self, control: &UnixStream, lock: &File) -> io::Result<()> {
         if lock.try_lock().is_ok() {
             return Ok(());
         }
@@ -128,7 +170,7 @@ impl Supervisor {
             let _ = sender.send(lock.lock());
             ring();
         })?;
-        while self.wait(PollTimeout::NONE).is_none() {
+        while self.wait(control, PollTimeout::NONE).is_none() {
             if let Ok(outcome) = outcome.try_recv() {
                 let _ = waiter.join();
                 return outcome;
@@ -138,17 +180,26 @@ impl Supervisor {
     }
 
     /// Sleeps until something happens, and gives the exit to report if the tree must now end.
-    fn wait(&self, timeout: PollTimeout) -> Option<Exit> {
-        let mut sources = [&self.control, &self.bell].map(|s| PollFd::new(s.as_fd(), PollFlags::POLLIN));
-        let _ = poll(&mut sources, timeout);
-        let [closed, rung] = sources.map(|source| source.any().unwrap_or(true));
+    fn wait(&self, control: &UnixStream, timeout: PollTimeout) -> Option<Exit> {
+        match self.wake(control, timeout) {
+            Wake::Readable => Some(Exit::Killed),
+            Wake::Fatal(signal) => Some(Exit::Signal(signal)),
+            Wake::Rung | Wake::TimedOut => None,
+        }
+    }
+
+    fn wake(&self, socket: &UnixStream, timeout: PollTimeout) -> Wake {
+        let mut sources = [socket, &self.bell].map(|s| PollFd::new(s.as_fd(), PollFlags::POLLIN));
+        let timed_out = poll(&mut sources, timeout) == Ok(0);
+        let [readable, rung] = sources.map(|source| source.any().unwrap_or(true));
         if rung {
             let _ = (&self.bell).read(&mut [0; 256]);
         }
         match FATAL_SIGNAL.load(Ordering::SeqCst) {
-            _ if closed => Some(Exit::Killed),
-            0 => None,
-            signal => Some(Exit::Signal(signal)),
+            _ if readable => Wake::Readable,
+            0 if timed_out => Wake::TimedOut,
+            0 => Wake::Rung,
+            signal => Wake::Fatal(signal),
         }
     }
 
@@ -170,7 +221,8 @@ impl Supervisor {
     }
 
     /// Kills generation after generation: each death makes the orphans our own children.
-    fn end_tree(&self, child: Pid) {
+    /// Says whether all are gone.
+    fn end_tree(&self, child: Pid) -> bool {
         if cfg!(not(target_os = "linux")) {
             // With no subreaper, orphans can only be found now, or by their group.
             process_table::kill_descendants(&[Pid::this()]);
@@ -186,13 +238,14 @@ impl Supervisor {
             let children = process_table::children().into_iter();
             if children.filter(|&pid| process_table::kill_with_group(pid)).count() == 0 {
                 // What is left belongs to another user, as after `sudo`.
-                return;
+                return false;
             }
             if generation % GENERATIONS == 0 {
                 process_table::kill_descendants(&[Pid::this()]);
             }
             self.wait_for_a_death(LOST_SIGCHLD);
         }
+        true
     }
 }
 
@@ -229,59 +282,6 @@ fn reap(child: Pid) -> Reaped {
             _ => {}
         }
     }
-}
-
-fn start(order: Order, stdio: [OwnedFd; 3], control: &UnixStream) -> Result<Pid, String> {
-    let name = Path::new(&order.program).display().to_string();
-    let refusal = |why: &dyn std::fmt::Display| format!("cannot start {name}: {why}");
-    let program = resolve(&order).map_err(|why| refusal(&why))?;
-    let control = control.try_clone().map_err(|error| refusal(&error))?;
-    let [stdin, stdout, stderr] = stdio;
-    let mut command = Command::new(program);
-    command.arg0(&order.program).args(&order.args).current_dir(&order.cwd);
-    command.env_clear().envs(&order.env).stdin(stdin).stdout(stdout).stderr(stderr);
-    let sandbox_refusal = refusal(&"its sandbox failed");
-    let prepare = move || {
-        lead_a_session(order.terminal)?;
-        if let Some(confinement) = &order.confinement {
-            // Only an error number crosses back from here, so the words go out directly.
-            confinement.enter().inspect_err(|error| {
-                Report::CannotStart(format!("{sandbox_refusal}: {error}")).send(&control);
-            })?;
-        }
-        #[cfg(target_os = "linux")]
-        nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
-        Ok(())
-    };
-    // SAFETY: this process has one thread, so its fork may do anything.
-    let child = unsafe { command.pre_exec(prepare) }.spawn().map_err(|error| refusal(&error))?;
-    Ok(Pid::from_raw(child.id().cast_signed()))
-}
-
-fn resolve(order: &Order) -> Result<PathBuf, String> {
-    let cwd = Path::new(&order.cwd);
-    if !cwd.is_dir() {
-        return Err(format!("the folder {} does not exist", cwd.display()));
-    }
-    if order.program.as_encoded_bytes().contains(&b'/') {
-        return std::path::absolute(cwd.join(&order.program)).map_err(|error| error.to_string());
-    }
-    let path = order.env.get("PATH").map_or(DEFAULT_PATH, String::as_str);
-    which::which_in(&order.program, Some(path), cwd)
-        .map_err(|_| "it was not found on the PATH; install it, or give its full path".to_owned())
-}
-
-fn lead_a_session(terminal: Option<i32>) -> io::Result<()> {
-    setsid()?;
-    for signal in Signal::iterator() {
-        // SAFETY: no handler is installed. An ignored signal would stay ignored across `exec`.
-        let _ = unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) };
-    }
-    if let Some(terminal) = terminal {
-        // SAFETY: this request takes a plain integer.
-        nix::errno::Errno::result(unsafe { libc::ioctl(terminal, libc::TIOCSCTTY as _, 0) })?;
-    }
-    Ok(())
 }
 
 fn close_inherited_descriptors() {

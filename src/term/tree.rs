@@ -1,69 +1,92 @@
-//! The application's side of one supervisor, from its order to the last of its output.
+//! The application's side of one supervisor, from its order to the last process of its tree.
 
 use std::fs::File;
-use std::os::unix::process::ExitStatusExt;
+use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::sync::oneshot;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
+use super::group::Group;
 use super::orphans::{self, SupervisorChild};
-use super::pty::Pump;
 use super::wire::Report;
 use super::{Exit, SpawnError, process_table};
 
 pub struct Tree {
     pub supervisor: SupervisorChild,
-    pub control: UnixStream,
     pub child_signals: tokio::signal::unix::Signal,
     pub stop: CancellationToken,
-    pub pump: Option<Pump>,
+    pub group: Arc<Group>,
+    /// No process of the tree is older.
+    pub born: u64,
     /// Shared with the supervisor, so that the lock outlasts a supervisor that is killed.
     pub lock: Option<File>,
 }
 
+/// What is left when no process of a tree is.
+pub struct Remains {
+    pub outcome: Result<Exit, SpawnError>,
+    /// The supervisor, if it stays for another tree.
+    pub idle: Option<SupervisorChild>,
+}
+
 impl Tree {
     /// Returns when the tree is gone. `started` hears only of success: a failure is returned.
-    pub async fn run(mut self, order: Vec<u8>, started: oneshot::Sender<()>) -> Result<Exit, SpawnError> {
-        let report = self.converse(order, started).await;
-        let signal = self.reap().await;
-        if report.is_none() {
-            let since = self.supervisor.born;
-            let _ = spawn_blocking(move || orphans::sweep(since)).await;
-        }
+    pub async fn run(
+        mut self,
+        control: &mut UnixStream,
+        order: &[u8],
+        started: oneshot::Sender<()>,
+    ) -> Remains {
+        let report = self.converse(control, order, started).await;
+        let stays = matches!(report, Some(Report::Ready(_)));
+        let signal = if stays { None } else { self.supervisor.reap().await };
+        let was_killed = self.group.was_killed();
+        let outcome =
+            match report {
+                Some(
+                    Report::Ready(Exit::Signal(libc::SIGKILL)) | Report::Ended(Exit::Signal(libc::SIGKILL)),
+                ) if was_killed => Ok(Exit::Killed),
+                Some(Report::Ready(exit) | Report::Ended(exit)) => Ok(exit),
+                Some(Report::CannotStart(why)) => Err(SpawnError::CannotStart(why)),
+                Some(Report::Started(_)) | None => {
+                    let since = self.born;
+                    let _ = spawn_blocking(move || orphans::sweep(since)).await;
+                    let exit = if was_killed || self.stop.is_cancelled() {
+                        Some(Exit::Killed)
+                    } else {
+                        signal.map(Exit::Signal)
+                    };
+                    exit.ok_or_else(|| {
+                        let why = "the supervisor exited without a report; restart Trantor";
+                        SpawnError::CannotStart(why.to_owned())
+                    })
+                }
+            };
         if let Some(lock) = &self.lock {
             // Closing is not enough while another thread's fork holds a copy.
             let _ = lock.unlock();
         }
-        if let Some(pump) = self.pump {
-            pump.drain().await;
-        }
-        match report {
-            Some(report) => report,
-            None if self.stop.is_cancelled() => Ok(Exit::Killed),
-            None => signal.map(Exit::Signal).ok_or_else(|| {
-                let why = "the supervisor exited without a report; restart Trantor";
-                SpawnError::CannotStart(why.to_owned())
-            }),
-        }
+        Remains { outcome, idle: stays.then_some(self.supervisor) }
     }
 
     /// The supervisor's last word, or `None` if it died without one.
     async fn converse(
         &mut self,
-        order: Vec<u8>,
+        control: &mut UnixStream,
+        order: &[u8],
         started: oneshot::Sender<()>,
-    ) -> Option<Result<Exit, SpawnError>> {
+    ) -> Option<Report> {
         let pid = self.supervisor.pid;
-        let (reader, mut writer) = self.control.split();
+        let (reader, mut writer) = control.split();
         let mut reports = BufReader::new(reader).lines();
         let mut started = Some(started);
-        let mut outcome = None;
         let speak = async {
-            self.stop.run_until_cancelled(writer.write_all(&order)).await;
+            self.stop.run_until_cancelled(writer.write_all(order)).await;
             self.stop.cancelled().await;
             let _ = writer.shutdown().await;
             std::future::pending::<()>().await;
@@ -73,13 +96,17 @@ impl Tree {
             tokio::select! {
                 () = &mut speak => {}
                 line = reports.next_line() => {
-                    let Ok(Some(line)) = line else { return outcome };
-                    match serde_json::from_str(&line) {
-                        Ok(Report::Started) => drop(started.take().map(|started| started.send(()))),
-                        Ok(Report::Ended(exit)) => outcome = Some(Ok(exit)),
-                        Ok(Report::CannotStart(why)) => {
-                            outcome.get_or_insert(Err(SpawnError::CannotStart(why)));
+                    match serde_json::from_str(&line.ok()??) {
+                        Ok(Report::Started(program)) => {
+                            // Opened first: if that number is still the supervisor's child, so is this.
+                            let leader = process_table::descriptor_of(Pid::from_raw(program));
+                            if let Some(program) = process_table::entry(Pid::from_raw(program)).filter(|it| it.parent == pid) {
+                                self.born = program.born;
+                                leader.into_iter().for_each(|leader| self.group.led_by(leader));
+                            }
+                            let _ = started.take().map(|started| started.send(()));
                         }
+                        Ok(last) => return Some(last),
                         Err(error) => tracing::warn!(%error, "unreadable report from a supervisor"),
                     }
                 }
@@ -91,16 +118,6 @@ impl Tree {
                     }
                 }
             }
-        }
-    }
-
-    /// Gives the signal that ended the supervisor, if one did.
-    async fn reap(&mut self) -> Option<i32> {
-        loop {
-            if let Some(status) = self.supervisor.try_reap().ok()? {
-                return status.signal();
-            }
-            self.child_signals.recv().await?;
         }
     }
 }

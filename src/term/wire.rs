@@ -1,6 +1,7 @@
-//! What the application and a supervisor say to each other on their socket pair.
+//! What the application and a supervisor say to each other.
 //!
-//! The application sends descriptors, then one [`Order`], then nothing: the end of its stream is
+//! A supervisor's standard input is its post, which brings the [`Descriptors`] of each tree. On the
+//! tree's own socket the application sends one [`Order`], then nothing: the end of that stream is
 //! the request to end the tree, so that a crash and a kill look the same.
 
 use std::collections::BTreeMap;
@@ -35,10 +36,13 @@ pub struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    Started,
+    /// With the pid of the program, which leads a process group.
+    Started(i32),
     CannotStart(String),
     /// The whole tree is gone.
     Ended(Exit),
+    /// In place of `Ended`: the supervisor also stays for another tree.
+    Ready(Exit),
 }
 
 impl Report {
@@ -54,32 +58,43 @@ pub fn line(message: &impl Serialize) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-pub fn send_descriptors(control: &UnixStream, stdio: &[OwnedFd; 3], lock: Option<&File>) -> io::Result<()> {
-    let mut all: Vec<RawFd> = stdio.iter().map(AsRawFd::as_raw_fd).collect();
-    all.extend(lock.map(AsRawFd::as_raw_fd));
-    let rights = [ControlMessage::ScmRights(&all)];
-    let carrier = [IoSlice::new(b" ")];
-    sendmsg::<()>(control.as_raw_fd(), &carrier, &rights, MsgFlags::empty(), None)?;
-    Ok(())
+pub struct Descriptors {
+    pub control: UnixStream,
+    pub stdio: [OwnedFd; 3],
+    pub lock: Option<File>,
 }
 
-pub fn receive_descriptors(control: &UnixStream) -> io::Result<([OwnedFd; 3], Option<File>)> {
-    let mut byte = [0];
-    let mut carrier = [IoSliceMut::new(&mut byte)];
-    let mut space = nix::cmsg_space!([RawFd; 4]);
-    let socket = control.as_raw_fd();
-    let message = recvmsg::<()>(socket, &mut carrier, Some(&mut space), MsgFlags::empty())?;
-    let mut all = Vec::new();
-    for part in message.cmsgs()? {
-        let ControlMessageOwned::ScmRights(received) = part else { continue };
-        for raw in received {
-            // SAFETY: the kernel has just made this descriptor for us.
-            let descriptor = unsafe { OwnedFd::from_raw_fd(raw) };
-            fcntl(&descriptor, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
-            all.push(descriptor);
-        }
+impl Descriptors {
+    pub fn send(&self, post: &UnixStream) -> io::Result<()> {
+        let mut all = vec![self.control.as_raw_fd()];
+        all.extend(self.stdio.iter().map(AsRawFd::as_raw_fd).chain(self.lock.as_ref().map(File::as_raw_fd)));
+        let rights = [ControlMessage::ScmRights(&all)];
+        sendmsg::<()>(post.as_raw_fd(), &[IoSlice::new(b" ")], &rights, MsgFlags::empty(), None)?;
+        Ok(())
     }
-    let lock = (all.len() > 3).then(|| File::from(all.remove(3)));
-    let stdio = all.try_into().map_err(|_| io::Error::other("no streams were sent"))?;
-    Ok((stdio, lock))
+
+    /// `None` once the application has closed the post.
+    pub fn receive(post: &UnixStream) -> io::Result<Option<Self>> {
+        let mut byte = [0];
+        let mut carrier = [IoSliceMut::new(&mut byte)];
+        let mut space = nix::cmsg_space!([RawFd; 5]);
+        let message = recvmsg::<()>(post.as_raw_fd(), &mut carrier, Some(&mut space), MsgFlags::empty())?;
+        if message.bytes == 0 {
+            return Ok(None);
+        }
+        let mut all = Vec::new();
+        for part in message.cmsgs()? {
+            let ControlMessageOwned::ScmRights(received) = part else { continue };
+            for raw in received {
+                // SAFETY: the kernel has just made this descriptor for us.
+                let descriptor = unsafe { OwnedFd::from_raw_fd(raw) };
+                fcntl(&descriptor, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+                all.push(descriptor);
+            }
+        }
+        let lock = (all.len() > 4).then(|| File::from(all.remove(4)));
+        let [control, stdio @ ..]: [OwnedFd; 4] =
+            all.try_into().map_err(|_| io::Error::other("no streams were sent"))?;
+        Ok(Some(Self { control: control.into(), stdio, lock }))
+    }
 }

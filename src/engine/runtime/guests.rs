@@ -10,7 +10,7 @@ use crate::model::*;
 use crate::term;
 
 fn lineage(stream: &UnixStream) -> impl Iterator<Item = ProcessMark> {
-    term::lineage(stream).into_iter().map(|(pid, born)| ProcessMark { pid, born: born as i64 })
+    term::lineage(stream).map(|(pid, born)| ProcessMark { pid, born: born as i64 })
 }
 
 /// Those that died meanwhile, as in a reboot, leave before anyone can ask: `open` resumes only one that has left.

@@ -52,12 +52,17 @@ impl Grants {
         for path in layout.paths(|access| access == Access::Writable) {
             grants.add(path, writes & !(AccessFs::MakeChar | AccessFs::MakeBlock), &barred)?;
         }
-        grants.add_devices()?;
+        grants.add_devices(&DEVICES)?;
         Ok(grants)
     }
 
-    pub fn add_devices(&mut self) -> Result<(), RulesetError> {
-        (&mut self.0).add_rules(path_beneath_rules(DEVICES, AccessFs::WriteFile | AccessFs::Truncate))?;
+    /// A rule follows the folder that it was made for, and a mount has put another in its place.
+    pub fn add_new_terminals(&mut self) -> Result<(), RulesetError> {
+        self.add_devices(&["/dev/pts", "/dev/ptmx"])
+    }
+
+    fn add_devices(&mut self, devices: &[&str]) -> Result<(), RulesetError> {
+        (&mut self.0).add_rules(path_beneath_rules(devices, AccessFs::WriteFile | AccessFs::Truncate))?;
         Ok(())
     }
 

@@ -85,14 +85,9 @@ impl Confinement {
         let mut grants = grants::Grants::new(&layout, self.with_mounts).map_err(std::io::Error::other)?;
         if self.with_mounts {
             mounts::cover(&layout, self.alone().as_deref())?;
-            grants.add_devices().map_err(std::io::Error::other)?;
+            grants.add_new_terminals().map_err(std::io::Error::other)?;
         }
         grants.enforce()
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn enter(&self) -> std::io::Result<()> {
-        Err(std::io::ErrorKind::Unsupported.into())
     }
 }
 

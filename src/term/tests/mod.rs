@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod identity;
 #[cfg(target_os = "linux")]
+mod standby;
+#[cfg(target_os = "linux")]
 mod trees;
 
 use std::io::Read;

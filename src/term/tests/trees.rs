@@ -279,3 +279,21 @@ async fn an_order_larger_than_a_socket_buffer_arrives() {
     launch.args.extend(vec!["x".repeat(100_000).into(); 5]);
     assert_eq!(bench.run(launch).await.1, "4 100000\n");
 }
+
+#[tokio::test]
+async fn a_script_with_no_interpreter_line_runs_in_the_shell() {
+    let bench = Bench::new();
+    bench.run(bench.shell("echo 'echo ran $1' >script; chmod +x script")).await;
+    let script = Launch { program: "./script".into(), args: vec!["it".into()], ..bench.shell("") };
+    assert_eq!(bench.run(script).await, (Exit::Code(0), "ran it\n".to_owned()));
+}
+
+#[tokio::test]
+async fn a_program_starts_with_no_signal_blocked_or_ignored() {
+    let bench = Bench::new();
+    let args = ["-E", "^Sig(Blk|Ign)", "/proc/self/status"].map(Into::into).into();
+    let (_, masks) = bench.run(Launch { program: "grep".into(), args, ..bench.shell("") }).await;
+    // The C library keeps signals 32 and 33 for itself.
+    let mask_of = |line: &str| u64::from_str_radix(&line[8..], 16).unwrap() & 0x7fff_ffff;
+    assert_eq!(masks.lines().map(mask_of).collect::<Vec<_>>(), [0, 0]);
+}

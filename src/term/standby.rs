@@ -1,0 +1,83 @@
+//! Supervisors between two trees. Starting one costs more than most runs of git, so they are used again.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use super::orphans::SupervisorChild;
+use super::wire::Descriptors;
+
+/// How many stay however long the wait, so that the first turn after a pause finds one.
+const KEPT: usize = 1;
+/// How long each of the others stays.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub struct Standby {
+    program: PathBuf,
+    idle: Mutex<Idle>,
+}
+
+#[derive(Default)]
+struct Idle {
+    /// With the time at which each may go, earliest first.
+    waiting: VecDeque<(Instant, SupervisorChild)>,
+    is_thinning: bool,
+}
+
+impl Standby {
+    pub fn new(program: &Path) -> Arc<Self> {
+        Arc::new(Self { program: program.to_owned(), idle: Mutex::default() })
+    }
+
+    /// Gives a tree to a supervisor, which then waits for its order.
+    pub fn hire(&self, descriptors: &Descriptors) -> io::Result<SupervisorChild> {
+        loop {
+            let Some((_, supervisor)) = self.idle.lock().waiting.pop_back() else { break };
+            if !supervisor.is_stopped() && supervisor.send(descriptors).is_ok() {
+                return Ok(supervisor);
+            }
+            tokio::spawn(supervisor.dismiss());
+        }
+        SupervisorChild::spawn(&self.program, descriptors)
+    }
+
+    pub fn take_back(self: &Arc<Self>, supervisor: SupervisorChild) {
+        let mut idle = self.idle.lock();
+        idle.waiting.push_back((Instant::now() + PATIENCE, supervisor));
+        if idle.waiting.len() > KEPT && !std::mem::replace(&mut idle.is_thinning, true) {
+            tokio::spawn(thin_out(Arc::downgrade(self)));
+        }
+    }
+
+    /// Returns when they are gone.
+    pub async fn dismiss_all(&self) {
+        let all = std::mem::take(&mut self.idle.lock().waiting);
+        for (_, supervisor) in all {
+            supervisor.dismiss().await;
+        }
+    }
+
+    /// Dismisses those whose time is up, and says when the next one's is.
+    fn dismiss_overdue(&self) -> Option<Instant> {
+        let mut idle = self.idle.lock();
+        while idle.waiting.len() > KEPT {
+            match idle.waiting.pop_front_if(|(until, _)| *until <= Instant::now()) {
+                Some((_, supervisor)) => drop(tokio::spawn(supervisor.dismiss())),
+                None => return idle.waiting.front().map(|(until, _)| *until),
+            }
+        }
+        idle.is_thinning = false;
+        None
+    }
+}
+
+async fn thin_out(standby: Weak<Standby>) {
+    while let Some(next) = standby.upgrade().and_then(|standby| standby.dismiss_overdue()) {
+        sleep_until(next).await;
+    }
+}

@@ -1,0 +1,71 @@
+//! A supervisor serves one tree after another, and nothing passes from one to the next.
+
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
+
+use super::*;
+use crate::term::{Sandbox, exit_of, process_table};
+
+fn pid_in(text: &str) -> Pid {
+    Pid::from_raw(text.trim().parse().unwrap())
+}
+
+async fn next_supervisor(bench: &Bench) -> Pid {
+    let (exit, output) = bench.run(bench.shell("echo $PPID")).await;
+    assert_eq!(exit, Exit::Code(0));
+    pid_in(&output)
+}
+
+#[tokio::test]
+async fn the_next_tree_has_the_same_supervisor_and_nothing_else_of_the_last() {
+    let bench = Bench::new();
+    std::fs::create_dir(bench.path("state")).unwrap();
+    let mut first = Launch {
+        sandbox: Some(Sandbox { hidden: vec![bench.path("state")], ..Sandbox::default() }),
+        lock: Some(bench.path("lock")),
+        ..bench.shell("echo $PPID; read _")
+    };
+    first.env.insert("KEY".to_owned(), "hunter2".to_owned());
+    let mut first = bench.start(first).await;
+    let supervisor = next_line(&mut first).await;
+    first.kill();
+    assert_eq!(first.wait().await, Exit::Killed);
+
+    let second =
+        bench.run(bench.shell(": >state/file && echo $PPID ${KEY-no key}; ls /proc/$$/fd; true")).await;
+    assert_eq!(second, (Exit::Code(0), format!("{supervisor} no key\n0\n1\n2\n")));
+    assert!(std::fs::File::open(bench.path("lock")).unwrap().try_lock().is_ok());
+}
+
+#[tokio::test]
+async fn an_idle_supervisor_that_was_ended_or_stopped_is_replaced() {
+    let bench = Bench::new();
+    for signal in [Signal::SIGKILL, Signal::SIGTERM, Signal::SIGSTOP] {
+        let idle = next_supervisor(&bench).await;
+        kill(idle, signal).unwrap();
+        waitid(Id::Pid(idle), WaitPidFlag::WEXITED | WaitPidFlag::WSTOPPED | WaitPidFlag::WNOWAIT).unwrap();
+        assert_ne!(next_supervisor(&bench).await, idle);
+    }
+}
+
+#[tokio::test]
+async fn after_a_burst_one_supervisor_stays_until_the_end() {
+    let bench = Bench::new();
+    let mut burst = Vec::new();
+    for _ in 0..3 {
+        let mut process = bench.start(bench.shell("echo $PPID; read _")).await;
+        burst.push((process_table::entry(pid_in(&next_line(&mut process).await)).unwrap(), process));
+    }
+    for (_, process) in &mut burst {
+        process.kill();
+        process.wait().await;
+    }
+    for (supervisor, _) in &burst[..2] {
+        eventually(exit_of(supervisor.pid.as_raw(), supervisor.born)).await;
+    }
+    let kept = burst[2].0.pid;
+    assert_eq!(next_supervisor(&bench).await, kept);
+    eventually(bench.launcher.shutdown()).await;
+    assert!(process_table::entry(kept).is_none());
+}
