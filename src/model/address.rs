@@ -15,6 +15,10 @@ impl Name {
     const MAX_LEN: usize = 64;
     const ASSISTANTS_CLIENT: &str = "trantor.assistant";
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// The nearest name to free text, such as a folder's name.
     pub fn slug(text: &str, fallback: &'static str) -> Self {
         let lower = text.to_lowercase();
@@ -152,8 +156,8 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Human | Self::Engine | Self::Assistant => f.pad(self.name()),
-            Self::Project { name, project } => f.pad(&format!("{name}:{project}")),
-            Self::Client { name, client } => f.pad(&format!("{name}@{client}")),
+            Self::Project { name, project } => f.pad(&[name.as_str(), ":", project.as_str()].concat()),
+            Self::Client { name, client } => f.pad(&[name.as_str(), "@", client.as_str()].concat()),
         }
     }
 }

@@ -24,10 +24,13 @@ macro_rules! as_integer {
 }
 
 macro_rules! as_text {
-    ($($name:ty),+) => {$(
+    ($($name:ty),+) => {
+        as_text!($($name),+ => as_str);
+    };
+    ($($name:ty),+ => $spelling:ident) => {$(
         impl rusqlite::ToSql for $name {
             fn to_sql(&self, column: rusqlite::types::Assign) -> rusqlite::Result<()> {
-                column.assign_transient_text(self.to_string())
+                column.assign_transient_text(self.$spelling())
             }
         }
 
@@ -41,7 +44,8 @@ macro_rules! as_text {
 
 with_ids!(as_integer);
 as_integer!(Money, Time);
-as_text!(Address, Name, Role, Driver, Billing, Presence, Guard, Failure, Outcome, EventKind, DeedKind);
+as_text!(Address => to_string);
+as_text!(Name, Role, Driver, Billing, Presence, Guard, Failure, Outcome, EventKind, DeedKind);
 as_text!(MessageKind, MessageState, Delivery, CardStatus, Difficulty, LogKind, GoalState);
 as_text!(LandingKind, LandingState, ApprovalState, VerificationState);
 as_text!(Greeting, MirrorKind, HandoffState);

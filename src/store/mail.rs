@@ -22,10 +22,9 @@ impl Store {
         client: &Name,
         project: Option<&Name>,
     ) -> Result<Option<Conversation>> {
-        self.first(
-            "WHERE card IS NULL AND goal IS NULL AND seat IS ?1 AND client = ?2 AND project IS ?3 ORDER BY id DESC",
-            (seat, client, project),
-        )
+        let clause = "WHERE card IS NULL AND goal IS NULL AND seat IS ?1 AND client = ?2 AND project IS ?3 ORDER BY id DESC";
+        let key = format!("{} {client} {}", seat.unwrap_or_default(), project.map_or("", Name::as_str));
+        self.recall(&key, || self.first(clause, (seat, client, project)))
     }
 
     pub fn conversations(&self, within: &Within, limit: Option<u32>) -> Result<Items<Conversation>> {
@@ -42,7 +41,12 @@ impl Store {
     }
 
     pub fn touch_conversation(&self, id: ConversationId, hops: i64, now: Time) -> Result<()> {
-        let sql = "UPDATE conversations SET hops = ?2, updated_at = ?3 WHERE id = ?1 AND (hops <> ?2 OR updated_at <> ?3)";
+        let talk = self.get::<Conversation>(&id)?;
+        if (talk.hops, talk.updated_at) == (hops, now) {
+            return Ok(());
+        }
+        self.forget_rows_of::<Option<Conversation>>();
+        let sql = "UPDATE conversations SET hops = ?2, updated_at = ?3 WHERE id = ?1";
         self.keeping_rows(|| self.run(sql, (id, hops, now)))
     }
 

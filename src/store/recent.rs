@@ -1,4 +1,4 @@
-//! Rows that one transaction reads again and again: projects, clients, seats and settings.
+//! Rows that one transaction reads again and again: projects, clients, seats, conversations and settings.
 //!
 //! They are kept until the transaction ends, or until anything is written that is not known to
 //! leave them alone. So a new kind of write needs no care here.
@@ -23,21 +23,31 @@ impl Store {
         key: &str,
         read: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
+        self.recall_part(key, read, T::clone)
+    }
+
+    /// As `recall`, with a copy of only the `part` that is wanted.
+    pub(super) fn recall_part<T: Any + Send, Part>(
+        &self,
+        key: &str,
+        read: impl FnOnce() -> Result<T>,
+        part: impl FnOnce(&T) -> Part,
+    ) -> Result<Part> {
         if !self.in_transaction() {
-            return read();
+            return Ok(part(&read()?));
         }
         if self.recent.borrow().writes != self.writes() {
             self.forget_rows();
         }
         let kind = TypeId::of::<T>();
-        let kept =
-            self.recent.borrow().rows.get(&kind).and_then(|rows| rows.get(key)?.downcast_ref().cloned());
-        if let Some(row) = kept {
-            return Ok(row);
+        if let Some(row) = self.recent.borrow().rows.get(&kind).and_then(|rows| rows.get(key)?.downcast_ref())
+        {
+            return Ok(part(row));
         }
         let row = read()?;
-        self.recent.borrow_mut().rows.entry(kind).or_default().insert(key.to_owned(), Box::new(row.clone()));
-        Ok(row)
+        let part = part(&row);
+        self.recent.borrow_mut().rows.entry(kind).or_default().insert(key.to_owned(), Box::new(row));
+        Ok(part)
     }
 
     /// For a write that cannot change what `recall` keeps.
@@ -49,6 +59,10 @@ impl Store {
             recent.writes = self.writes();
         }
         Ok(())
+    }
+
+    pub(super) fn forget_rows_of<T: Any>(&self) {
+        self.recent.borrow_mut().rows.remove(&TypeId::of::<T>());
     }
 
     pub(super) fn forget_rows(&self) {

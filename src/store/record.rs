@@ -166,7 +166,15 @@ record!(Event(EventId) in "events": at kind notable client project seat card con
 impl Store {
     pub fn find<T: Record>(&self, id: &T::Id) -> Result<Option<T>> {
         let read = || self.first("WHERE id = ?1", [id]);
-        if matches!(T::TABLE, "projects" | "clients") { self.recall(&id.to_string(), read) } else { read() }
+        let is_kept = matches!(T::TABLE, "projects" | "clients" | "conversations");
+        if is_kept { self.recall(&id.to_string(), read) } else { read() }
+    }
+
+    /// Without a copy of the project, whose environment is large.
+    pub fn is_archived_project(&self, id: &Name) -> Result<bool> {
+        let is_archived =
+            |project: &Option<Project>| project.as_ref().is_some_and(|project| project.archived);
+        self.recall_part(id.as_str(), || self.first("WHERE id = ?1", [id]), is_archived)
     }
 
     /// For an id that another row refers to.
