@@ -48,12 +48,12 @@ async fn converse(stream: &mut Stream, handle: &Handle, mut caller: Caller) -> i
         let attaches = matches!(ask, Ok(Ask::Attach)) && caller == Caller::Person;
         let mut revision = *changes.borrow();
         let result = match ask {
-            Ok(Ask::Call(request)) => handle.call(caller, *request).await,
+            Ok(Ask::Call(request)) => handle.call_and_stay(caller, *request).await,
             Ok(Ask::CallAsGuest { pid, request }) => {
                 match handle.admit_guest(stream.get_ref(), caller, pid) {
                     Ok(guest) => {
                         caller = guest;
-                        handle.call(caller, *request).await
+                        handle.call_and_stay(caller, *request).await
                     }
                     Err(error) => Err(error),
                 }

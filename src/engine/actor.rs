@@ -1,6 +1,7 @@
 //! The one thread that owns the core. Work that arrives together shares one synced commit, and
 //! nothing is answered or started before that commit.
 
+use std::iter::Peekable;
 use std::sync::LazyLock;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
@@ -10,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::core::{Core, Effect, Report, Step};
 use super::runtime::disk_of;
 use crate::home::Home;
-use crate::model::{Caller, Error, Request, Result, Time};
+use crate::model::{Caller, Command, Request, Result, Time};
 use crate::term::Launcher;
 
 const MAX_BATCH: usize = 256;
@@ -32,6 +33,7 @@ pub struct Actor {
     pub launcher: Launcher,
     pub effects: mpsc::UnboundedSender<Effect>,
     pub revision: watch::Sender<u64>,
+    pub tasks: tokio::runtime::Handle,
 }
 
 impl Input {
@@ -42,11 +44,15 @@ impl Input {
         }
     }
 
+    fn is_message(&self) -> bool {
+        matches!(self, Self::Command(_, request) if matches!(request.command, Command::Send(_)))
+    }
+
     fn apply(self, core: &mut Core) -> Result<Step> {
-        core.atomically(|core| match self {
+        match self {
             Self::Command(caller, request) => core.command(caller, *request),
             Self::Report(report) => core.report(*report),
-        })
+        }
     }
 }
 
@@ -100,7 +106,7 @@ impl Actor {
             self.observe();
             // After scheduling, so that nobody sees the lull between one step and the next.
             for (query, reply) in queries {
-                let _ = reply.send(query.apply(&mut self.core));
+                let _ = reply.send(self.core.atomically(|core| query.apply(core)));
             }
         }
     }
@@ -110,16 +116,29 @@ impl Actor {
     }
 
     /// Says how many changes it took.
-    fn commit(&mut self, mut changes: impl Iterator<Item = Envelope>, began: Time) -> usize {
+    fn commit(&mut self, mut changes: Peekable<impl Iterator<Item = Envelope>>, began: Time) -> usize {
         let (before, mut replies) = (self.core.mutations(), Vec::new());
         let committed = self.core.atomically(|core| {
             let mut results = Vec::new();
-            for (input, reply) in &mut changes {
-                replies.push(reply);
+            while let Some(is_message) = changes.peek().map(|(input, _)| input.is_message()) {
                 observe(core, &self.launcher);
-                results.push(survivable(input.apply(core), core)?);
+                if is_message {
+                    results.extend(core.burst(std::iter::from_fn(|| {
+                        let (Input::Command(caller, request), reply) =
+                            changes.next_if(|(input, _)| input.is_message())?
+                        else {
+                            return None;
+                        };
+                        replies.push(reply);
+                        Some((caller, *request))
+                    }))?);
+                } else if let Some((input, reply)) = changes.next() {
+                    replies.push(reply);
+                    results.push(core.survivably(|core| input.apply(core))?);
+                }
             }
-            if let Err(error) = survivable(core.atomically(Core::schedule), core)? {
+            observe(core, &self.launcher);
+            if let Err(error) = core.survivably(Core::schedule)? {
                 tracing::error!(%error, "scheduling failed");
                 core.retry_at(began + RETRY);
             }
@@ -138,17 +157,12 @@ impl Actor {
             self.revision.send_modify(|revision| *revision += 1);
         }
         let taken = replies.len();
-        for (reply, result) in replies.into_iter().zip(results) {
-            let _ = reply.send(result);
-        }
+        // From a task, since each wake-up from this thread would cost a system call.
+        self.tasks.spawn(async {
+            for (reply, result) in replies.into_iter().zip(results) {
+                let _ = reply.send(result);
+            }
+        });
         taken
-    }
-}
-
-/// A step's own failure is its result; one that took the whole transaction with it ends the batch.
-fn survivable<T>(result: Result<T>, core: &Core) -> Result<Result<T>> {
-    match result {
-        Err(error) if !core.in_transaction() => Err::<_, Error>(error),
-        result => Ok(result),
     }
 }

@@ -45,6 +45,7 @@ impl Handle {
     /// From now on, what descends from the caller's ancestor `pid` is a guest. A seat stays a seat.
     pub fn admit_guest(&self, stream: &tokio::net::UnixStream, caller: Caller, pid: i32) -> Result<Caller> {
         match caller {
+            Caller::Guest(process) if process.pid == pid => Ok(caller),
             Caller::Person | Caller::Guest(_) => self.0.admit_guest(stream, pid),
             other => Ok(other),
         }
@@ -60,6 +61,11 @@ impl Handle {
     pub async fn call(&self, caller: Caller, request: Request) -> Result<Value> {
         let runtime = self.0.clone();
         tokio::spawn(async move { runtime.call(caller, request).await }).await.map_err(Error::failed)?
+    }
+
+    /// As `call`, and cheaper, for a caller that never gives up the wait.
+    pub async fn call_and_stay(&self, caller: Caller, request: Request) -> Result<Value> {
+        self.0.call(caller, request).await
     }
 
     /// Changes after every commit that changed anything; queries never change it.

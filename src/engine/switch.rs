@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
+#[derive(Clone)]
 pub struct Switch {
     folder: PathBuf,
 }

@@ -9,6 +9,7 @@ mod advice;
 mod approvals;
 mod board;
 mod building;
+mod burst;
 mod card_moves;
 mod cards;
 mod clock;
@@ -210,11 +211,6 @@ impl Core {
             self.effects.truncate(effects);
         }
         result
-    }
-
-    /// False inside `atomically` only if SQLite gave up on the whole transaction.
-    pub fn in_transaction(&self) -> bool {
-        self.store.in_transaction()
     }
 
     /// Grows whenever anything that a view could show has changed.

@@ -16,7 +16,7 @@ const REFILL: Duration = Duration::from_secs(1);
 const BYTES_PER_WRITE: usize = 64 << 10;
 
 /// One for each seat that has written, kept outside `Memory` so that a refused write still counts.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Pace {
     turn: Option<TurnId>,
     /// When the whole burst is there again.

@@ -67,8 +67,6 @@ pub struct Runtime {
     config: Mutex<Arc<Config>>,
     redactor: Arc<Mutex<Redactor>>,
     switch: tokio::sync::Mutex<Switch>,
-    /// Written while the switch is being pulled, so that saving worktrees does not slow that.
-    pulling: tokio::sync::RwLock<()>,
     controls: Mutex<HashMap<TurnId, mpsc::UnboundedSender<Control>>>,
     gates: Mutex<HashMap<LandingId, oneshot::Sender<()>>>,
     taken_over: Mutex<HashSet<SeatId>>,
@@ -125,6 +123,7 @@ impl Runtime {
             launcher: launcher.clone(),
             effects,
             revision: revision.clone(),
+            tasks: tokio::runtime::Handle::current(),
         };
         std::thread::Builder::new()
             .name("engine".into())
@@ -144,7 +143,6 @@ impl Runtime {
             config: Mutex::new(config),
             redactor: Arc::new(Mutex::new(redactor)),
             switch: switch.into(),
-            pulling: Default::default(),
             controls: Default::default(),
             gates: Default::default(),
             taken_over: Default::default(),
@@ -243,11 +241,12 @@ impl Runtime {
         }
     }
 
-    async fn submit(&self, input: Input) -> Result<Step> {
-        let gone = || Error::failed("the engine has stopped; see the log, then run the command again");
+    /// Takes its place in the core's queue at once, and not when it is awaited.
+    fn submit(&self, input: Input) -> impl Future<Output = Result<Step>> + use<> {
+        let gone = |_| Error::failed("the engine has stopped; see the log, then run the command again");
         let (reply, answered) = oneshot::channel();
-        self.core.send((input, reply)).map_err(|_| gone())?;
-        answered.await.map_err(|_| gone())?
+        let _ = self.core.send((input, reply));
+        async move { answered.await.map_err(gone)? }
     }
 
     async fn report(&self, report: Report) -> Result<Step> {
@@ -271,7 +270,7 @@ impl Runtime {
 
     pub async fn call(self: &Arc<Self>, caller: Caller, request: Request) -> Result<Value> {
         if matches!((caller, &request.command), (Caller::Person, Command::Kill)) {
-            return self.kill().await;
+            return Box::pin(self.kill()).await;
         }
         let decides = matches!(request.command, Command::Decide { .. });
         // Only a request that may make a project is ever sent twice.
@@ -306,8 +305,11 @@ impl Runtime {
         match step {
             Step::Answer(value) => Ok(value),
             Step::Refusal(error) => Err(error),
-            // Boxed, or every call would carry and copy the state of the largest errand.
-            Step::Errand(errand) => Box::pin(self.run_errand(*errand)).await,
+            // In a task of its own, so that a panic is an error and no call carries its state.
+            Step::Errand(errand) => {
+                let runtime = self.clone();
+                tokio::spawn(async move { runtime.run_errand(*errand).await }).await.map_err(Error::failed)?
+            }
             Step::Documents { .. } | Step::TakeOver(_) | Step::Preview(_) => {
                 Err(Error::failed("the engine gave no answer"))
             }
@@ -346,17 +348,22 @@ impl Runtime {
     /// Ends the processes first, and needs neither the queue nor free disk space to do it.
     async fn kill(self: &Arc<Self>) -> Result<Value> {
         let switch = self.switch.lock().await;
-        let pulling = self.pulling.write().await;
         let marked = switch.set(true);
-        self.launcher.halt().await;
-        let marked = marked.and_then(|()| switch.sync());
-        drop((pulling, switch));
+        let position = switch.clone();
+        let synced = async { tokio::task::spawn_blocking(move || position.sync()).await? };
+        let halted = async {
+            self.launcher.halt().await;
+            // Queued before the answer, so that whatever is asked next finds the turns ended.
+            let (runtime, recorded) = (self.clone(), self.submit(Input::Report(Box::new(Report::Killed))));
+            tokio::spawn(async move {
+                if recorded.await.is_err() {
+                    runtime.insist(Report::Killed).await;
+                }
+            });
+        };
+        let marked = marked.and(tokio::join!(biased; halted, synced).1);
+        drop(switch);
         self.revision.send_modify(|revision| *revision += 1);
-        let runtime = self.clone();
-        let recorded = tokio::spawn(async move { runtime.insist(Report::Killed).await });
-        if tokio::time::timeout(Duration::from_secs(2), recorded).await.is_err() {
-            tracing::warn!("the kill switch holds, but the database has not recorded it yet");
-        }
         let confirmed = self.confirm_far_turns_ended().await;
         marked.map_err(|error| {
             Error::failed(format!("everything here is stopped, but a restart would forget it: {error}"))

@@ -45,7 +45,6 @@ impl Runtime {
                 let card = order.card.map(|card| format!(", card #{card}")).unwrap_or_default();
                 spec.pane.say(Tone::Accent, &format!("── turn {turn}{card} ──\n"));
                 let mut end = self.drive(turn, &order, visit, spec, control).await;
-                drop(self.pulling.read().await);
                 if let (Ending::Done { .. }, Some(project), Some(_)) =
                     (&end.ending, &order.project, order.card)
                     && let Err(error) = self.workspace(project).require_tree(seat.address.name())

@@ -91,3 +91,19 @@ fn a_backoff_is_no_longer_after_the_clock_is_set_back_even_between_two_starts() 
         assert!(rig.turn_of(ANN).is_some(), "{restarts}");
     }
 }
+
+#[test]
+fn a_refusal_in_a_burst_neither_undoes_nor_repeats_the_messages_before_it() {
+    let (mut rig, turn) = in_a_turn();
+    let call =
+        |(to, text)| (Caller::Turn(turn), Request { scope: Scope::default(), command: letter(to, text) });
+    let mut calls =
+        [("human", "one"), ("human", "two"), ("nobody", "three"), ("human", "four")].map(call).into_iter();
+    let mut burst =
+        || -> Vec<_> { rig.step(|core| core.burst(&mut calls)).unwrap().iter().map(Result::is_ok).collect() };
+    assert_eq!((burst(), burst()), (vec![true, true, false], vec![true]));
+
+    let texts: Vec<_> = rig.messages().into_iter().map(|message| message.text).collect();
+    assert_eq!(texts, ["go", "one", "two", "four"]);
+    assert_eq!(writes(&mut rig, turn, |_| letter("human", "again")), 996);
+}
