@@ -229,6 +229,7 @@ pub enum Mail {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Oversight {
     /// Say why a seat or card is not moving, and what moves it
     Why {
@@ -295,6 +296,7 @@ pub enum Oversight {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum App {
     /// Attach this terminal to the command center, as `trantor` alone does
     Ui,

@@ -1,6 +1,6 @@
 //! `trantor hook EVENT`: an agent CLI's payload becomes one command, and the reply its output.
 //!
-//! Whatever happens it exits 0 within `PATIENCE` and prints nothing but a whole reply, so that it
+//! Whatever happens it exits 0 within `PATIENCE_SECONDS` and prints nothing but a whole reply, so that it
 //! can neither block nor break the session. It decides nothing, and has no runtime.
 
 mod commit;
@@ -11,8 +11,9 @@ mod properties;
 mod transcript;
 
 use std::io::{Read, Write};
-use std::time::Duration;
 
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::unistd::alarm;
 use serde_json::Value;
 
 use crate::client::{Client, inside_seat};
@@ -21,24 +22,25 @@ use crate::model::*;
 pub use dialect::Event;
 pub use transcript::{prompt_of, records, spoken};
 
-const PATIENCE: Duration = Duration::from_secs(4);
+const PATIENCE_SECONDS: u32 = 4;
 const MAX_PAYLOAD: u64 = 32 << 20;
 /// Set by `trantor open` to its own pid.
 pub const HOST_VARIABLE: &str = "TRANTOR_OPEN";
 
 /// `pid` is the CLI's process. Without it the session is known by its id alone, and has no say in who calls.
 pub fn run(event: String, cli: GuestCli, pid: Option<i32>) {
-    let (finished, wait) = std::sync::mpsc::channel::<()>();
-    let work = std::thread::Builder::new().spawn(move || {
-        let _finished = finished;
-        if let Err(error) = handle(&event, cli, pid)
-            && std::env::var_os("TRANTOR_DEBUG_HOOKS").is_some()
-        {
-            eprintln!("trantor hook: {error}");
-        }
-    });
-    if work.is_ok() {
-        let _ = wait.recv_timeout(PATIENCE);
+    extern "C" fn give_up(_: libc::c_int) {
+        // SAFETY: a signal handler may call this.
+        unsafe { libc::_exit(0) }
+    }
+    // SAFETY: the handler only exits.
+    let _ = unsafe { signal(Signal::SIGALRM, SigHandler::Handler(give_up)) };
+    let _ = SigSet::from(Signal::SIGALRM).thread_unblock();
+    alarm::set(PATIENCE_SECONDS);
+    if let Ok(Err(error)) = std::panic::catch_unwind(|| handle(&event, cli, pid))
+        && std::env::var_os("TRANTOR_DEBUG_HOOKS").is_some()
+    {
+        let _ = writeln!(std::io::stderr(), "trantor hook: {error}");
     }
 }
 
