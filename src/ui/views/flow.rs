@@ -5,7 +5,7 @@ use std::time::Duration;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use super::Reach;
+use super::CardReach;
 use super::flow_chart::{Chart, Node, Wires, status, stays};
 use crate::model::text::after_number;
 use crate::model::view::FlowCard;
@@ -29,12 +29,12 @@ pub struct Flow {
     /// How many steps are in sight to the left of the selection, so loading older ones moves nothing.
     anchor: Option<(CardId, usize)>,
     first_lane: usize,
-    reach: Reach,
+    reach: CardReach,
 }
 
 impl Default for Flow {
     fn default() -> Self {
-        Self { selected: None, zoom: 3, anchor: None, first_lane: 0, reach: Reach::default() }
+        Self { selected: None, zoom: 3, anchor: None, first_lane: 0, reach: CardReach::default() }
     }
 }
 

@@ -55,11 +55,14 @@ views!(board: Board, flow: Flow, timeline: Timeline, inbox: Inbox, approvals: Ap
 
 /// How much of a long list has been asked for. It grows when the selection reaches the end.
 #[derive(Clone, Copy, Default)]
-struct Reach(u32);
+struct Reach<const FIRST: u32 = 100>(u32);
 
-impl Reach {
+/// A card takes several rows or columns, so fewer fill the largest screen.
+type CardReach = Reach<50>;
+
+impl<const FIRST: u32> Reach<FIRST> {
     fn limit(self) -> u32 {
-        100 << self.0
+        FIRST << self.0
     }
 
     fn extend_if(&mut self, at_end: bool, loaded: usize) {

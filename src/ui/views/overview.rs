@@ -183,10 +183,16 @@ impl Overview {
 }
 
 impl Panel for Overview {
-    fn needs(&self, _: &Data) -> Vec<Query> {
+    fn needs(&self, data: &Data) -> Vec<Query> {
         let archive = [Query::AllClients, Query::AllProjects, Query::AllSeats];
-        let always = [Query::Clients, Query::Conversations { limit: 100 }];
-        always.into_iter().chain(archive.into_iter().filter(|_| self.archived)).collect()
+        // Enter on a manager opens its conversation.
+        let has_manager = data.seats.iter().any(|seat| seat.role == Role::Manager);
+        let talks = has_manager.then_some(Query::Conversations { limit: 100 });
+        [Query::Clients]
+            .into_iter()
+            .chain(talks)
+            .chain(archive.into_iter().filter(|_| self.archived))
+            .collect()
     }
 
     fn subject(&self, data: &Data) -> Subject {

@@ -7,7 +7,7 @@ use ratatui::style::Modifier;
 use ratatui::text::Span;
 
 use self::items::{Item, Lane, lanes};
-use super::Reach;
+use super::CardReach;
 use crate::model::view::tickets::Ticket;
 use crate::model::{CardId, CardStatus, EventId, GoalState, Time};
 use crate::ui::actions::Action;
@@ -33,7 +33,7 @@ pub struct Board {
     filter: TextBox,
     filtering: bool,
     rewound: Option<(EventId, Time)>,
-    reach: Reach,
+    reach: CardReach,
 }
 
 impl Board {
