@@ -31,15 +31,17 @@ pub fn measure(run: &Run) -> Vec<Line> {
         let mut children: Vec<_> = (0..turns).map(|_| agent.spawn().unwrap()).collect();
         started.hear(turns);
         std::thread::sleep(PAUSE);
+        // Both sides are looked up in `/proc`, since that makes a process dearer to reap.
+        let is_asleep =
+            |pid: &u32| std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"sleep\n");
+        let agents: Vec<_> = process::descendants(socket.pid).into_iter().filter(is_asleep).collect();
+        assert_eq!(agents.len(), turns);
+        assert!(children.iter().all(|child| is_asleep(&child.id())));
         floor.push(timed(|| {
             children.iter_mut().for_each(|child| child.kill().unwrap());
             children.iter_mut().for_each(|child| _ = child.wait().unwrap());
         }));
 
-        let is_asleep =
-            |pid: &u32| std::fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"sleep\n");
-        let agents: Vec<_> = process::descendants(socket.pid).into_iter().filter(is_asleep).collect();
-        assert_eq!(agents.len(), turns);
         std::thread::sleep(PAUSE);
         let exits: Vec<_> = agents.iter().map(|&pid| process::Exit::of(pid)).collect();
         ours.push(timed(|| {
