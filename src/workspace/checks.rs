@@ -68,8 +68,13 @@ impl Workspace {
             return Ok(Lint::Interrupted);
         };
         pane.say(Tone::Dim, &format!("{}\n", linted.last_lines()));
-        if Loss::of(&tree.path, &repo, commit).await? == Loss::All {
-            return Err(super::Error::Deleted(tree.path));
+        match Loss::of(&tree.path, &repo, commit).await? {
+            Loss::Tree => return Err(super::Error::Deleted(tree.path)),
+            Loss::All => {
+                let output = "the tracked files were removed while it ran".to_owned();
+                return Ok(Lint::Unreadable { output });
+            }
+            Loss::Nothing | Loss::Part(_) => {}
         }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
         let files = fields(&listed).map(lossy).collect();

@@ -16,6 +16,7 @@ use crate::term::{Pane, Tone};
 const OUTPUT_LINES: usize = 60;
 /// Of one commit, while each run loses files of its tree.
 const MOST_RUNS: usize = 3;
+const REMOVED: &str = "[the gate removed tracked files of its worktree each time that it ran]";
 /// A short limit on the tests must not cut a cold install short.
 const LEAST_SETUP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -58,21 +59,37 @@ pub enum Verdict {
     Interrupted,
 }
 
+impl Verdict {
+    /// With a line end, if there is any.
+    fn into_output(self) -> String {
+        match self {
+            Self::Red { output } | Self::CannotStart { output } => output + "\n",
+            Self::Green | Self::Interrupted => String::new(),
+        }
+    }
+}
+
 impl Workspace {
     /// Dropping the future ends the gate's processes.
     pub async fn gate(&self, commit: &str, spec: &GateSpec, pane: Pane) -> Result<Verdict> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
         let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
-        for _ in 0..MOST_RUNS {
+        for run in 1..=MOST_RUNS {
             let verdict = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
             if verdict == Verdict::Interrupted {
                 return Ok(verdict);
             }
             match Loss::of(&tree, &repo, commit).await? {
                 Loss::Nothing => return Ok(verdict),
-                Loss::All if earlier == Loss::All => break,
                 // The same files again: it is the gate that removes them.
-                loss if loss == earlier => return Ok(verdict),
+                loss @ Loss::Part(_) if loss == earlier => return Ok(verdict),
+                loss if run == MOST_RUNS || (loss.is_total() && earlier.is_total()) => {
+                    if loss == Loss::Tree {
+                        break;
+                    }
+                    pane.say(Tone::Bad, &format!("{REMOVED}\n"));
+                    return Ok(Verdict::Red { output: format!("{}{REMOVED}", verdict.into_output()) });
+                }
                 loss => earlier = loss,
             }
             pane.say(Tone::Dim, "Tracked files were removed while it ran, so that result does not count.\n");
@@ -116,7 +133,7 @@ impl Workspace {
         let mut tree = Tree::open(self, repo, slot).await?;
         // What set-up installed has gone with the rest. The last commit may have been pruned since.
         if tree.record.set_up.is_some()
-            && matches!(Loss::of(&tree.path, repo, &tree.record.commit).await, Ok(Loss::All))
+            && Loss::of(&tree.path, repo, &tree.record.commit).await.is_ok_and(|loss| loss.is_total())
         {
             tree.record.set_up = None;
         }

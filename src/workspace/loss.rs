@@ -12,15 +12,21 @@ use super::{Result, files};
 pub enum Loss {
     Nothing,
     Part(Vec<PathBuf>),
-    /// Its git directory, or all that `rm -r *` would take.
+    /// Every file, or all that `rm -r *` would take.
     All,
+    /// Its git directory.
+    Tree,
 }
 
 impl Loss {
+    pub fn is_total(&self) -> bool {
+        matches!(self, Self::All | Self::Tree)
+    }
+
     /// Asks the project and not the tree's own index, which the command could write.
     pub async fn of(tree: &Path, repo: &Repo, commit: &str) -> Result<Self> {
         if !tree.join(".git").exists() {
-            return Ok(Self::All);
+            return Ok(Self::Tree);
         }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
         let top = tree.to_owned();
@@ -30,7 +36,7 @@ impl Loss {
             let is_hidden = |path: &PathBuf| path.as_os_str().as_encoded_bytes().starts_with(b".");
             if gone.is_empty() {
                 Self::Nothing
-            } else if kept.iter().all(is_hidden) {
+            } else if kept.is_empty() || (kept.iter().all(is_hidden) && !gone.iter().all(is_hidden)) {
                 Self::All
             } else {
                 Self::Part(gone)

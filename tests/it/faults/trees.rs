@@ -100,6 +100,29 @@ fn a_gate_may_remove_a_tracked_file_itself() {
 }
 
 #[test]
+fn a_card_whose_tests_empty_the_gates_tree_bounces_and_the_queue_goes_on() {
+    let (world, ..) = at_work();
+    world.ok(&["init", "--gate", "test ! -e card-2 || rm -r ./*"]);
+    world.ok(&["card", "add", "Build", "--seat", "ann"]);
+    world.settle();
+    assert_eq!(card(&world, "2"), ("doing".into(), "1".into()));
+    assert!(world.ok(&["messages", "--to", "ann", "--json"]).contains("the gate removed tracked files"));
+    lands_a_card(&world);
+}
+
+#[test]
+fn a_gate_may_remove_one_file_of_a_repository_that_has_only_dot_paths() {
+    let world = World::new();
+    world.git(&["mv", "README.md", ".profile"]);
+    world.commit(".vimrc", "");
+    world.up("ann", "echo built > .bashrc");
+    world.ok(&["init", "--gate", "rm .vimrc"]);
+    world.ok(&["card", "add", "Build", "--seat", "ann"]);
+    world.settle();
+    assert_landed(&world, "1");
+}
+
+#[test]
 fn set_up_runs_again_in_a_tree_that_was_emptied_between_gates() {
     let (world, _, gate) = at_work();
     world.commit(".gitignore", "installed\n");
