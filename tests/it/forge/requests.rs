@@ -209,6 +209,18 @@ fn the_person_hears_once_of_a_card_that_waits_for_a_forge_that_is_off() {
 }
 
 #[test]
+fn the_person_hears_of_each_forge_off_while_the_cards_seat_is_down() {
+    let shop @ Shop { world, .. } = &Shop::new(Kind::Github);
+    world.ok(&["down", "ann"]);
+    shop.start_card("Waits");
+    for times in [1, 2] {
+        world.ok(&["forge", "off"]);
+        assert_eq!(shop.inbox().matches("waits for its branch, since forges are off").count(), times);
+        world.ok(&["forge", "on"]);
+    }
+}
+
+#[test]
 fn a_merge_that_waits_is_withdrawn_by_a_request_for_changes_and_by_a_token_that_fails() {
     let shop @ Shop { world, forge } = &Shop::with_a_request(Kind::Github);
     let merges = || {

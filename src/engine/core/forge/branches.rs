@@ -164,6 +164,16 @@ impl Core {
         }
     }
 
+    /// The scheduler would not look again at a card whose seat is busy or down.
+    pub(super) fn review_cut_off(&mut self, client: &Name) -> Result<()> {
+        for request in self.store.requests(&Within::Client(client.clone()), false, None)?.items {
+            if request.trouble.is_some_and(|told| told.starts_with(CUT_OFF)) {
+                self.report_if_cut_off(request.id)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the card must wait for its branch, which this then has cut.
     pub(in crate::engine::core) fn awaits_cut(&mut self, card: &Card) -> Result<bool> {
         self.report_if_cut_off(card.id)?;

@@ -279,6 +279,7 @@ impl Core {
         self.log(
             self.event(EventKind::ProjectChanged, format!("{}: {what}", project.id)).in_project(project),
         )?;
+        self.review_cut_off(&project.client)?;
         answer(self.forge_view(project)?)
     }
 
