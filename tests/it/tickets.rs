@@ -359,7 +359,7 @@ fn work_that_was_reverted_before_the_merge_does_not_close_its_ticket() {
     link(&world, &tracker, &[]);
     world.ok(&["writes", "on", "--yes"]);
     await_progress(&world, "1", "delivered");
-    world.ok(&["card", "revert", "1"]);
+    assert_eq!(world.json(&["card", "revert", "1"])["title"], "Revert #1: #1 Paint");
     await_progress(&world, "1", "dropped");
     world.git(&["merge", "trantor/landing"]);
     world.ok(&["tracker", "scan"]);

@@ -264,7 +264,7 @@ impl Core {
                 card.id
             )));
         };
-        let title = text::headline(&format!("Revert #{}: {}", card.id, card.name()), MAX_TITLE - 1);
+        let title = text::headline(&format!("Revert #{}: {}", card.id, card.title), MAX_TITLE - 1);
         let mut revert = self.new_card(&self.store.get(&card.project)?, None, Address::Human, title)?;
         revert.body = format!(
             "Undo commit {commit}, which landed card #{}, and keep everything else working.",
