@@ -209,3 +209,28 @@ fn a_base_that_conflicts_with_landed_work_stops_the_goal_before_any_spend() {
     assert!(format!("{}{}", ran.exits(1), ran.stdout).contains("git merge trantor/landing"));
     assert_eq!(world.items(&["turns"]).len(), turns);
 }
+
+#[test]
+fn a_goal_whose_gate_lacks_its_program_takes_no_turn_until_that_is_mended() {
+    for has_new_commit in [false, true] {
+        let world = crewed();
+        world.ok(&["init", "--gate", "no-such-runner --all"]);
+        if has_new_commit {
+            world.commit("notes", "");
+        }
+        let said = world.run(&RUN).exits(1);
+        assert!(said.contains("no-such-runner") && said.contains("`trantor init --gate`"), "{said}");
+        assert!(world.items(&["turns"]).is_empty());
+        world.ok(&["init", "--gate", "true"]);
+        world.settle();
+        assert_eq!(world.git(&["show", "trantor/landing:a.txt"]), "1");
+    }
+}
+
+#[test]
+fn a_goal_may_write_the_script_that_its_gate_lacks() {
+    let world = crewed();
+    world.seat("ann", "echo true > test.sh; chmod +x test.sh");
+    world.ok(&["init", "--gate", "./test.sh"]);
+    world.ok(&RUN);
+}

@@ -140,13 +140,14 @@ impl Core {
             Gated::Passed(_) | Gated::Interrupted => self.settle(landing, LandingState::Queued),
             Gated::DiskFull => self.met_full_disk(landing, project),
             Gated::Broken(cause) if landing.card.is_some() => self.pause(landing, project, &cause),
-            Gated::CannotStart { output } if landing.card.is_some() => self.pause(
-                landing,
-                project,
-                &format!(
-                    "the gate cannot start; mend it, or set another with `trantor init --gate`:\n{output}"
-                ),
-            ),
+            Gated::CannotStart { output } => {
+                let goal = landing.goal.filter(|_| landing.card.is_none());
+                let then = goal.map(|id| format!(", and goal {id} goes on by itself")).unwrap_or_default();
+                let cause = format!(
+                    "the gate cannot start; mend it, or set another with `trantor init --gate`{then}:\n{output}"
+                );
+                self.pause(landing, project, &cause)
+            }
             gated => {
                 self.settle(landing.clone(), LandingState::Rejected)?;
                 match landing.card {

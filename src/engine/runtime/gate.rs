@@ -49,6 +49,9 @@ impl Runtime {
             {
                 match gate.run(&tip).await? {
                     Verdict::Green => Gated::Empty { tip, red: None },
+                    Verdict::CannotStart { output } if gate.lacks_program(&output) => {
+                        Gated::CannotStart { output }
+                    }
                     Verdict::Red { output } | Verdict::CannotStart { output } => {
                         Gated::Empty { tip, red: Some(output) }
                     }
@@ -78,11 +81,27 @@ impl Gate {
         self.workspace.gate(commit, &self.spec, self.pane.clone()).await
     }
 
+    /// Whether the shell found no program by the gate's first word, which no card can mend. A card
+    /// can write a script that is named by its path, or have set-up install the program.
+    fn lacks_program(&self, output: &str) -> bool {
+        let GateSpec { command, setup, .. } = &self.spec;
+        let program = command.split_whitespace().next().unwrap_or_default();
+        let has_other_way = command.trim().replace("&&", "").contains(['|', ';', '&', '\n']);
+        let says = |words: &str| output.contains(&format!(": {program}: {words}"));
+        setup.as_ref().is_none_or(|setup| setup.trim().is_empty())
+            && !has_other_way
+            && !program.contains('/')
+            && (says("not found") || says("command not found"))
+    }
+
     async fn test(&self, order: &GateOrder, commit: String, onto: &str, from: String) -> Result<Gated> {
         let (output, started) = match self.run(&commit).await? {
             Verdict::Green => return self.pass(order, commit, onto, from).await,
             Verdict::Interrupted => return Ok(Gated::Interrupted),
             Verdict::Red { output } => (output, true),
+            Verdict::CannotStart { output } if order.job == Job::Sync && self.lacks_program(&output) => {
+                return Ok(Gated::CannotStart { output });
+            }
             Verdict::CannotStart { output } => (output, false),
         };
         let tip_red = if order.job == Job::Sync || (started && order.project.red) {
