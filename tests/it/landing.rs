@@ -178,8 +178,11 @@ fn a_gate_that_cannot_start_pauses_the_queue_and_costs_no_bounce() {
     world.settle();
     assert_eq!((standing(&world, &id), landed(&world)), ("testing 0".into(), String::new()));
     assert!(world.ok(&["inbox"]).contains("no-such-test-runner"));
+    let status = world.ok(&["status"]);
+    assert!(status.contains("paused in shop") && !status.contains("idle"), "{status}");
     world.ok(&["init", "--gate", "true"]);
     world.settle();
+    assert!(world.ok(&["status"]).contains("idle"));
     assert_eq!(standing(&world, &id), "done 0");
 }
 

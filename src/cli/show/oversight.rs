@@ -13,6 +13,19 @@ pub fn cost(cost: &view::Cost) -> String {
 }
 
 pub fn status(status: &view::Status) -> String {
+    status_among(status, &[])
+}
+
+/// Also names those of `projects` whose merge queue is paused.
+pub fn status_among(status: &view::Status, projects: &[view::Project]) -> String {
+    let paused: Vec<_> =
+        projects.iter().filter(|project| project.paused.is_some()).map(|project| &*project.id).collect();
+    let paused = (!paused.is_empty()).then(|| {
+        format!(
+            "paused in {}; `trantor inbox --all` says why, and `trantor resume` restarts it",
+            paused.join(", ")
+        )
+    });
     let count = |count: i64, verb: &str| match count {
         0 => some(0),
         _ => some(format_args!("{count}  (trantor {verb})")),
@@ -22,10 +35,12 @@ pub fn status(status: &view::Status) -> String {
             "stopped by the kill switch; `trantor resume` releases it".to_owned()
         }
         view::Status { busy: true, running, .. } => format!("busy, {} running", counted(*running, "turn")),
+        _ if paused.is_some() => "waiting for the merge queue".to_owned(),
         _ => "idle".to_owned(),
     };
     let facts = facts([
         ("crew", Some(crew)),
+        ("merge queue", paused),
         ("inbox", count(status.inbox, "inbox")),
         ("approvals", count(status.approvals, "approvals")),
         ("waiting", count(status.waiting, "waiting")),
