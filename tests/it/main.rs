@@ -34,6 +34,7 @@ mod slop;
 mod staff;
 mod ticket_to_merged;
 mod tickets;
+mod unanswered;
 mod upkeep;
 // Public because the library's own tests include them too, and each side uses a part.
 pub mod scripted_model;

@@ -235,7 +235,11 @@ impl Core {
             let seated = self.atomically(|core| {
                 let seat = core.seat_up(&project, name.clone(), model, role)?;
                 if let Some(old) = replacing.filter(|old| *old != seat.id) {
-                    core.hand_over(core.store.get(&old)?, &seat)?;
+                    let mut old = core.store.get::<Seat>(&old)?;
+                    if old.role.has(Right::Read) && !role.has(Right::Read) {
+                        core.forget_content(&mut old, role)?;
+                    }
+                    core.hand_over(old, &seat)?;
                 }
                 core.seat_view(seat)
             });
@@ -338,6 +342,11 @@ impl Core {
         session: Option<String>,
     ) -> Result<()> {
         self.memory().occupied.remove(&id);
+        let is_forgotten = self.memory.sessions.forgotten.contains(&id);
+        if self.turn_of(id).is_none() {
+            self.memory().sessions.forgotten.remove(&id);
+        }
+        let session = session.filter(|_| !is_forgotten);
         let seat =
             self.store.update(&id, |seat: &mut Seat| seat.session = session.or(seat.session.take()))?;
         let card = if let Work::Card { id, .. } = work { Some(CardId(id)) } else { None };

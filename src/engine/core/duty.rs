@@ -94,15 +94,17 @@ impl Core {
         self.log(event.in_conversation(&self.store.get(&talk)?).of_seat(seat).about(id.0))?;
         let duty = self.able(self.duty_seat(&seat.client)?)?.filter(|duty| duty.address != sender);
         let stays = format!("{news}\nIt stays in that mailbox, so do not send it again.");
-        match (seat.presence, duty, self.able(self.store.seat_at(&sender)?)?) {
-            (Presence::Down | Presence::Broken, Some(duty), _) => {
+        let may_leave =
+            matches!(seat.presence, Presence::Down | Presence::Broken) && !self.keeps_card_open(&message)?;
+        match (may_leave, duty, self.able(self.store.seat_at(&sender)?)?) {
+            (true, Some(duty), _) => {
                 self.store.save(&Message { recipient: duty.address.clone(), strikes: 0, ..message })?;
                 let text = format!(
                     "{news}\nYou are on duty, so it is yours: answer it, pass it on, or tell the person."
                 );
                 self.post(Post::notice(talk, duty.address, text)).map(drop)
             }
-            (Presence::Down | Presence::Broken, None, Some(_)) => {
+            (true, None, Some(_)) => {
                 let text = format!(
                     "{news}\nIt comes back to you and will not be read. It said:\n{}",
                     text::abridged(&message.text, 2000)

@@ -69,6 +69,7 @@ impl Core {
         let Some(run) = self.memory.running.get(&id).cloned() else { return Ok(()) };
         let main =
             usage.iter().max_by_key(|part| part.tokens.input + part.tokens.cache_read + part.tokens.output);
+        let session = session.filter(|_| !self.memory.sessions.forgotten.contains(&run.seat));
         self.store.update(&run.seat, |seat: &mut Seat| {
             seat.session = session.or(seat.session.take());
             seat.last_model = main.map(|part| part.model.clone()).or(seat.last_model.take());

@@ -117,6 +117,47 @@ impl Core {
         done("It no longer waits for an answer.")
     }
 
+    /// Buries mail whose conversation goes on.
+    pub(super) fn give_up_on(&mut self, message: Message, reason: &str) -> Result<()> {
+        self.ask_elsewhere(&message)?;
+        self.bury(message, reason)
+    }
+
+    /// An open question may be all that keeps a half-built card or plan from being handed in. So
+    /// before it is closed unanswered, it is put to the person, or else its sender is woken.
+    pub(super) fn ask_elsewhere(&mut self, asked: &Message) -> Result<()> {
+        if !asked.open || asked.kind != MessageKind::Question {
+            return Ok(());
+        }
+        let Some(seat) = self.store.seat_at(&asked.sender)? else { return Ok(()) };
+        let talk = self.store.get::<Conversation>(&asked.conversation)?;
+        let still_waits = match (talk.card, talk.goal) {
+            (Some(id), _) => self.card_being_built(&seat)?.is_some_and(|card| card.id == id),
+            (None, Some(goal)) => self.store.get::<Goal>(&goal)?.state.is_open(),
+            (None, None) => true,
+        };
+        if !still_waits {
+            return Ok(());
+        }
+        let Message { id, recipient, text, .. } = asked;
+        self.post(if seat.may_address_person() {
+            let text = format!("{text}\n\n(This was for {recipient}, who cannot answer it.)");
+            mail::Post::new(talk.id, seat.address, Address::Human, MessageKind::Question, text)
+        } else {
+            let text = format!("{recipient} cannot answer your question {id}. Go on by your own judgement.");
+            mail::Post::notice(talk.id, seat.address, text)
+        })
+        .map(drop)
+    }
+
+    /// Whether its recipient's card would be handed in as it is, but for mail like this.
+    pub(super) fn keeps_card_open(&self, message: &Message) -> Result<bool> {
+        let card = self.store.card_in_hand(&message.recipient)?;
+        Ok(message.state == MessageState::Pending
+            && message.delivery != Delivery::Quiet
+            && card.is_some_and(|card| card.finished && card.conversation == message.conversation))
+    }
+
     pub(super) fn forward(&mut self, actor: &Actor, id: MessageId, to: Option<String>) -> Result<view::Sent> {
         let message = self.visible_message(actor, id)?;
         if !matches!(message.state, MessageState::Dead | MessageState::Pending) {
@@ -135,6 +176,13 @@ impl Core {
         if seat.presence != Presence::Down {
             seat.revive();
             self.store.save(&seat)?;
+        }
+        if seat.address != message.recipient && self.keeps_card_open(&message)? {
+            let text = format!(
+                "The person gave your message {id} to {}. Finish this work, or say that it is complete.",
+                seat.address
+            );
+            self.post(mail::Post::notice(talk.id, message.recipient.clone(), text))?;
         }
         let delivery = if talk.stopped.is_some() { Delivery::Held } else { Delivery::Wake };
         let message = Message {

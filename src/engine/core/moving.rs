@@ -184,7 +184,7 @@ impl Core {
             if message.project.as_ref() != Some(&id) {
                 continue;
             } else if !belongs_to(&message.recipient, &id) {
-                self.bury(message, &format!("its recipient stayed at {from}, and reads it there"))?;
+                self.give_up_on(message, &format!("its recipient stayed at {from}, and reads it there"))?;
             } else if let (MessageKind::Card, Some(card)) =
                 (message.kind, self.store.get::<Conversation>(&message.conversation)?.card)
             {

@@ -42,6 +42,7 @@ impl Setback {
 impl Core {
     pub(super) fn turn_ended(&mut self, id: TurnId, end: TurnEnd, saved: Option<Saved>) -> Result<()> {
         let Some(run) = self.memory().running.remove(&id) else { return Ok(()) };
+        self.memory().sessions.forgotten.remove(&run.seat);
         let seat = self.store.get::<Seat>(&run.seat)?;
         if let Some(saved) = saved {
             self.work_saved(&seat, run.working_on, saved)?;
@@ -54,7 +55,7 @@ impl Core {
                 turn.cost = Some(Money::ZERO);
             }
         })?;
-        // The switch returned its mail already, without waiting for the worktree to be saved.
+        // The switch or a change of role took its mail already, without waiting for the worktree to be saved.
         if turn.outcome != Outcome::Running {
             return Ok(());
         }
@@ -194,7 +195,7 @@ impl Core {
             }
             match stop {
                 Some(Stop::Withdrawn(reason)) if waking && message.conversation == turn.conversation => {
-                    self.bury(message, reason)?;
+                    self.give_up_on(message, reason)?;
                     continue;
                 }
                 Some(Stop::SwappedFor(new)) => message.recipient = new.clone(),
@@ -272,7 +273,7 @@ impl Core {
         let (id, kind, address) = (message.id, message.kind, &seat.address);
         let talk = self.store.get::<Conversation>(&message.conversation)?;
         let reason = format!("{address} failed on it {STRIKES_TO_PARK} times: {cause}");
-        self.bury(message, &reason)?;
+        self.give_up_on(message, &reason)?;
         let event = self.event(EventKind::MessageParked, format!("message {id} to {address} is parked"));
         self.log(event.in_conversation(&talk).of_seat(seat).about(id.0))?;
         if let Some(card) = self.card_being_built(seat)?.filter(|card| talk.card == Some(card.id)) {

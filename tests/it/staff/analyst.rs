@@ -78,11 +78,16 @@ fn an_analysts_explanation_reaches_the_person() {
 
 #[test]
 fn a_manager_that_becomes_the_analyst_sees_none_of_its_earlier_mail_and_none_is_lost() {
+    [None, Some("stop"), Some("down")].into_iter().for_each(becomes_the_analyst_in_a_turn);
+}
+
+/// `first` is a command that ends the turn just before.
+fn becomes_the_analyst_in_a_turn(first: Option<&str>) {
     let world = World::new();
     let (begun, _never) = (world.fifo("begun"), world.fifo("never"));
     let script = r#"case $PROMPT in
-        *slow*) echo > "$SHARED/begun"; read _ < "$SHARED/never";;
-        *look*) { echo "$PROMPT"; trantor messages; trantor inbox --all; } > "$SHARED/seen";;
+        *slow*) trantor handoff write "CANARY handoff"; echo > "$SHARED/begun"; read _ < "$SHARED/never";;
+        *look*) { echo "$PROMPT"; trantor messages; trantor inbox --all; trantor handoff list --json; } > "$SHARED/seen";;
         *) echo "CANARY report";; esac"#;
     seat_as(&world, "manager", "sage", script);
     world.ok(&["send", "sage", "CANARY read"]);
@@ -90,16 +95,15 @@ fn a_manager_that_becomes_the_analyst_sees_none_of_its_earlier_mail_and_none_is_
     let cut = world.id(&["send", "sage", "CANARY slow"]);
     begun.receive();
     let unread = world.id(&["send", "sage", "CANARY unread"]);
-    let early = world.run(&["up", "sage", "--role", "analyst"]);
-    assert_has(&(early.stdout + &early.stderr), &["`trantor stop sage`"]);
-
-    world.ok(&["stop", "sage"]);
-    world.settle();
+    if let Some(verb) = first {
+        world.ok(&[verb, "sage"]);
+    }
     world.ok(&["up", "sage", "--role", "analyst"]);
     world.ok(&["send", "sage", "look"]);
     world.settle();
     let seen = world.read("seen");
     assert!(seen.matches("look").count() >= 3 && !seen.contains("CANARY"), "{seen}");
+    assert_has(&world.ok(&["handoff", "list", "--json"]), &["CANARY handoff", "cancelled"]);
     assert_has(&world.ok(&["inbox"]), &[&format!("may not read its earlier mail: #{cut}, #{unread}")]);
 
     assert_eq!(column(&world.items(&["dead-letters"]), "text"), ["CANARY slow", "CANARY unread"]);

@@ -25,6 +25,8 @@ pub(super) struct Sessions {
     warnings: BTreeMap<SeatId, checkpoints::Warning>,
     /// Kimi guests that a stop hook has held back since their last prompt. Kimi reports no second stop.
     held_back: std::collections::BTreeSet<SeatId>,
+    /// Seats whose turn or take-over began in an earlier role, so that its session must not be kept.
+    pub forgotten: std::collections::BTreeSet<SeatId>,
 }
 
 impl Sessions {
@@ -95,7 +97,13 @@ impl Core {
                 let view = |Handoff { id, author, authored, state, at, text, .. }| {
                     Ok(HandoffView { id, from: author, authored, state, at, text })
                 };
-                answer(self.store.handoffs(&actor.here(), actor.seat.as_ref(), limit)?.try_map(view)?)
+                let mut handoffs = self.store.handoffs(&actor.here(), actor.seat.as_ref(), limit)?;
+                // Those of its earlier role were all settled when it took this one.
+                if self.sealed_for(actor)?.is_some() {
+                    use HandoffState::{Asked, Due, Written};
+                    handoffs.items.retain(|handoff| matches!(handoff.state, Asked | Written | Due));
+                }
+                answer(handoffs.try_map(view)?)
             }
             S::Opening { host } => answer(self.opening(&self.working_project(actor)?, host)?),
             S::Adopt { seat, driver, session } => {

@@ -1,8 +1,9 @@
 //! A seat that takes a role which may not read content keeps nothing that it was told before.
 
 use super::super::access::Actor;
+use super::super::turn_end::Setback;
 use super::*;
-use crate::store::MailFilter;
+use crate::store::{MailFilter, Within};
 
 /// The setting that holds, for each such seat, the last message of its earlier role.
 const SEALED: &str = "sealed_mail";
@@ -12,21 +13,20 @@ type Seals = BTreeMap<String, MessageId>;
 impl Core {
     /// Its unread mail becomes dead letters, for the person to send on. The caller saves the seat.
     pub(in crate::engine::core) fn forget_content(&mut self, seat: &mut Seat, role: Role) -> Result<()> {
-        let (address, name) = (seat.address.clone(), seat.address.name());
-        // The turn would give its mail back, and its session too.
-        if !self.is_free(seat) {
-            return Err(Error::refused(format!(
-                "{address} is at work on what a seat of the role {role} may not read; wait, or run `trantor stop {name}` first"
-            )));
-        }
+        let address = seat.address.clone();
+        self.cut_short(seat)?;
         seat.session = None;
         self.settle_handoffs(&address, HandoffState::Cancelled)?;
         let mut kept = Vec::new();
         for &delivery in Delivery::ALL {
             for message in self.store.mailbox(&address, delivery, None)? {
                 kept.push(message.id);
-                self.bury(message, &format!("{address} took the role {role}, which may not read it"))?;
+                self.give_up_on(message, &format!("{address} took the role {role}, which may not read it"))?;
             }
+        }
+        for heard in self.store.open_to(&address, &Within::All)? {
+            self.ask_elsewhere(&heard)?;
+            self.store.save(&Message { open: false, ..heard })?;
         }
         if let Some(last) = self.store.messages(&MailFilter::default(), Some(1))?.items.pop() {
             let mut seals: Seals = self.store.setting(SEALED)?;
@@ -43,6 +43,24 @@ impl Core {
             text::headline(&text::numbers(kept), 200)
         );
         self.alert(self.notices(&seat.client, seat.project.as_ref())?.id, MessageKind::Warning, text)
+    }
+
+    /// A turn gives its mail back now and not when it has died, or a crash meanwhile would deliver it again.
+    fn cut_short(&mut self, seat: &Seat) -> Result<()> {
+        const REASON: &str = "its seat changed role";
+        match self.memory.occupied.get(&seat.id).copied() {
+            Some(Occupation::HandingOff(_)) => drop(self.memory().occupied.remove(&seat.id)),
+            Some(Occupation::TakenOver) => drop(self.memory().sessions.forgotten.insert(seat.id)),
+            _ => {}
+        }
+        let Some((turn, _)) = self.turn_of(seat.id) else { return Ok(()) };
+        self.memory().sessions.forgotten.insert(seat.id);
+        self.stop_turns(Stop::Withdrawn(REASON.to_owned()), |run| run.seat == seat.id);
+        let turn = self.store.get::<Turn>(&turn)?;
+        if turn.outcome != Outcome::Running {
+            return Ok(());
+        }
+        self.fail(turn, seat.clone(), Setback::new(Outcome::Interrupted, None, REASON), None)
     }
 
     /// The caller may not see mail up to this, unless the person has sent it to them again.
