@@ -124,7 +124,9 @@ impl Board {
                     (GoalState::Proposed, _) => {
                         Some((look.span(T::PlanWaits, theme.warn.bold()), Action::Approvals))
                     }
-                    (GoalState::Done, _) => Some((look.span(T::GoalLanded, theme.good), Action::Landed)),
+                    (GoalState::Done, _) => data
+                        .awaits_merge(&goal.project)
+                        .then(|| (look.span(T::GoalLanded, theme.good), Action::Landed)),
                     (_, Some(reason)) => {
                         Some((Span::styled(format!("▲ {reason}"), theme.bad), Action::Goals))
                     }
@@ -219,7 +221,8 @@ impl Panel for Board {
             Query::Goals { limit: 10 },
             Query::Trackers,
         ];
-        always.into_iter().chain(data.trackers_here().next().map(|_| Query::Tickets)).collect()
+        let tickets = data.trackers_here().next().map(|_| Query::Tickets);
+        always.into_iter().chain(tickets).chain(data.news_of_merge()).collect()
     }
 
     fn subject(&self, data: &Data) -> Subject {
