@@ -85,7 +85,12 @@ impl Client {
 
     /// Fails if no application of this protocol is running, and starts none.
     pub fn running(home: &Home, scope: Scope) -> Result<Self> {
-        let running = greet(home)?.filter(|(_, hello)| hello.protocol == ipc::PROTOCOL);
+        Self::let_in(knock(home), home, scope)
+    }
+
+    /// As `running`, after a `knock`.
+    pub fn let_in(knock: Knock, home: &Home, scope: Scope) -> Result<Self> {
+        let running = await_greeting(knock, home)?.filter(|(_, hello)| hello.protocol == ipc::PROTOCOL);
         Ok(Self::over(running.ok_or_else(stopped)?.0, home, scope))
     }
 
@@ -195,12 +200,23 @@ pub fn inside_seat() -> bool {
     std::env::var_os("TRANTOR_SEAT").is_some_and(|seat| !seat.is_empty())
 }
 
+/// A hello that has not been answered yet.
+pub struct Knock(io::Result<UnixStream>);
+
+/// Lets the application find out who is calling while the caller gets its request ready.
+pub fn knock(home: &Home) -> Knock {
+    Knock(ipc::connect(home.root()).and_then(|mut stream| send(&mut stream, &Hello::ours()).map(|()| stream)))
+}
+
 /// `None` when nothing listens, or what listened has just gone.
 fn greet(home: &Home) -> Result<Option<(UnixStream, Hello)>> {
+    await_greeting(knock(home), home)
+}
+
+fn await_greeting(knock: Knock, home: &Home) -> Result<Option<(UnixStream, Hello)>> {
     use io::ErrorKind::*;
-    let greeted = ipc::connect(home.root()).and_then(|mut stream| {
+    let greeted = knock.0.and_then(|mut stream| {
         stream.set_read_timeout(Some(PATIENCE))?;
-        send(&mut stream, &Hello::ours())?;
         let hello = receive(&mut stream)?;
         stream.set_read_timeout(None)?;
         Ok((stream, hello))

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::core::{Core, Effect, Report, Step};
 use super::runtime::disk_of;
 use crate::home::Home;
-use crate::model::{Caller, Command, Request, Result, Time};
+use crate::model::{Caller, Command, Request, Result, SessionCommand, Time};
 use crate::term::Launcher;
 
 const MAX_BATCH: usize = 256;
@@ -46,6 +46,10 @@ impl Input {
 
     fn is_message(&self) -> bool {
         matches!(self, Self::Command(_, request) if matches!(request.command, Command::Send(_)))
+    }
+
+    fn is_hook(&self) -> bool {
+        matches!(self, Self::Command(_, request) if matches!(request.command, Command::Session(SessionCommand::Hook(_))))
     }
 
     fn apply(self, core: &mut Core) -> Result<Step> {
@@ -119,10 +123,11 @@ impl Actor {
     fn commit(&mut self, mut changes: Peekable<impl Iterator<Item = Envelope>>, began: Time) -> usize {
         let (before, mut replies) = (self.core.mutations(), Vec::new());
         let committed = self.core.atomically(|core| {
-            let mut results = Vec::new();
-            while let Some(is_message) = changes.peek().map(|(input, _)| input.is_message()) {
+            let (mut results, mut only_hooks) = (Vec::new(), true);
+            while let Some((next, _)) = changes.peek() {
                 observe(core, &self.launcher);
-                if is_message {
+                only_hooks &= next.is_hook();
+                if next.is_message() {
                     results.extend(core.burst(std::iter::from_fn(|| {
                         let (Input::Command(caller, request), reply) =
                             changes.next_if(|(input, _)| input.is_message())?
@@ -137,8 +142,11 @@ impl Actor {
                     results.push(core.survivably(|core| input.apply(core))?);
                 }
             }
-            observe(core, &self.launcher);
-            if let Err(error) = core.survivably(Core::schedule)? {
+            let now = observe(core, &self.launcher);
+            // A hook comes at each tool call of a guest, and seldom brings news.
+            let is_as_before =
+                only_hooks && core.mutations() == before && core.deadline().is_none_or(|due| due > now);
+            if !is_as_before && let Err(error) = core.survivably(Core::schedule)? {
                 tracing::error!(%error, "scheduling failed");
                 core.retry_at(began + RETRY);
             }

@@ -16,7 +16,7 @@ use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::unistd::alarm;
 use serde_json::Value;
 
-use crate::client::{Client, inside_seat};
+use crate::client::{Client, inside_seat, knock};
 use crate::home::{Home, current_place};
 use crate::model::*;
 pub use dialect::Event;
@@ -50,8 +50,9 @@ fn handle(event: &str, cli: GuestCli, pid: Option<i32>) -> Result<()> {
     if inside_seat() {
         return Ok(());
     }
-    let payload: Value = serde_json::from_slice(&bytes).map_err(Error::usage)?;
     let home = Home::from_env()?;
+    let knock = knock(&home);
+    let payload: Value = serde_json::from_slice(&bytes).map_err(Error::usage)?;
     // Kimi runs a plugin's hooks in the plugin's folder.
     if let Some(cwd) = payload["cwd"].as_str() {
         std::env::set_current_dir(cwd).map_err(Error::failed)?;
@@ -67,7 +68,7 @@ fn handle(event: &str, cli: GuestCli, pid: Option<i32>) -> Result<()> {
     // Only a new session starts the application, so that `trantor quit` holds while one is open.
     let mut client = match event == Event::SessionStart && in_project {
         true => Client::open(&home, scope)?,
-        false => Client::running(&home, scope)?,
+        false => Client::let_in(knock, &home, scope)?,
     };
     let command = |hook| Command::Session(SessionCommand::Hook(Box::new(hook)));
     let reply: Option<HookReply> = match pid {
