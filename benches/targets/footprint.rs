@@ -83,7 +83,7 @@ pub fn idle(run: &Run) -> Vec<Line> {
 pub fn endurance(run: &Run) -> Vec<Line> {
     const SEATS: usize = 200;
     let rig = Rig::within(Scratch::with_files(1));
-    let rounds = run.size(if run.long { 100_000 } else { 8_000 }).div_ceil(4 * SEATS);
+    let rounds = run.size(100_000).div_ceil(4 * SEATS);
     rig.run(&["guards", "set", "client_day_turns=off"]);
     // Enough to fill each pane's scrollback in the first quarter.
     let mut prose = Prose::new(3);

@@ -1,6 +1,6 @@
 //! Measures the release binary against each performance target, beside its peer or floor.
 //!
-//! `cargo bench -- [ROW...] [--quick] [--long]` prints a Markdown table; `docs/performance.md` has the methods.
+//! `cargo bench -- [ROW...] [--quick]` prints a Markdown table; `docs/performance.md` has the methods.
 //! A row panics if the work that it timed was not really done.
 
 mod dispatch;
@@ -23,8 +23,6 @@ use support::{Line, Rig};
 /// What the rows of one run share.
 pub struct Run {
     quick: bool,
-    /// The endurance row runs all its turns, which takes longer than the other rows together.
-    pub long: bool,
     long_history: OnceCell<Rig>,
 }
 
@@ -66,7 +64,7 @@ fn main() -> ExitCode {
         eprintln!("there is no row {unknown}; the rows are {}", ROWS.map(|(row, _)| row).join(", "));
         return ExitCode::from(2);
     }
-    let run = Run { quick: has("--quick"), long: has("--long"), long_history: OnceCell::new() };
+    let run = Run { quick: has("--quick"), long_history: OnceCell::new() };
     if run.quick {
         println!("A quick run: most sizes are a tenth of the targets'.\n");
     }
