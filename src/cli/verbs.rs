@@ -209,12 +209,7 @@ pub fn oversight(verb: Oversight, session: &mut Session) -> Result<()> {
             show::events,
         ),
         Oversight::Wait { timeout } => follow::wait(timeout, session),
-        Oversight::Status if session.out.json => session.show(Command::Status, show::status),
-        Oversight::Status => {
-            let projects: view::Items<view::Project> =
-                session.client.call(Command::Projects { archived: false })?;
-            session.show(Command::Status, |status| show::status_among(status, &projects.items))
-        }
+        Oversight::Status => session.show(Command::Status, show::status),
         Oversight::Resume => session.done(Command::Resume),
     }
 }

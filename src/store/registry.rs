@@ -25,6 +25,15 @@ impl Store {
         self.recall(&address.to_string(), || self.first("WHERE address = ?1", [address]))
     }
 
+    pub fn paused_projects(&self, within: &Within) -> Result<Vec<Name>> {
+        let sql = format!(
+            "SELECT project FROM (SELECT id AS project, client FROM projects WHERE paused IS NOT NULL AND NOT archived
+                AND client NOT IN (SELECT id FROM clients WHERE archived)) WHERE {} ORDER BY project",
+            within.sql()
+        );
+        self.values(&sql, [within.name()])
+    }
+
     pub fn seats(&self, within: &Within) -> Result<Vec<Seat>> {
         self.list(&format!("WHERE {} ORDER BY id", within.sql()), [within.name()])
     }

@@ -180,6 +180,7 @@ fn a_gate_that_cannot_start_pauses_the_queue_and_costs_no_bounce() {
     assert!(world.ok(&["inbox"]).contains("no-such-test-runner"));
     let status = world.ok(&["status"]);
     assert!(status.contains("paused in shop") && !status.contains("idle"), "{status}");
+    assert_eq!(world.json(&["status"])["paused"], serde_json::json!(["shop"]));
     world.ok(&["init", "--gate", "true"]);
     world.settle();
     assert!(world.ok(&["status"]).contains("idle"));

@@ -13,13 +13,7 @@ pub fn cost(cost: &view::Cost) -> String {
 }
 
 pub fn status(status: &view::Status) -> String {
-    status_among(status, &[])
-}
-
-/// Also names those of `projects` whose merge queue is paused.
-pub fn status_among(status: &view::Status, projects: &[view::Project]) -> String {
-    let paused: Vec<_> =
-        projects.iter().filter(|project| project.paused.is_some()).map(|project| &*project.id).collect();
+    let paused: Vec<_> = status.paused.iter().map(|project| project.as_str()).collect();
     let paused = (!paused.is_empty()).then(|| {
         format!(
             "paused in {}; `trantor inbox --all` says why, and `trantor resume` restarts it",

@@ -30,6 +30,7 @@ impl Core {
             waiting: self.store.open_count(&Address::Human, sees)?,
             busy: self.is_busy(&actor.wide())?,
             running: running.count() as i64,
+            paused: self.store.paused_projects(sees)?,
             day: self.store.ledger(Turns::Since(sees, self.now - Time::DAY))?.cost,
             closest: self.closest_client(actor)?,
             plans: if actor.is_person() { self.plans()? } else { Vec::new() },

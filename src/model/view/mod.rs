@@ -68,6 +68,9 @@ views! {
         /// A turn, gate or landing in scope is running, due or in backoff.
         pub busy: bool,
         pub running: i64,
+        /// The projects whose merge queue is paused.
+        #[serde(default)]
+        pub paused: Vec<Name>,
         /// The last 24 hours.
         pub day: Cost,
         /// The client nearest to its daily ceiling.
