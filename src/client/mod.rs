@@ -84,12 +84,7 @@ impl Client {
     }
 
     /// Fails if no application of this protocol is running, and starts none.
-    pub fn running(home: &Home, scope: Scope) -> Result<Self> {
-        Self::let_in(knock(home), home, scope)
-    }
-
-    /// As `running`, after a `knock`.
-    pub fn let_in(knock: Knock, home: &Home, scope: Scope) -> Result<Self> {
+    pub fn running(knock: Knock, home: &Home, scope: Scope) -> Result<Self> {
         let running = await_greeting(knock, home)?.filter(|(_, hello)| hello.protocol == ipc::PROTOCOL);
         Ok(Self::over(running.ok_or_else(stopped)?.0, home, scope))
     }

@@ -68,7 +68,7 @@ fn handle(event: &str, cli: GuestCli, pid: Option<i32>) -> Result<()> {
     // Only a new session starts the application, so that `trantor quit` holds while one is open.
     let mut client = match event == Event::SessionStart && in_project {
         true => Client::open(&home, scope)?,
-        false => Client::let_in(knock, &home, scope)?,
+        false => Client::running(knock, &home, scope)?,
     };
     let command = |hook| Command::Session(SessionCommand::Hook(Box::new(hook)));
     let reply: Option<HookReply> = match pid {
