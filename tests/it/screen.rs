@@ -84,7 +84,7 @@ fn a_dropped_connection_stops_nothing_and_loses_nothing() {
     let go = world.fifo("go");
     world.up("ada", r#"echo first half; read line < "$SHARED/go"; echo second half"#);
     let mut terminal = Terminal::attach(&world, 120, 30);
-    terminal.press("mBuild it\r7").shows("first half").press("!KEPT=still\r").shows("KEPT=still");
+    terminal.press("mBuild it\r7").shows("first half").press("!KEPT=still; echo $((6 * 7))q\r").shows("42q");
     terminal.signal(Signal::SIGKILL);
     go.send("");
     world.settle();
