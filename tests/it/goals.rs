@@ -234,3 +234,33 @@ fn a_goal_may_write_the_script_that_its_gate_lacks() {
     world.ok(&["init", "--gate", "./test.sh"]);
     world.ok(&RUN);
 }
+
+#[test]
+fn a_goal_that_is_repeated_after_its_gate_could_not_start_is_built_once() {
+    let world = crewed();
+    world.ok(&["init", "--gate", "no-such-runner"]);
+    world.run(&RUN).exits(1);
+    world.run(&RUN).exits(1);
+    world.ok(&["init", "--gate", "true"]);
+    world.settle();
+    assert_eq!(column(&world.items(&["goal", "list"]), "state"), ["cancelled", "done"]);
+    assert_eq!(world.items(&["card", "list"]).len(), 1);
+}
+
+#[test]
+fn half_a_plan_is_not_built_when_its_lead_changes_role() {
+    let world = crewed();
+    let (begun, _never) = (world.fifo("begun"), world.fifo("never"));
+    world.seat(
+        "lead",
+        r#"trantor card add Half --seat ann; echo > "$SHARED/begun"; read _ < "$SHARED/never""#,
+    );
+    world.ok(&["init", "--gate", "true"]);
+    let mut run = world.start(&RUN);
+    begun.receive();
+    world.ok(&["up", "lead", "--role", "analyst"]);
+    run.finish().exits(1);
+    world.settle();
+    assert_eq!(column(&world.items(&["goal", "list"]), "state"), ["cancelled"]);
+    assert_eq!(world.json(&["card", "show", "1"])["status"], "cancelled");
+}

@@ -69,3 +69,15 @@ fn a_seat_whose_answer_is_forwarded_elsewhere_is_woken_to_finish() {
     world.settle();
     assert_eq!(world.git(&["show", "trantor/landing:a.txt"]), "whole");
 }
+
+#[test]
+fn a_parked_question_that_is_forwarded_is_answered_by_its_new_reader() {
+    let world = World::new();
+    asked(&world, "exit 1");
+    world.settle();
+    world.up("bob", "echo blue");
+    world.ok(&["forward", &text(&world.items(&["dead-letters"])[0]["id"]), "bob"]);
+    world.settle();
+    assert_eq!(world.git(&["show", "trantor/landing:a.txt"]), "whole");
+    assert!(!column(&world.items(&["waiting"]), "text").concat().contains("Which colour?"));
+}

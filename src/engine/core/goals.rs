@@ -37,8 +37,18 @@ impl Core {
         yes: bool,
         available: &[Name],
     ) -> Result<view::Goal> {
+        let was_paused = self.store.get::<Project>(project)?.paused.is_some();
         let project = self.store.update(project, |project: &mut Project| project.paused = None)?;
         let (lead, text) = (self.member(&project, &lead)?, self.clean(text));
+        // Whoever repeats a goal that the pause kept from starting wants it built once.
+        for earlier in self.store.open_goals()? {
+            if was_paused
+                && (earlier.state, &earlier.project, &earlier.text)
+                    == (GoalState::Syncing, &project.id, &text)
+            {
+                self.cancel_goal(earlier, "it was given again")?;
+            }
+        }
         let talk = self.open_conversation(
             &project.client,
             Some(&project.id),

@@ -184,8 +184,18 @@ impl Core {
             );
             self.post(mail::Post::notice(talk.id, message.recipient.clone(), text))?;
         }
+        // A dead question was put to the person, who now passes it on unanswered.
+        let is_its_copy = |copy: &Message| {
+            (message.kind, message.state, &copy.recipient)
+                == (MessageKind::Question, MessageState::Dead, &Address::Human)
+                && copy.sender == message.sender
+                && copy.text.starts_with(&message.text)
+        };
+        let open = message.open || self.store.open_in(talk.id)?.iter().any(is_its_copy);
+        self.close_questions(talk.id, is_its_copy)?;
         let delivery = if talk.stopped.is_some() { Delivery::Held } else { Delivery::Wake };
         let message = Message {
+            open,
             recipient: seat.address,
             state: MessageState::Pending,
             delivery,

@@ -15,6 +15,12 @@ impl Core {
     pub(in crate::engine::core) fn forget_content(&mut self, seat: &mut Seat, role: Role) -> Result<()> {
         let address = seat.address.clone();
         self.cut_short(seat)?;
+        // Or the cards that it has made so far would pass for the whole plan.
+        for goal in self.store.open_goals()? {
+            if goal.lead == seat.id && matches!(goal.state, GoalState::Syncing | GoalState::Planning) {
+                self.cancel_goal(goal, "its lead changed role before the plan was made")?;
+            }
+        }
         seat.session = None;
         self.settle_handoffs(&address, HandoffState::Cancelled)?;
         let mut kept = Vec::new();
