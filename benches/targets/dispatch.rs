@@ -10,6 +10,8 @@ use crate::support::{Fifo, Line, Rig, Samples, Socket, Target, Unit, bare, lette
 
 /// Lets what the last sample left to the kernel finish.
 const PAUSE: Duration = Duration::from_millis(3);
+/// Long enough for the last supervisor to have left.
+const REST: Duration = Duration::from_millis(2500);
 /// A new worktree is checked with git once before a turn and once after.
 pub const WARM_UP: usize = 3;
 
@@ -36,21 +38,28 @@ pub fn measure(run: &Run) -> Vec<Line> {
     agent.args(["-c", &script]).stdin(Stdio::null());
 
     let turns = run.size(1000);
-    let [mut ours, mut floor, mut after_edit] = <[Samples; 3]>::default();
     for _ in 0..WARM_UP {
         one_turn(&socket, &started);
     }
-    for _ in 0..turns {
-        ours.push(one_turn(&socket, &started));
-        std::thread::sleep(PAUSE);
-        let mut child = None;
-        floor.push(timed(|| {
-            database.commit(&text);
-            child = agent.spawn().ok();
-            started.hear(1);
-        }));
-        assert!(child.unwrap().wait().unwrap().success());
-    }
+    let mut in_turns = |rounds: usize, pause: Duration| {
+        let [mut ours, mut floor] = <[Samples; 2]>::default();
+        for _ in 0..rounds {
+            std::thread::sleep(pause - PAUSE);
+            ours.push(one_turn(&socket, &started));
+            std::thread::sleep(pause);
+            let mut child = None;
+            floor.push(timed(|| {
+                database.commit(&text);
+                child = agent.spawn().ok();
+                started.hear(1);
+            }));
+            assert!(child.unwrap().wait().unwrap().success());
+        }
+        [ours, floor]
+    };
+    let rests = run.size(11);
+    let ([ours, floor], [rested, rested_floor]) = (in_turns(turns, PAUSE), in_turns(rests, REST));
+    let mut after_edit = Samples::default();
     let seats = socket.call(json!({ "Seats": { "archived": false } }));
     let file = format!("{}/src/0.txt", seats["items"][0]["worktree"].as_str().unwrap());
     let edits = run.size(30);
@@ -59,8 +68,8 @@ pub fn measure(run: &Run) -> Vec<Line> {
         std::fs::write(&file, std::fs::read(&file).unwrap()).unwrap();
         after_edit.push(one_turn(&socket, &started));
     }
-    assert_eq!(rig.count("turns WHERE outcome = 'ok'"), WARM_UP + turns + edits);
-    let line = |work: &str, ours: &Samples, percent| {
+    assert_eq!(rig.count("turns WHERE outcome = 'ok'"), WARM_UP + turns + rests + edits);
+    let line = |work: &str, ours: &Samples, floor: &Samples, percent| {
         let beside = ("insert and spawn", floor.percentile(percent));
         Line::new(
             format!("{work}, p{percent}"),
@@ -71,8 +80,9 @@ pub fn measure(run: &Run) -> Vec<Line> {
         )
     };
     vec![
-        line("Send to process", &ours, 50),
-        line("Send to process", &ours, 99),
-        line("The same when the worktree has changed", &after_edit, 50),
+        line("Send to process", &ours, &floor, 50),
+        line("Send to process", &ours, &floor, 99),
+        line("The same after a rest", &rested, &rested_floor, 50),
+        line("The same when the worktree has changed", &after_edit, &floor, 50),
     ]
 }

@@ -12,9 +12,7 @@ use tokio::time::{Instant, sleep_until};
 use super::orphans::SupervisorChild;
 use super::wire::Descriptors;
 
-/// How many stay however long the wait, so that the first turn after a pause finds one.
-const KEPT: usize = 1;
-/// How long each of the others stays.
+/// How long one waits for another tree. None stays for good, so that an application at rest is one process.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Standby {
@@ -49,7 +47,7 @@ impl Standby {
     pub fn take_back(self: &Arc<Self>, supervisor: SupervisorChild) {
         let mut idle = self.idle.lock();
         idle.waiting.push_back((Instant::now() + PATIENCE, supervisor));
-        if idle.waiting.len() > KEPT && !std::mem::replace(&mut idle.is_thinning, true) {
+        if !std::mem::replace(&mut idle.is_thinning, true) {
             tokio::spawn(thin_out(Arc::downgrade(self)));
         }
     }
@@ -65,14 +63,12 @@ impl Standby {
     /// Dismisses those whose time is up, and says when the next one's is.
     fn dismiss_overdue(&self) -> Option<Instant> {
         let mut idle = self.idle.lock();
-        while idle.waiting.len() > KEPT {
-            match idle.waiting.pop_front_if(|(until, _)| *until <= Instant::now()) {
-                Some((_, supervisor)) => drop(tokio::spawn(supervisor.dismiss())),
-                None => return idle.waiting.front().map(|(until, _)| *until),
-            }
+        while let Some((_, supervisor)) = idle.waiting.pop_front_if(|(until, _)| *until <= Instant::now()) {
+            tokio::spawn(supervisor.dismiss());
         }
-        idle.is_thinning = false;
-        None
+        let next = idle.waiting.front().map(|(until, _)| *until);
+        idle.is_thinning = next.is_some();
+        next
     }
 }
 

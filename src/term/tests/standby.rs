@@ -50,22 +50,13 @@ async fn an_idle_supervisor_that_was_ended_or_stopped_is_replaced() {
 }
 
 #[tokio::test]
-async fn after_a_burst_one_supervisor_stays_until_the_end() {
+async fn idle_supervisors_leave_by_themselves_or_at_the_end() {
     let bench = Bench::new();
-    let mut burst = Vec::new();
-    for _ in 0..3 {
-        let mut process = bench.start(bench.shell("echo $PPID; read _")).await;
-        burst.push((process_table::entry(pid_in(&next_line(&mut process).await)).unwrap(), process));
+    for _ in 0..2 {
+        let idle = process_table::entry(next_supervisor(&bench).await).unwrap();
+        eventually(exit_of(idle.pid.as_raw(), idle.born)).await;
     }
-    for (_, process) in &mut burst {
-        process.kill();
-        process.wait().await;
-    }
-    for (supervisor, _) in &burst[..2] {
-        eventually(exit_of(supervisor.pid.as_raw(), supervisor.born)).await;
-    }
-    let kept = burst[2].0.pid;
-    assert_eq!(next_supervisor(&bench).await, kept);
+    let last = next_supervisor(&bench).await;
     eventually(bench.launcher.shutdown()).await;
-    assert!(process_table::entry(kept).is_none());
+    assert!(process_table::entry(last).is_none());
 }
