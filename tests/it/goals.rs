@@ -258,7 +258,7 @@ fn half_a_plan_is_not_built_when_its_lead_changes_role() {
     world.ok(&["init", "--gate", "true"]);
     let mut run = world.start(&RUN);
     begun.receive();
-    world.ok(&["up", "lead", "--role", "analyst"]);
+    world.ok(&["up", "lead", "--role", "worker"]);
     run.finish().exits(1);
     world.settle();
     assert_eq!(column(&world.items(&["goal", "list"]), "state"), ["cancelled"]);
