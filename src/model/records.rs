@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,8 +32,9 @@ pub struct Project {
     pub preview: Option<String>,
     pub gate_seconds: i64,
     pub workers: bool,
-    /// The allow-listed environment of the person's last `init`, `up` or `run`.
-    pub env: Env,
+    /// The allow-listed environment of the person's last `init`, `up` or `run`. Shared, since
+    /// every command copies its project.
+    pub env: Arc<Env>,
     /// Why the merge queue is not moving.
     pub paused: Option<String>,
     /// The gate fails on the tip, so cards run one at a time.

@@ -1,6 +1,7 @@
 //! How the model's types are written in a column.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlResult, ValueRef};
@@ -79,5 +80,15 @@ impl Encoded for PathBuf {
 
     fn decode(text: String) -> rusqlite::Result<Self> {
         Ok(text.into())
+    }
+}
+
+impl<T: Encoded> Encoded for Arc<T> {
+    fn encode(&self) -> rusqlite::Result<String> {
+        T::encode(self)
+    }
+
+    fn decode(text: String) -> rusqlite::Result<Self> {
+        T::decode(text).map(Arc::new)
     }
 }

@@ -211,14 +211,15 @@ impl Store {
     /// What `sender` waits to have answered; questions first, then the latest.
     pub fn open_from(&self, sender: &Address) -> Result<Vec<Message>> {
         // Every send asks, and SQLite sets up its sorter even for no rows.
-        let mut open: Vec<Message> =
-            self.list("INDEXED BY messages_open WHERE open AND sender = ?1", [sender])?;
+        let read = || self.list("INDEXED BY messages_open WHERE open AND sender = ?1", [sender]);
+        let mut open: Vec<Message> = self.recall(&sender.to_string(), read)?;
         open.sort_by_key(|asked| (asked.kind != MessageKind::Question, std::cmp::Reverse(asked.id)));
         Ok(open)
     }
 
     pub fn open_in(&self, conversation: ConversationId) -> Result<Vec<Message>> {
-        self.list("INDEXED BY messages_open WHERE open AND conversation = ?1 ORDER BY id", [conversation])
+        let clause = "INDEXED BY messages_open WHERE open AND conversation = ?1 ORDER BY id";
+        self.recall(&conversation.to_string(), || self.list(clause, [conversation]))
     }
 
     /// Parked mail, and pending mail for seats that are down or archived.

@@ -1,4 +1,5 @@
-//! Rows that one transaction reads again and again: projects, clients, seats, conversations and settings.
+//! Rows that one transaction reads again and again: projects, clients, seats, conversations, open
+//! questions and settings.
 //!
 //! They are kept until the transaction ends, or until anything is written that is not known to
 //! leave them alone. So a new kind of write needs no care here.

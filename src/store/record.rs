@@ -1,5 +1,7 @@
 //! One table for each record, with a column for each field.
 
+use std::any::Any;
+
 use rusqlite::{Row, ToSql, params_from_iter};
 
 use super::Store;
@@ -185,8 +187,9 @@ impl Store {
     /// A numbered record comes in with id 0 and goes out with its own.
     pub fn insert<T: Record>(&self, mut record: T) -> Result<T> {
         let write = || self.run(T::INSERT, params_from_iter(record.values(self)?));
+        let is_open = (&record as &dyn Any).downcast_ref::<Message>().is_some_and(|message| message.open);
         match T::TABLE {
-            "messages" | "events" => self.keeping_rows(write)?,
+            "messages" | "events" if !is_open => self.keeping_rows(write)?,
             _ => write()?,
         }
         record.take_rowid(self.db.last_insert_rowid());

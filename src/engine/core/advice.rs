@@ -82,7 +82,7 @@ impl Core {
         let env = match &actor.place {
             _ if has_crew.is_some_and(|crew| !crew.is_empty()) => None,
             Some(place) if actor.is_person() => Some(place.env.clone()),
-            _ => project.as_ref().map(|project| project.env.clone()),
+            _ => project.as_ref().map(|project| Env::clone(&project.env)),
         };
         errand(Errand::Advise {
             question: Consultation { project: project.map(|p| p.id), packages, horizon },

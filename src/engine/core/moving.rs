@@ -92,7 +92,7 @@ impl Core {
         }
         let project = stored.map_or_else(|| self.new_project(actor), Ok)?;
         let env = actor.place.as_ref().map(|place| self.storable(&place.env)).unwrap_or_default();
-        let (is_new, draft) = (project.lacks_checkout(), Project { id, root, env, ..project });
+        let (is_new, draft) = (project.lacks_checkout(), Project { id, root, env: env.into(), ..project });
         errand(Errand::Init { draft, is_new, settings: ProjectSettings::default() })
     }
 
@@ -179,7 +179,7 @@ impl Core {
             )));
         }
         let card_shift = self.store.unpack(parcel, &id, self.now)?;
-        let project = Project { root, env: Env::new(), ..self.store.get(&id)? };
+        let project = Project { root, env: Arc::default(), ..self.store.get(&id)? };
         for message in self.store.pending_around(&id)? {
             if message.project.as_ref() != Some(&id) {
                 continue;

@@ -146,7 +146,7 @@ impl Core {
             None => self.new_project(actor)?,
         };
         if let Some(place) = &actor.place {
-            draft.env = self.storable(&place.env);
+            draft.env = self.storable(&place.env).into();
         }
         if actor.project.is_some() && draft.lacks_checkout() && !draft.root.exists() {
             return Err(Error::refused(format!(
@@ -201,7 +201,7 @@ impl Core {
             preview: None,
             gate_seconds: DEFAULT_GATE_SECONDS,
             workers: false,
-            env: Env::new(),
+            env: Arc::default(),
             paused: None,
             red: false,
             foundation: None,
@@ -261,10 +261,10 @@ impl Core {
     }
 
     pub(super) fn record_environment(&self, actor: &Actor, project: Project) -> Result<Project> {
-        match actor.place.as_ref().filter(|place| actor.is_person() && place.env != project.env) {
+        match actor.place.as_ref().filter(|place| actor.is_person() && place.env != *project.env) {
             Some(place) => self
                 .store
-                .update(&project.id, |project: &mut Project| project.env = self.storable(&place.env)),
+                .update(&project.id, |project: &mut Project| project.env = self.storable(&place.env).into()),
             None => Ok(project),
         }
     }

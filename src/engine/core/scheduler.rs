@@ -218,7 +218,7 @@ impl Core {
             project.as_ref().or_else(|| neighbours.iter().rfind(|other| other.client == seat.client));
         let env = match seat.is_assistant() {
             true => self.assistant_env()?,
-            false => recorded.map(|project| project.env.clone()).unwrap_or_default(),
+            false => recorded.map(|project| Env::clone(&project.env)).unwrap_or_default(),
         };
         Ok(Order {
             work: work_for(&seat, card),

@@ -88,7 +88,7 @@ impl Runtime {
     /// Settles its model too.
     pub(super) async fn verify(&self, project: &Project, recruit: &mut Recruit) -> Result<()> {
         self.settle_model(recruit, &project.env).await?;
-        self.can_start(recruit, &project.root, project.env.clone()).await
+        self.can_start(recruit, &project.root, Env::clone(&project.env)).await
     }
 
     pub(super) async fn can_start(&self, recruit: &Recruit, cwd: &Path, recorded: Env) -> Result<()> {
@@ -130,7 +130,11 @@ impl Runtime {
         if lead.is_none() || crew.is_empty() {
             for name in self.cli_profiles().await? {
                 match self
-                    .can_start(&Recruit::new(name.clone(), Role::Crew), &project.root, project.env.clone())
+                    .can_start(
+                        &Recruit::new(name.clone(), Role::Crew),
+                        &project.root,
+                        Env::clone(&project.env),
+                    )
                     .await
                 {
                     Ok(()) => available.push(name),

@@ -28,7 +28,7 @@ impl Runtime {
                 let mut available = Vec::new();
                 for name in self.cli_profiles().await? {
                     let recruit = Recruit::new(name, Role::Crew);
-                    if self.can_start(&recruit, &project.root, project.env.clone()).await.is_ok() {
+                    if self.can_start(&recruit, &project.root, Env::clone(&project.env)).await.is_ok() {
                         available.push(recruit.name);
                     }
                 }

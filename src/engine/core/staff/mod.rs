@@ -113,7 +113,7 @@ impl Core {
             Some(place) => self.storable(&place.env),
             None => {
                 let project = actor.project.clone().or(self.store.projects()?.pop());
-                project.map(|project| project.env).unwrap_or_default()
+                project.map(|project| Env::clone(&project.env)).unwrap_or_default()
             }
         })
     }
