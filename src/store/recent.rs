@@ -24,31 +24,21 @@ impl Store {
         key: &str,
         read: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.recall_part(key, read, T::clone)
-    }
-
-    /// As `recall`, with a copy of only the `part` that is wanted.
-    pub(super) fn recall_part<T: Any + Send, Part>(
-        &self,
-        key: &str,
-        read: impl FnOnce() -> Result<T>,
-        part: impl FnOnce(&T) -> Part,
-    ) -> Result<Part> {
         if !self.in_transaction() {
-            return Ok(part(&read()?));
+            return read();
         }
         if self.recent.borrow().writes != self.writes() {
             self.forget_rows();
         }
         let kind = TypeId::of::<T>();
-        if let Some(row) = self.recent.borrow().rows.get(&kind).and_then(|rows| rows.get(key)?.downcast_ref())
-        {
-            return Ok(part(row));
+        let kept =
+            self.recent.borrow().rows.get(&kind).and_then(|rows| rows.get(key)?.downcast_ref().cloned());
+        if let Some(row) = kept {
+            return Ok(row);
         }
         let row = read()?;
-        let part = part(&row);
-        self.recent.borrow_mut().rows.entry(kind).or_default().insert(key.to_owned(), Box::new(row));
-        Ok(part)
+        self.recent.borrow_mut().rows.entry(kind).or_default().insert(key.to_owned(), Box::new(row.clone()));
+        Ok(row)
     }
 
     /// For a write that cannot change what `recall` keeps.

@@ -172,13 +172,6 @@ impl Store {
         if is_kept { self.recall(&id.to_string(), read) } else { read() }
     }
 
-    /// Without a copy of the project, whose environment is large.
-    pub fn is_archived_project(&self, id: &Name) -> Result<bool> {
-        let is_archived =
-            |project: &Option<Project>| project.as_ref().is_some_and(|project| project.archived);
-        self.recall_part(id.as_str(), || self.first("WHERE id = ?1", [id]), is_archived)
-    }
-
     /// For an id that another row refers to.
     pub fn get<T: Record>(&self, id: &T::Id) -> Result<T> {
         self.find(id)?.ok_or_else(|| Error::failed(format!("the database lacks row {id} of {}", T::TABLE)))

@@ -281,8 +281,8 @@ impl Core {
         if self.store.get::<Client>(client)?.archived {
             return Ok(Some(format!("client {client}")));
         }
-        let Some(project) = project else { return Ok(None) };
-        Ok(self.store.is_archived_project(project)?.then(|| format!("project {project}")))
+        let project = project.map(|id| self.store.get::<Project>(id)).transpose()?;
+        Ok(project.filter(|project| project.archived).map(|project| format!("project {}", project.id)))
     }
 
     pub(super) fn list_projects(&self, actor: &Actor, archived: bool) -> Result<Items<view::Project>> {
