@@ -156,9 +156,7 @@ impl Core {
         if !config.driver().has_disk() && self.store.card_in_hand(&seat.address)?.is_some() {
             return Err(Error::refused(cannot_build(&seat.address)));
         }
-        if seat.role.has(Right::Read) && !role.has(Right::Read) {
-            self.forget_content(&mut seat, role)?;
-        }
+        self.forget_content(&mut seat, role)?;
         seat.model = model.or(seat.model);
         seat.billing = self.billing_of(&config, seat.model.as_deref());
         (seat.role, seat.profile, seat.driver, seat.archived) = (role, profile, config.driver(), false);
@@ -236,9 +234,7 @@ impl Core {
                 let seat = core.seat_up(&project, name.clone(), model, role)?;
                 if let Some(old) = replacing.filter(|old| *old != seat.id) {
                     let mut old = core.store.get::<Seat>(&old)?;
-                    if old.role.has(Right::Read) && !role.has(Right::Read) {
-                        core.forget_content(&mut old, role)?;
-                    }
+                    core.forget_content(&mut old, role)?;
                     core.hand_over(old, &seat)?;
                 }
                 core.seat_view(seat)

@@ -11,8 +11,12 @@ const SEALED: &str = "sealed_mail";
 type Seals = BTreeMap<String, MessageId>;
 
 impl Core {
-    /// Its unread mail becomes dead letters, for the person to send on. The caller saves the seat.
+    /// If `role` ends its right to read, its unread mail becomes dead letters, for the person to
+    /// send on. The caller saves the seat.
     pub(in crate::engine::core) fn forget_content(&mut self, seat: &mut Seat, role: Role) -> Result<()> {
+        if !seat.role.has(Right::Read) || role.has(Right::Read) {
+            return Ok(());
+        }
         let address = seat.address.clone();
         self.cut_short(seat)?;
         // Or the cards that it has made so far would pass for the whole plan.
