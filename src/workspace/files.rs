@@ -70,7 +70,10 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// Runs file work that may take long off the async threads.
-pub async fn blocking(path: &Path, work: impl FnOnce(&Path) -> Result<()> + Send + 'static) -> Result<()> {
+pub async fn blocking<T: Send + 'static>(
+    path: &Path,
+    work: impl FnOnce(&Path) -> Result<T> + Send + 'static,
+) -> Result<T> {
     let owned = path.to_owned();
     let done = tokio::task::spawn_blocking(move || work(&owned)).await;
     done.map_err(io::Error::other).at(path)?

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::error::At;
 use super::git::{fields, path_of};
 use super::repo::Repo;
 use super::{Result, files};
@@ -29,19 +28,18 @@ impl Loss {
             return Ok(Self::Tree);
         }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
-        let top = tree.to_owned();
-        let looked = tokio::task::spawn_blocking(move || {
+        let looked = files::blocking(tree, move |top| {
             let (kept, gone): (Vec<_>, Vec<_>) =
                 fields(&listed).map(path_of).partition(|path| files::exists(&top.join(path)));
             let is_hidden = |path: &PathBuf| path.as_os_str().as_encoded_bytes().starts_with(b".");
-            if gone.is_empty() {
+            Ok(if gone.is_empty() {
                 Self::Nothing
             } else if kept.is_empty() || (kept.iter().all(is_hidden) && !gone.iter().all(is_hidden)) {
                 Self::All
             } else {
                 Self::Part(gone)
-            }
+            })
         });
-        looked.await.map_err(std::io::Error::other).at(tree)
+        looked.await
     }
 }
