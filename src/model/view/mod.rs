@@ -485,7 +485,6 @@ impl Card {
     }
 }
 
-/// `$1.20`, `$1.20+` when some turns are missing, or `?`.
 impl Ledger {
     /// The real money. A turn of unknown cost may have been billed, so it makes this a floor too.
     pub fn real(&self) -> Cost {
@@ -493,6 +492,7 @@ impl Ledger {
     }
 }
 
+/// `$1.20`, `$1.20+` when some turns are missing, or `?`.
 impl std::fmt::Display for Cost {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&match (self.cost_usd, self.unknown_turns) {
