@@ -25,9 +25,13 @@ pub struct Project {
     pub client: Name,
     pub root: PathBuf,
     pub base: String,
+    /// The person named `base`, so a goal does not follow the branch that is checked out.
+    pub base_fixed: bool,
     /// Where cards land.
     pub branch: String,
     pub gate: Option<String>,
+    /// Where the gate and its set-up run, relative to `root`. Empty is the top.
+    pub gate_folder: String,
     pub setup: Option<String>,
     pub preview: Option<String>,
     pub gate_seconds: i64,

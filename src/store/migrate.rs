@@ -11,6 +11,7 @@ use crate::model::{Error, Result};
 pub const MIGRATIONS: &[&str] = &[
     include_str!("../../migrations/0001_initial.sql"),
     include_str!("../../migrations/0002_tickets_forges_review.sql"),
+    include_str!("../../migrations/0003_lanes_gates_access.sql"),
 ];
 
 pub fn open(path: &Path) -> Result<Connection> {
