@@ -51,6 +51,23 @@ pub fn cli_home(driver: Driver, env: &Env) -> Option<PathBuf> {
     }
 }
 
+/// The person's settings for a CLI. Null if there are none that can be read.
+pub fn their_settings(driver: Driver, env: &Env) -> serde_json::Value {
+    let read = |name: &str| std::fs::read_to_string(cli_home(driver, env)?.join(name)).ok();
+    let settings = match driver {
+        Driver::Codex | Driver::Kimi => read("config.toml").and_then(|text| toml::from_str(&text).ok()),
+        Driver::OpenCode => read("opencode.json").and_then(|text| serde_json::from_str(&text).ok()),
+        _ => read("settings.json").and_then(|text| serde_json::from_str(&text).ok()),
+    };
+    settings.unwrap_or_default()
+}
+
+/// What the CLI reads of the person's set-up.
+pub fn setup_files(driver: Driver, env: &Env) -> Vec<PathBuf> {
+    let beside = env.get("HOME").filter(|_| driver == Driver::Claude);
+    cli_home(driver, env).into_iter().chain(beside.map(|home| Path::new(home).join(".claude.json"))).collect()
+}
+
 /// What the CLI must be able to write. A folder that it cannot do without is created.
 pub fn state_folders(driver: Driver, env: &Env) -> Vec<PathBuf> {
     let Some(home) = cli_home(driver, env) else { return Vec::new() };

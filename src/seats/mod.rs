@@ -12,8 +12,10 @@ mod confine;
 mod dialogue;
 mod failure;
 mod feed;
+mod hosts;
 mod http;
 mod lines;
+mod needs;
 mod probe;
 mod program;
 mod session;
@@ -21,7 +23,7 @@ mod session;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -33,6 +35,7 @@ use self::codex::Codex;
 use self::feed::Feed;
 use self::http::Http;
 pub use self::http::work as http_seat;
+pub use self::needs::{Needs, needs};
 pub use self::probe::{catalog, verify};
 pub use self::program::installer;
 use self::session::Session;
@@ -204,7 +207,8 @@ pub fn can_tell(driver: Driver) -> bool {
 
 /// The CLI's own folders that must stay writable in the sandbox, created if missing.
 pub fn session_folders(agent: &Agent, env: &BTreeMap<String, String>) -> Vec<PathBuf> {
-    confine::state_folders(agent.driver, env)
+    let Needs { writable, .. } = needs(agent, Path::new("/"), env);
+    writable
 }
 
 /// The CLI's own interface on the seat's pane and session, and the session to store.

@@ -62,7 +62,7 @@ fn startable(name: &Path, cwd: &Path, env: &Env, fix: &str) -> Result<PathBuf, S
 }
 
 /// What a script's `#!` line needs: its interpreter and, behind `env`, the program that `env` looks up.
-fn interpreters(program: &Path) -> Vec<String> {
+pub fn interpreters(program: &Path) -> Vec<String> {
     let mut head = Vec::new();
     // A program that cannot be read may still be executable.
     let _ = File::open(program).and_then(|file| file.take(256).read_to_end(&mut head));
