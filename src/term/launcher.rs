@@ -258,7 +258,8 @@ async fn settled(outcome: &mut Outcome) -> Result<Exit, SpawnError> {
     settled.ok().and_then(|outcome| outcome.clone()).unwrap_or(Ok(Exit::Killed))
 }
 
-fn order_for(launch: Launch) -> Order {
+fn order_for(mut launch: Launch) -> Order {
+    launch.env.extend(launch.sandbox.iter().flat_map(|sandbox| sandbox.env.clone()));
     let streams = [launch.stdin, launch.stdout, launch.stderr];
     Order {
         program: launch.program.into(),

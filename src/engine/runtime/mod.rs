@@ -2,6 +2,7 @@
 //!
 //! It decides nothing. Every effect ends in a report, which is offered until the core has stored it.
 
+mod agent;
 mod awake;
 mod diary;
 mod economy;
@@ -11,8 +12,10 @@ mod gate;
 mod guests;
 mod hauling;
 mod health;
+mod home_setup;
 mod indexer;
 mod panes;
+mod policy;
 mod preview;
 mod probe;
 mod providers;
@@ -20,11 +23,13 @@ mod remote;
 mod review;
 mod seating;
 mod sessions;
+mod settings;
 mod staff;
 mod succession;
-mod surroundings;
 mod tickets;
 mod turn;
+mod turn_spec;
+mod workspaces;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -99,7 +104,7 @@ impl Runtime {
     pub async fn start(home: Home) -> Result<Arc<Self>> {
         let unusable = |error| Error::failed(format!("cannot use {}: {error}", home.root().display()));
         let program = std::env::current_exe().map_err(Error::failed)?;
-        surroundings::furnish(&home, &program).map_err(unusable)?;
+        home_setup::furnish(&home, &program).map_err(unusable)?;
         let switch = Switch::open(home.state()).map_err(unusable)?;
         let launcher = Launcher::new(program);
         launcher.adopt_orphans();
@@ -107,7 +112,7 @@ impl Runtime {
             launcher.halt().await;
         }
         let secrets = Secrets::new(&home.state(), std::env::home_dir().as_deref());
-        let (config, redactor) = surroundings::read_settings(&home, &secrets)?;
+        let (config, redactor) = settings::read_settings(&home, &secrets)?;
         let mut core = Core::new(Store::open(&home.database())?, home.clone())?;
         core.observe(actor::now(), launcher.is_halted());
         core.report(Report::Configured { config: config.clone(), redactor: redactor.clone() })?;

@@ -9,8 +9,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::Runtime;
+use super::policy::confinement;
 use super::staff::or_inherited;
-use super::surroundings::confinement;
 use crate::model::view::staff::Reading;
 use crate::model::*;
 use crate::term::{self, Exit, Io, Launch, Owner};

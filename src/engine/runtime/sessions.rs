@@ -75,7 +75,7 @@ impl Runtime {
     }
 
     pub async fn shell(&self, pane: Pane, cwd: PathBuf, env: Env) -> Result<Session> {
-        let mut env = super::surroundings::with_trantor(&self.home, env);
+        let mut env = super::home_setup::with_trantor(&self.home, env);
         env.insert("TERM".into(), "xterm-256color".into());
         let launch = Launch {
             program: env.get("SHELL").map_or("/bin/sh", String::as_str).into(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::errands::json;
-use super::surroundings::expanded;
+use super::policy::expanded;
 use super::{Input, Runtime, blocking};
 use crate::engine::core::staff::{StaffErrand, StaffReport};
 use crate::engine::core::{Errand, Recruit, Report, Step};

@@ -10,18 +10,24 @@ mod grants;
 mod layout;
 #[cfg(target_os = "linux")]
 mod mounts;
+pub mod network;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use network::Network;
+
 /// The most specific of `writable` and `protected` decides, and `protected` wins a tie. All that
 /// is under `hidden` stays hidden. Paths that do not exist are skipped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sandbox {
+    /// What may be read and run besides the system's own folders and what is writable.
+    pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
     /// Read-only, even under a writable folder.
     pub protected: Vec<PathBuf>,
@@ -29,6 +35,11 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// A folder whose siblings are all hidden. However many they are, that takes one mount.
     pub alone: Option<PathBuf>,
+    /// Unix sockets outside the sandbox that may be connected to.
+    pub sockets: Vec<PathBuf>,
+    /// Set over the program's environment.
+    pub env: BTreeMap<String, String>,
+    pub network: Network,
 }
 
 impl Sandbox {
@@ -58,6 +69,7 @@ impl Sandbox {
             hidden: names(self.hidden),
             alone: names(self.alone.into_iter().collect()).pop(),
             with_mounts: Support::here().mounts,
+            network: self.network,
         })
     }
 }
@@ -70,6 +82,7 @@ pub struct Confinement {
     hidden: Vec<OsString>,
     alone: Option<OsString>,
     with_mounts: bool,
+    network: Network,
 }
 
 impl Confinement {

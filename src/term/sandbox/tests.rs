@@ -34,7 +34,7 @@ impl Site {
             writable: paths(&["tmp", "tmp/a/home/trees/mine", "missing"]),
             protected: paths(&["tmp/a/home", "tmp/a/home/trees/mine/hooks", "missing too"]),
             hidden: paths(&["tmp/a/home/state", "tmp/key"]),
-            alone: None,
+            ..Sandbox::default()
         };
         fs::create_dir(bench.path("tmp/a/home/trees/mine/src")).unwrap();
         Self { bench, sandbox, with_mounts }

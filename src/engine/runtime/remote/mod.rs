@@ -22,7 +22,8 @@ pub use far::serve_seat;
 use link::{Guest, Link, Posting, SentTree, ToFar, ToNear};
 
 use super::Runtime;
-use super::surroundings::{confinement, with_trantor};
+use super::home_setup::with_trantor;
+use super::policy::confinement;
 use super::turn::failed;
 use crate::config::Profile;
 use crate::engine::core::{Order, Report};

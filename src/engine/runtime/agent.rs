@@ -1,0 +1,43 @@
+//! The agent that sits in a seat, and the variables and keys that it is given.
+
+use super::home_setup::with_trantor;
+use super::{Runtime, lock};
+use crate::config::Profile;
+use crate::model::*;
+use crate::seats::Agent;
+
+impl Runtime {
+    /// What sits in a seat, and `env` with the profile's variables and, of all the secrets, only its own.
+    pub(super) async fn agent(
+        &self,
+        profile: &Profile,
+        model: Option<String>,
+        mut env: Env,
+    ) -> Result<(Agent, Env)> {
+        let agent = Agent {
+            program: profile.program.clone(),
+            command: profile.command.clone(),
+            provider: self.config().provider_of(profile, model.as_deref()),
+            model: model.or_else(|| profile.model.clone()),
+            tools: profile.tools,
+            window: profile.window.map(|tokens| tokens.get().into()),
+            output_cap: profile.output_cap.map(|tokens| tokens.get().into()),
+            driver: profile.driver(),
+        };
+        env.extend(profile.env.clone());
+        for name in profile.keys.clone() {
+            let value = self.secret(&name).await?.ok_or_else(|| {
+                Error::failed(format!(
+                    "its key {name} is not stored; pipe it to `trantor secrets set {name}`"
+                ))
+            })?;
+            // The key may have been put in a file since the secrets were last read.
+            if lock(&self.redactor).redact(&value) == value {
+                self.read_settings_again().await?;
+            }
+            env.insert(name, value);
+        }
+        self.add_provider_key(&mut env, &agent).await?;
+        Ok((agent, with_trantor(&self.home, env)))
+    }
+}

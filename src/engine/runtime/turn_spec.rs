@@ -1,0 +1,79 @@
+//! Readies a seat's worktree and says how to run one turn in it.
+
+use super::Runtime;
+use super::policy::{confinement, expanded, grant, open_scratch};
+use crate::engine::core::{Order, Report};
+use crate::model::*;
+use crate::seats::{self, Job, TurnSpec};
+use crate::term::Owner;
+use crate::workspace::port_env;
+
+impl Runtime {
+    pub(super) async fn turn_spec(&self, order: &Order, owner: Owner) -> Result<TurnSpec> {
+        let (seat, scratch) = (&order.seat, self.home.scratch(order.seat.id));
+        std::fs::create_dir_all(&scratch)
+            .map_err(|error| Error::failed(format!("cannot make {}: {error}", scratch.display())))?;
+        let mut prompt = order.prompt.clone();
+        let (cwd, lock, env, sandbox) = match &order.project {
+            Some(project) => {
+                let (workspace, name) = (self.workspace(project), seat.address.name());
+                let prepared = workspace.prepare(name, order.work).await?;
+                if let Some(branch) = prepared.rescue {
+                    self.report(Report::Rescued { seat: seat.id, branch }).await?;
+                }
+                if !prepared.conflicts.is_empty() {
+                    prompt += &format!(
+                        "\nA merge is begun in your worktree, with conflicts in: {:?}\n",
+                        prepared.conflicts
+                    );
+                }
+                let mut env = workspace.env.clone();
+                env.extend(port_env(&workspace.locks, &prepared.path)?);
+                crate::workspace::prefer_own_sources(&mut env, &project.root, &prepared.path);
+                (prepared.path, workspace.seat_lock(name), env, workspace.seat_sandbox(name))
+            }
+            None => {
+                let (env, sandbox) = confinement(&self.home, &self.secrets, &order.env);
+                (
+                    scratch.clone(),
+                    self.home.locks().join(format!("{}.lock", seat.address)),
+                    env,
+                    Some(sandbox),
+                )
+            }
+        };
+        let (agent, mut env) = self.agent(&order.profile, seat.model.clone(), env).await?;
+        env.insert("TRANTOR_SEAT".into(), seat.address.to_string());
+        env.extend(order.card.map(|card| ("TRANTOR_CARD".to_owned(), card.to_string())));
+        let sandbox = sandbox.map(|mut sandbox| {
+            open_scratch(&self.home, &mut sandbox, &scratch);
+            sandbox.writable.extend(seats::session_folders(&agent, &env));
+            for other in &order.neighbours {
+                sandbox.protected.push(other.root.clone());
+                sandbox.hidden.extend((other.client != seat.client).then(|| self.home.trees_of(&other.id)));
+            }
+            grant(&self.home, &mut sandbox, expanded(&order.profile.writable, &env));
+            sandbox
+        });
+        Ok(TurnSpec {
+            job: Job {
+                agent,
+                instructions: order.instructions.clone(),
+                prompt,
+                story: order.story.clone(),
+                session: seat.session.clone(),
+                disk: seat.role.disk(),
+                needs_tools: seat.role.needs_tools(),
+                budget: order.budget.clone(),
+            },
+            cwd,
+            env,
+            relay: self.home.bin().join("trantor"),
+            scratch,
+            owner,
+            lock,
+            sandbox,
+            pane: self.pane(seat.id),
+        })
+    }
+}
