@@ -11,7 +11,7 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = pages!(
-    "advisor" "architecture" "commands" "configuration" "drivers" "faults" "forges" "goals" "guards"
+    "advisor" "architecture" "commands" "configuration" "drivers" "faults" "forges" "gate" "goals" "guards"
     "limits" "moving" "operations" "performance" "processes" "providers" "recovery" "review" "roles"
     "screen" "search" "security" "sessions" "tickets" "trackers" "worktrees"
 );

@@ -10,6 +10,7 @@ mod checks;
 mod collect;
 mod declaration;
 mod definition;
+mod ecosystem;
 mod error;
 mod files;
 mod forge;
@@ -47,6 +48,8 @@ use std::path::{Path, PathBuf};
 pub use checks::Lint;
 pub use collect::Collected;
 pub use declaration::declaration_fault;
+#[allow(unused_imports)]
+pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
 pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};

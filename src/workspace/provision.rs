@@ -6,15 +6,11 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::declaration::{Declaration, Mode, Provision, Sibling};
+use super::ecosystem::{BUILD_FOLDERS, INSTALLED_FOLDERS};
 use super::error::At;
 use super::names::Slot;
 use super::tree::Tree;
 use super::{Error, Result, files};
-
-/// Through a link, a tree would run what another branch built.
-const BUILD_FOLDERS: &[&str] = &["target", "build", "_build", ".build", "dist", "out", "obj", ".next"];
-/// Through a link, the set-up command would rewrite the person's own.
-const INSTALLED_FOLDERS: &[&str] = &["node_modules", ".venv", "venv"];
 
 /// Who fills the tree's folders of dependencies.
 #[derive(Clone, Copy, PartialEq, Eq)]
