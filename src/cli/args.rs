@@ -60,6 +60,8 @@ pub enum Verb {
     #[command(flatten)]
     Oversight(Oversight),
     #[command(flatten)]
+    Access(super::access::AccessVerbs),
+    #[command(flatten)]
     Brain(super::brain::Brain),
     #[command(flatten)]
     Providers(super::providers::Providers),

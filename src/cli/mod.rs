@@ -3,6 +3,7 @@
 //! It decides nothing that the engine decides, and `exit_status` is the one place where an error
 //! becomes a status.
 
+mod access;
 mod args;
 mod assistant;
 mod brain;
@@ -101,6 +102,7 @@ fn execute(cli: Cli, out: &mut Output) -> Result<()> {
         Some(Verb::Crew(verb)) => verbs::crew(verb, &mut open(out)?),
         Some(Verb::Mail(verb)) => verbs::mail(verb, &mut open(out)?),
         Some(Verb::Oversight(verb)) => verbs::oversight(verb, &mut open(out)?),
+        Some(Verb::Access(verb)) => access::run(verb, &mut open(out)?),
         Some(Verb::Brain(verb)) => brain::run(verb, &mut open(out)?),
         Some(Verb::Providers(verb)) => providers::run(verb, &mut open(out)?),
         Some(Verb::Tickets(verb)) => tickets::run(verb, &mut open(out)?),

@@ -467,6 +467,8 @@ pub enum Command {
 
     Provider(ProviderCommand),
     /// As its variant says.
+    Access(AccessCommand),
+    /// As its variant says.
     Paperwork(Paperwork),
     /// As its variant says.
     Moving(Moving),
@@ -505,6 +507,7 @@ impl Command {
             Tickets(command) => command.is_query(),
             Status
             | Whoami
+            | Access(AccessCommand::Show)
             | Peers
             | Messages { .. }
             | Approvals { .. }
@@ -534,6 +537,7 @@ impl Command {
             Status | Whoami | Peers | Send(_) | Inbox { .. } | Messages { .. } | Report { .. } => Right::Talk,
             Session(command) => command.right(),
             Ask { .. } => Right::Ask,
+            Access(command) => command.right(),
             Paperwork(command) => command.right(),
             Staff(command) => command.right(),
             Review(command) => command.right(),

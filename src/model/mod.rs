@@ -5,10 +5,12 @@
 #[macro_use]
 pub mod text_enum;
 
+mod access;
 mod address;
 pub mod advisor;
 mod command;
 mod diary;
+mod endpoint;
 mod error;
 mod event;
 mod forge;
@@ -36,9 +38,11 @@ mod upkeep;
 mod usage;
 pub mod view;
 
+pub use access::*;
 pub use address::{Address, Name};
 pub use command::*;
 pub use diary::*;
+pub use endpoint::Endpoint;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventKind};
 pub use forge::*;

@@ -39,6 +39,8 @@ pub struct Project {
     /// The allow-listed environment of the person's last `init`, `up` or `run`. Shared, since
     /// every command copies its project.
     pub env: Arc<Env>,
+    /// The hosts and paths that the person has opened to its seats and gates.
+    pub grants: Arc<Grants>,
     /// Why the merge queue is not moving.
     pub paused: Option<String>,
     /// The gate fails on the tip, so cards run one at a time.
@@ -353,6 +355,10 @@ pub enum Action {
         detail: String,
     },
     Permission(Permission),
+    Access {
+        project: Name,
+        grant: Grant,
+    },
     #[serde(untagged)]
     Review(ReviewAction),
     #[serde(untagged)]
@@ -380,6 +386,7 @@ impl Action {
             Self::Agent { .. } => "agent",
             Self::Tool { .. } => "tool",
             Self::Permission(_) => "permission",
+            Self::Access { .. } => "access",
             Self::Review(action) => action.operation(),
             Self::Forge(action) => action.operation(),
             Self::Tickets(action) => action.operation(),

@@ -3,6 +3,7 @@
 //! It keeps no state and grants nothing; the application decides who is calling. Each call has its
 //! own connection, so a restart of the application goes unnoticed.
 
+mod access;
 mod assistant;
 mod board;
 mod brain;
@@ -93,7 +94,7 @@ fn offered(rights: &[Right]) -> impl Iterator<Item = &'static Entry> {
 }
 
 fn tools() -> impl Iterator<Item = &'static Entry> {
-    [TOOLS, tickets::TOOLS, forge::TOOLS, review::TOOLS, staff::TOOLS].into_iter().flatten()
+    [TOOLS, access::TOOLS, tickets::TOOLS, forge::TOOLS, review::TOOLS, staff::TOOLS].into_iter().flatten()
 }
 
 struct Relay {

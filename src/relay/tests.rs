@@ -34,7 +34,7 @@ fn each_role_is_offered_its_tools_and_no_others() {
             Role::Crew | Role::Orchestrator => " tickets queue review",
         };
         let expected = format!(
-            "{expected} status contracts wait{}{} handoff{own}",
+            "{expected} status contracts wait{}{} handoff access{own}",
             if writes { " task_check phase_goal project_brief verify_gate" } else { "" },
             if proposes { " propose proposals withdraw_proposal duty_failure" } else { "" },
         );

@@ -1,5 +1,6 @@
 //! Answers as text for a person. Pure functions of a view; `output` makes the result inert.
 
+mod access;
 mod brain;
 mod crew;
 mod forge;
@@ -19,6 +20,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::export::inert;
 use crate::model::{Time, text};
+pub use access::*;
 pub use brain::*;
 pub use crew::*;
 pub use forge::*;

@@ -168,6 +168,7 @@ impl Core {
                 String::new(),
                 permission.to_string(),
             ),
+            Action::Access { project, grant } => return Ok(grants::sheet(project, grant)),
             Action::Tickets(action) => return self.ticket_sheet(action),
             Action::Forge(action) => return self.forge_sheet(action),
             Action::Review(action) => return self.review_sheet(action),
@@ -315,6 +316,7 @@ impl Core {
             }
             Action::Tool { .. } => done("allowed once"),
             Action::Permission(_) => done("granted"),
+            Action::Access { project, grant } => self.allow(&project, grant).and_then(|()| done("open")),
             Action::Tickets(action) => {
                 return self.execute_ticket_action(approval.clone(), action).map(|()| None);
             }

@@ -163,6 +163,7 @@ impl Core {
                 let env = actor.place.as_ref().map(|place| place.env.clone()).unwrap_or_default();
                 errand(Errand::Provider { command, env })
             }
+            C::Access(command) => self.access_command(actor, command),
             C::Moving(command) => self.moving(actor, command),
             C::Tickets(command) => self.ticket_command(actor, command),
             C::Forge(command) => self.forge_command(actor, command),

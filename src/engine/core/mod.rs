@@ -20,6 +20,7 @@ mod dispatch;
 mod duty;
 pub mod forge;
 mod goals;
+mod grants;
 mod guards;
 mod history;
 mod import;

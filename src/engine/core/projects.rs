@@ -204,6 +204,7 @@ impl Core {
             gate_seconds: DEFAULT_GATE_SECONDS,
             workers: false,
             env: Arc::default(),
+            grants: Arc::default(),
             paused: None,
             red: false,
             foundation: None,

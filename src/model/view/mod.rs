@@ -12,6 +12,7 @@ macro_rules! views {
     ($($item:item)+) => { $(#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)] $item)+ };
 }
 
+mod access;
 mod brain;
 pub mod forge;
 mod moving;
@@ -22,6 +23,7 @@ pub mod staff;
 pub mod tickets;
 mod upkeep;
 
+pub use access::*;
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
 pub use moving::Imported;
 pub use paperwork::{Contract, Contracts, Disposition, Outline, Phase, Verification};
