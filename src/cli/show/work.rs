@@ -130,9 +130,9 @@ pub fn account(goal: &view::Goal) -> String {
     {
         text += &format!(
             "Its cards: estimated {}, actual {}. In real money: estimated {}, actual {}.\n",
-            or_unknown(estimate.cost_usd),
+            or_unknown(estimate.in_words()),
             goal.actual.cost,
-            or_unknown(estimate.real_usd),
+            or_unknown(estimate.real()),
             goal.actual.real()
         );
     }

@@ -243,9 +243,9 @@ impl Core {
             goal.report.clone().unwrap_or_default(),
             outcome_of(&cards),
             format!("Cost: {cost} in {} turns.", cost.turns),
-            match self.stored_advice(goal.id)?.and_then(|advice| advice.estimate.cost_usd) {
-                Some(range) => format!(
-                    "The cards were estimated at {range} and cost {}.",
+            match self.stored_advice(goal.id)?.and_then(|advice| advice.estimate.in_words()) {
+                Some(total) => format!(
+                    "The cards were estimated at {total} and cost {}.",
                     self.store.ledger(Turns::OfCardsOf(goal.id))?.cost
                 ),
                 None => String::new(),
@@ -268,8 +268,10 @@ impl Core {
         self.move_goal(goal, state)?;
         let lead = self.lead_of(goal)?.address;
         let pending = self.store.pending_in(goal.conversation)?.into_iter();
-        let mut unheard =
-            pending.filter(|message| message.recipient == lead && message.sender == Address::Engine);
+        let mut unheard = pending.filter(|message| {
+            (message.recipient == lead && message.sender == Address::Engine)
+                || message.delivery == Delivery::Planned
+        });
         unheard.try_for_each(|message| self.bury(message, &format!("its goal is {state}")))
     }
 

@@ -48,6 +48,20 @@ pub struct PoolEstimate {
     pub tier: Tier,
     pub packages: usize,
     pub cost_usd: Option<Range>,
+    /// Its packages that the figure leaves out.
+    #[serde(default)]
+    pub unknown: usize,
+}
+
+/// A sum that leaves something out is a floor, and has a `+` like the ledger's.
+fn total(range: Option<Range>, unknown: usize) -> Option<String> {
+    range.map(|range| format!("{range}{}", if unknown > 0 { "+" } else { "" }))
+}
+
+impl PoolEstimate {
+    pub fn cost(&self) -> Option<String> {
+        total(self.cost_usd, self.unknown)
+    }
 }
 
 impl Range {
@@ -122,6 +136,23 @@ impl Offer {
 }
 
 impl Estimate {
+    pub fn cost(&self) -> Option<String> {
+        total(self.cost_usd, self.unknown)
+    }
+
+    pub fn real(&self) -> Option<String> {
+        let on_plan = self.pools.iter().filter(|pool| matches!(pool.tier, Tier::Capped | Tier::High));
+        total(self.real_usd, self.unknown.saturating_sub(on_plan.map(|pool| pool.unknown).sum()))
+    }
+
+    /// The API-equivalent total, with what it leaves out.
+    pub fn in_words(&self) -> Option<String> {
+        self.cost().map(|total| match self.unknown {
+            0 => total,
+            unknown => format!("{total} (and {unknown} more of unknown cost)"),
+        })
+    }
+
     pub(super) fn of(routes: &[Route], tier_of: impl Fn(&Route) -> Tier) -> Self {
         let mut by_pool = BTreeMap::<(&str, Tier), Vec<Option<Range>>>::new();
         for route in routes {
@@ -133,6 +164,7 @@ impl Estimate {
             pool: pool.to_owned(),
             tier,
             packages: costs.len(),
+            unknown: costs.iter().filter(|cost: &&Option<Range>| cost.is_none()).count(),
             cost_usd: Range::sum(costs.into_iter()),
         };
         let pools: Vec<_> = by_pool.into_iter().map(pool).collect();
@@ -153,13 +185,10 @@ impl Estimate {
 /// A line for the whole, then one for each pool.
 impl fmt::Display for Estimate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let known = |range: Option<Range>| range.map_or("unknown".to_owned(), |range| range.to_string());
-        write!(f, "real money {}, API-equivalent {}", known(self.real_usd), known(self.cost_usd))?;
-        if self.unknown > 0 && self.cost_usd.is_some() {
-            write!(f, ", and {} more of unknown cost", self.unknown)?;
-        }
-        self.pools.iter().try_for_each(|PoolEstimate { pool, tier, cost_usd, .. }| {
-            write!(f, "\n    pool {pool} ({}): {}", tier.in_words(), known(*cost_usd))
+        let known = |total: Option<String>| total.unwrap_or_else(|| "unknown".to_owned());
+        write!(f, "real money {}, API-equivalent {}", known(self.real()), known(self.in_words()))?;
+        self.pools.iter().try_for_each(|pool| {
+            write!(f, "\n    pool {} ({}): {}", pool.pool, pool.tier.in_words(), known(pool.cost()))
         })
     }
 }

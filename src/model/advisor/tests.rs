@@ -97,6 +97,19 @@ fn with_nothing_installed_there_is_still_an_answer() {
 }
 
 #[test]
+fn a_total_that_leaves_rows_out_says_so_and_real_money_only_if_they_may_cost_any() {
+    for (tier, real_is_a_floor) in [(Tier::Api, true), (Tier::Capped, false)] {
+        let script = Offer { script: true, ..offer("bot", Standing::Ready, tier, "large") };
+        let mut work =
+            situation(&[Easy, Easy], vec![offer("claude", Standing::Ready, Tier::Api, "large"), script]);
+        (work.jobs[0].named, work.jobs[1].named) = ("claude".parse().ok(), "bot".parse().ok());
+        let estimate = advise(&work).estimate;
+        assert!(estimate.in_words().unwrap().ends_with("+ (and 1 more of unknown cost)"), "{estimate}");
+        assert_eq!(estimate.real().unwrap().ends_with('+'), real_is_a_floor, "{estimate}");
+    }
+}
+
+#[test]
 fn a_seated_crew_shares_the_work_and_nobody_joins_it() {
     let mut crew = situation(
         &[Easy, Hard, Hard, Easy],

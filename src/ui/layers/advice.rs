@@ -2,12 +2,20 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::model::advisor::{Advice, Mode};
+use crate::model::advisor::{Advice, Estimate, Mode};
 use crate::model::view::Goal;
 use crate::ui::look::{Look, T, prose};
 
 fn known(figure: Option<impl ToString>) -> String {
     figure.map_or_else(|| "?".to_owned(), |figure| figure.to_string())
+}
+
+fn totals(look: &Look, estimate: &Estimate) -> String {
+    let figures = look.fill(T::Estimated, &[&known(estimate.real()), &known(estimate.cost())]);
+    match estimate.unknown > 0 && estimate.cost_usd.is_some() {
+        true => look.fill(T::EstimatedInPart, &[&figures, &estimate.unknown]),
+        false => figures,
+    }
 }
 
 /// The reasons are in the plan itself, which follows it.
@@ -31,21 +39,16 @@ pub fn advice_table(look: &Look, advice: &Advice, width: u16) -> Vec<Line<'stati
             Span::raw(format!(" {}", known(route.cost_usd))),
         ])
     }));
-    let figures =
-        look.fill(T::Estimated, &[&known(advice.estimate.real_usd), &known(advice.estimate.cost_usd)]);
-    lines.extend(prose::paragraph(&figures, width, look.theme.text.bold()));
-    let pools = advice
-        .estimate
-        .pools
-        .iter()
-        .map(|pool| look.dim(format!("[{}] {}", pool.pool, known(pool.cost_usd))));
+    lines.extend(prose::paragraph(&totals(look, &advice.estimate), width, look.theme.text.bold()));
+    let pools =
+        advice.estimate.pools.iter().map(|pool| look.dim(format!("[{}] {}", pool.pool, known(pool.cost()))));
     lines.extend(prose::badges(pools.collect(), width));
     lines
 }
 
 pub fn estimate_against_actual(look: &Look, goal: &Goal, width: u16) -> Vec<Line<'static>> {
     let Some(estimate) = goal.advice.as_ref().map(|advice| &advice.estimate) else { return Vec::new() };
-    let estimated = look.fill(T::Estimated, &[&known(estimate.real_usd), &known(estimate.cost_usd)]);
+    let estimated = totals(look, estimate);
     let actual = look.fill(T::Actual, &[&goal.actual.real(), &goal.actual.cost]);
     prose::paragraph(&format!("{estimated}\n{actual}"), width, look.theme.dim)
 }

@@ -183,6 +183,7 @@ texts! {
     ModeSolo "solo" "solo",
     ModeScrooge "scrooge" "scrooge",
     ModeHybrid "hybrid" "híbrido",
+    EstimatedInPart "{} (and {} more of unknown cost)" "{} (e mais {} de custo desconhecido)",
     Estimated "Estimate: {} in real money, {} API-equivalent" "Estimativa: {} em dinheiro, {} a preço de API",
     Actual "Actual: {} in real money, {} API-equivalent" "Gasto: {} em dinheiro, {} a preço de API",
     ChangeRow "Change a row of the plan" "Alterar uma linha do plano",
