@@ -44,9 +44,10 @@ pub fn run(home: &Home, out: &mut Output) -> Result<()> {
     let settings = Config::read(&home.config()).and_then(|read| read.with_providers(&home.providers()));
     let settings = settings.unwrap_or_default();
     findings.extend(settings::faults(home, &settings));
-    findings.extend(agents::clis(&settings));
+    findings.extend(agents::clis(home, &settings));
     findings.extend(agents::plugins(home));
     findings.extend(agents::keys(home, &settings));
+    findings.push(finding("awake", awake()));
     if Sandbox::available() {
         let confined =
             "seats and gates write only to their own folders, and cannot read the database or secrets";
@@ -93,6 +94,17 @@ fn git() -> (State, String) {
         }
         Ok(ran) => (State::Failed, format!("`git --version` ended with {}; reinstall git", ran.status)),
         Err(error) => (State::Failed, format!("cannot be run ({error}); install git and put it on PATH")),
+    }
+}
+
+fn awake() -> (State, String) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let checked = runtime.map_err(|error| format!("not checked: {error}"));
+    match checked.and_then(|runtime| runtime.block_on(crate::engine::check_inhibitor())) {
+        Ok(program) => {
+            (State::Ok, format!("{program} holds off sleep while work runs, unless the lid is closed"))
+        }
+        Err(cause) => (State::Note, cause),
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Actor {
     pub launcher: Launcher,
     pub effects: mpsc::UnboundedSender<Effect>,
     pub revision: watch::Sender<u64>,
+    /// Whether anything is running, due or in backoff.
+    pub busy: watch::Sender<bool>,
     pub tasks: tokio::runtime::Handle,
 }
 
@@ -163,6 +165,9 @@ impl Actor {
         }
         if self.core.mutations() != before {
             self.revision.send_modify(|revision| *revision += 1);
+            if let Ok(now) = self.core.has_work() {
+                self.busy.send_if_modified(|busy| std::mem::replace(busy, now) != now);
+            }
         }
         let taken = replies.len();
         // From a task, since each wake-up from this thread would cost a system call.

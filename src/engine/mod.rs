@@ -10,5 +10,5 @@ mod runtime;
 mod switch;
 
 pub use handle::Handle;
-pub use runtime::{Live, serve_seat};
+pub use runtime::{Live, check_inhibitor, serve_seat};
 pub use switch::Switch;

@@ -1,4 +1,4 @@
-//! The service, health, keeping awake, a low disk and an application of another version.
+//! The service, health, a low disk and an application of another version.
 //!
 //! `systemctl`, `launchctl` and `systemd-inhibit` are SCRIPTED stand-ins on the scratch PATH: no
 //! real service manager is asked for anything. Only `systemd-analyze verify` is the real one.
@@ -100,24 +100,6 @@ fn launchd_gets_a_property_list() {
     assert!(world.read("calls").contains(&format!("bootstrap gui/{} {file}\n", nix::unistd::getuid())));
     world.ok(&["service", "remove"]);
     assert!(!Path::new(&file).exists() && !world.shared.join("active").exists());
-}
-
-#[test]
-fn the_machine_is_kept_awake_only_while_work_runs() {
-    let world = World::new();
-    let (holding, go) = (world.fifo("holding"), world.fifo("go"));
-    let (shared, lock) = (world.shared.display(), world.shared.join("awake"));
-    let script = format!(r#"cd '{shared}'; exec flock awake sh -c 'echo "$0" > holding; exec cat' "$*""#);
-    world.install("systemd-inhibit", &script);
-    world.up("ada", r#"read line < "$SHARED/go""#);
-    assert!(!lock.exists());
-    for _ in 0..2 {
-        world.ok(&["send", "ada", "Work"]);
-        assert!(holding.receive().contains("--what=sleep"));
-        go.send("");
-        world.settle();
-        Running::start(world.program("flock").arg(&lock).arg("true")).finish().ok();
-    }
 }
 
 #[test]

@@ -38,6 +38,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 
+pub use awake::check_inhibitor;
 pub use health::disk_of;
 pub use panes::Live;
 pub use preview::Preview;
@@ -65,7 +66,6 @@ pub struct Runtime {
     pub panes: panes::Panes,
     pub quit: Notify,
     started: std::time::Instant,
-    awake: awake::Awake,
     core: std::sync::mpsc::Sender<Envelope>,
     secrets: Secrets,
     forge_answers: Mutex<HashMap<Name, crate::trackers::Cache>>,
@@ -122,12 +122,15 @@ impl Runtime {
         let (sender, inbox) = std::sync::mpsc::channel();
         let (effects, mut asked) = mpsc::unbounded_channel();
         let revision = watch::Sender::new(0);
+        let busy = watch::Sender::new(false);
+        tokio::spawn(awake::while_busy(launcher.clone(), busy.subscribe()));
         let actor = Actor {
             core,
             home: home.clone(),
             launcher: launcher.clone(),
             effects,
             revision: revision.clone(),
+            busy,
             tasks: tokio::runtime::Handle::current(),
         };
         std::thread::Builder::new()
@@ -141,7 +144,6 @@ impl Runtime {
             panes: Default::default(),
             quit: Notify::new(),
             started: std::time::Instant::now(),
-            awake: Default::default(),
             core: sender,
             secrets,
             forge_answers: Default::default(),
@@ -191,7 +193,7 @@ impl Runtime {
             Effect::RunTurn { turn, order } => {
                 let (control, controlled) = mpsc::unbounded_channel();
                 lock(&self.controls).insert(turn, control);
-                self.spawn_awake(async move { runtime.run_turn(turn, *order, controlled).await });
+                self.spawn(async move { runtime.run_turn(turn, *order, controlled).await });
             }
             Effect::Control { turn, control } => self.control(turn, control),
             Effect::Salvage { seat, project, work } => self.spawn(async move {
@@ -208,7 +210,7 @@ impl Runtime {
             Effect::Gate(order) => {
                 let (stop, stopped) = oneshot::channel();
                 lock(&self.gates).insert(order.landing, stop);
-                self.spawn_awake(async move { runtime.run_gate(*order, stopped).await });
+                self.spawn(async move { runtime.run_gate(*order, stopped).await });
             }
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
@@ -229,14 +231,6 @@ impl Runtime {
         tokio::spawn(async move {
             work.await;
             drop(at_work);
-        });
-    }
-
-    fn spawn_awake(&self, work: impl Future<Output = ()> + Send + 'static) {
-        let awake = self.awake.hold(&self.launcher);
-        self.spawn(async move {
-            work.await;
-            drop(awake);
         });
     }
 

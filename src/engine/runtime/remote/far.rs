@@ -77,7 +77,9 @@ async fn serve(
                 ));
                 berth = Some(opened);
             }
-            (ToFar::Run(posting), Some(berth)) => berth.run(*posting, pack, link).await?,
+            (ToFar::Run(posting), Some(berth)) => {
+                crate::engine::runtime::awake::during(launcher, berth.run(*posting, pack, link)).await?
+            }
             (ToFar::Return(sent), Some(berth)) => {
                 let (parcel, pack) = berth.workspace.send_back(&berth.seat, &sent).await?.unzip();
                 drop(link.sender.send_with(ToNear::Returned(parcel.map(Box::new)), pack.unwrap_or_default()));
