@@ -94,6 +94,8 @@ text_enum! {
         Quiet = "quiet",
         /// A guard closed its conversation.
         Held = "held",
+        /// Part of a plan that waits for the person's yes.
+        Planned = "planned",
     }
 }
 

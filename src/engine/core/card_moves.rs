@@ -35,6 +35,9 @@ impl Core {
         if let Some(note) = note.filter(|note| !note.trim().is_empty()) {
             self.note_card(actor, &card, note)?;
         }
+        if card.seat.is_some() && matches!(to, Todo | Doing) {
+            self.join_plan(actor, &mut card)?;
+        }
         // Any other card is only a note on the board, and moves freely.
         let scheduled = card.seat.is_some() || card.goal.is_some();
         let restarts = card.held.is_some() || card.status == Cancelled;
@@ -200,6 +203,9 @@ impl Core {
                     card.status
                 ))),
             };
+        }
+        if card.seat.is_some() {
+            self.join_plan(actor, &mut card)?;
         }
         let mut blockers = Vec::new();
         for blocker in self.store.blockers(id)? {

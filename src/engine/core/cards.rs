@@ -11,11 +11,7 @@ impl Core {
     pub(super) fn add_card(&mut self, actor: &Actor, fields: CardFields) -> Result<CardId> {
         let project = self.working_project(actor)?;
         let title = self.clean(checked_title(fields.title.as_deref().unwrap_or_default())?);
-        let run = actor.turn.and_then(|turn| self.memory.running.get(&turn));
-        let goal = run.and_then(|run| run.goal).map(|id| self.store.get::<Goal>(&id)).transpose()?;
-        let goal = goal.filter(|goal| {
-            goal.project == project.id && !matches!(goal.state, GoalState::Done | GoalState::Cancelled)
-        });
+        let goal = self.goal_of(actor)?.filter(|goal| goal.project == project.id);
         let mut earlier =
             goal.as_ref().map(|goal| self.store.cards_of_goal(goal.id)).transpose()?.unwrap_or_default();
         for deed in self.earlier_deeds(actor, DeedKind::AddCard)? {
@@ -106,6 +102,9 @@ impl Core {
             return Err(Error::refused(format!("card #{} is done; add a note, or a new card", card.id)));
         }
         let (project, before) = (self.store.get::<Project>(&card.project)?, card.clone());
+        if fields.seat.as_ref().is_some_and(|seat| !seat.is_empty()) {
+            self.join_plan(actor, &mut card)?;
+        }
         let new_sheet = self.set_fields(actor, &project, &mut card, fields)?;
         let in_hand = matches!(card.status, CardStatus::Doing | CardStatus::Testing) && card.held.is_none();
         let blocked = in_hand && !self.store.unlanded_blockers(card.id)?.is_empty();

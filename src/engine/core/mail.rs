@@ -12,6 +12,8 @@ pub(super) struct Post {
     pub text: String,
     pub key: Option<String>,
     pub quiet: bool,
+    /// It waits for the yes to the plan of its conversation.
+    pub planned: bool,
 }
 
 impl Post {
@@ -22,7 +24,7 @@ impl Post {
         kind: MessageKind,
         text: impl ToString,
     ) -> Self {
-        Self { conversation, from, to, kind, text: text.to_string(), key: None, quiet: false }
+        Self { conversation, from, to, kind, text: text.to_string(), key: None, quiet: false, planned: false }
     }
 
     pub fn notice(conversation: ConversationId, to: Address, text: impl ToString) -> Self {
@@ -63,6 +65,7 @@ impl Core {
         let unread = for_person && !is_side_answer(&post.from, post.kind);
         let delivery = match talk.stopped {
             _ if post.quiet => Delivery::Quiet,
+            _ if post.planned => Delivery::Planned,
             // A hop stop silences agents, not the gate.
             Some(guard) if !for_person && (guard != Guard::Hops || between_seats) => Delivery::Held,
             _ => Delivery::Wake,
@@ -250,7 +253,11 @@ impl Core {
                 "{from} may not address {recipient}; `trantor peers` lists whom it may"
             )));
         }
-        let talk = self.store.get::<Conversation>(&self.conversation_for(actor, to.as_ref(), &letter)?)?;
+        let plan = self.plan_that_holds(actor, to.as_ref().filter(|_| !letter.quiet))?;
+        let talk = self.store.get::<Conversation>(&match &plan {
+            Some(goal) => goal.conversation,
+            None => self.conversation_for(actor, to.as_ref(), &letter)?,
+        })?;
         if let Some(key) = &letter.key
             && let Some(first) = self.store.message_with_key(&from, &talk.client, key)?
         {
@@ -273,6 +280,7 @@ impl Core {
         let post = Post {
             key: letter.key,
             quiet: letter.quiet,
+            planned: plan.is_some(),
             ..Post::new(talk.id, from, recipient, kind, letter.text)
         };
         let message = self.post(post)?;
@@ -284,6 +292,14 @@ impl Core {
         );
         self.record_deed(actor, DeedKind::Send, message.id.0, summary)?;
         Ok(message)
+    }
+
+    /// Mail from a lead that would start a turn is part of its plan, unless that seat waits for its answer.
+    fn plan_that_holds(&self, actor: &Actor, to: Option<&Seat>) -> Result<Option<Goal>> {
+        let Some(seat) = to.filter(|seat| !seat.is_guest()) else { return Ok(None) };
+        let Some(plan) = self.unapproved_plan_of(actor)? else { return Ok(None) };
+        let asked = self.store.open_from(&seat.address)?;
+        Ok(asked.iter().all(|asked| asked.recipient != actor.address()).then_some(plan))
     }
 
     fn conversation_for(&self, actor: &Actor, to: Option<&Seat>, letter: &Letter) -> Result<ConversationId> {
@@ -329,6 +345,9 @@ impl Core {
         let author =
             card.as_ref().filter(|_| !person).map(|card| self.store.seat_at(&card.author)).transpose()?;
         let to = author.flatten().filter(|seat| me.may_address(seat) && seat.presence == Presence::Up);
+        // A plan is not shown while its lead has a question open, so that one cannot wait for the yes.
+        let is_held = self.plan_that_holds(actor, to.as_ref())?.is_some();
+        let to = to.filter(|_| !is_held);
         let message =
             self.send_one(actor, to, MessageKind::Question, Letter { text: question, ..Letter::default() })?;
         if let Some(card) = card.filter(|_| message.at == self.now) {

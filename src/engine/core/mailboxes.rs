@@ -212,6 +212,11 @@ impl Core {
         if message.state != MessageState::Pending {
             return Ok(message.reason.clone());
         }
+        if message.delivery == Delivery::Planned {
+            let reason =
+                "it is part of a plan, which needs at least one card, and waits for the person's yes";
+            return Ok(Some(reason.to_owned()));
+        }
         if message.delivery == Delivery::Held {
             return Ok(why::closed(&self.store.get(&message.conversation)?));
         }

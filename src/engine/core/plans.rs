@@ -6,7 +6,51 @@ use super::access::Actor;
 use super::*;
 use crate::store::Within;
 
+impl Goal {
+    fn is_being_planned(&self) -> bool {
+        matches!(self.state, GoalState::Planning | GoalState::Proposed)
+    }
+}
+
 impl Core {
+    /// The newest goal of this lead whose crew has not started.
+    pub(super) fn plan_led_by(&self, lead: SeatId) -> Result<Option<Goal>> {
+        Ok(self.store.open_goals()?.into_iter().rfind(|goal| goal.lead == lead && goal.is_being_planned()))
+    }
+
+    /// The goal that an actor's new work belongs to: that of its turn, else the plan that it leads.
+    pub(super) fn goal_of(&self, actor: &Actor) -> Result<Option<Goal>> {
+        let Some(seat) = &actor.seat else { return Ok(None) };
+        let of_turn = actor.turn.and_then(|turn| self.memory.running.get(&turn)?.goal);
+        match of_turn.map(|id| self.store.get::<Goal>(&id)).transpose()? {
+            Some(goal) if !matches!(goal.state, GoalState::Done | GoalState::Cancelled) => Ok(Some(goal)),
+            _ if seat.role == Role::Orchestrator => self.plan_led_by(seat.id),
+            _ => Ok(None),
+        }
+    }
+
+    /// The actor's own plan, while it lacks the person's yes.
+    pub(super) fn unapproved_plan_of(&self, actor: &Actor) -> Result<Option<Goal>> {
+        let Some(seat) = actor.seat.as_ref().filter(|seat| seat.role == Role::Orchestrator) else {
+            return Ok(None);
+        };
+        Ok(self
+            .goal_of(actor)?
+            .filter(|goal| goal.lead == seat.id && goal.is_being_planned() && !goal.approved))
+    }
+
+    /// For a card that the actor is about to set going. One outside any goal that would not have started
+    /// by itself becomes part of the actor's plan.
+    pub(super) fn join_plan(&self, actor: &Actor, card: &mut Card) -> Result<()> {
+        let is_at_rest = card.seat.is_none() || card.held.is_some() || card.status == CardStatus::Stale;
+        let plan = self.unapproved_plan_of(actor)?.filter(|plan| plan.project == card.project);
+        if let Some(plan) = plan.filter(|_| card.goal.is_none() && is_at_rest) {
+            card.goal = Some(plan.id);
+            self.store.update(&card.conversation, |talk: &mut Conversation| talk.goal = card.goal)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn propose_gate(
         &mut self,
         actor: &Actor,
@@ -14,12 +58,8 @@ impl Core {
         setup: Option<String>,
     ) -> Result<Step> {
         checked_text("gate", &gate)?;
-        let goal = actor.turn.and_then(|turn| self.memory.running.get(&turn)?.goal);
-        match goal.map(|id| self.store.get::<Goal>(&id)).transpose()? {
-            Some(goal)
-                if matches!(goal.state, GoalState::Planning | GoalState::Proposed)
-                    && actor.project()?.gate.is_none() =>
-            {
+        match self.goal_of(actor)? {
+            Some(goal) if goal.is_being_planned() && actor.project()?.gate.is_none() => {
                 self.store.save(&Goal { proposed_gate: Some(gate), proposed_setup: setup, ..goal })?;
                 done("The gate is part of your plan, and takes effect with the person's yes.")
             }
@@ -70,6 +110,12 @@ impl Core {
             let route = advice.routes.iter().find(|route| route.card == Some(card.id));
             lines.extend(route.map(|route| format!("  → {}", route.decision())));
             lines.extend(card.body.lines().map(|line| format!("    {line}")));
+        }
+        for message in self.store.pending_in(goal.conversation)? {
+            if message.delivery == Delivery::Planned {
+                lines.push(format!("Message to {}, of unknown cost", message.recipient));
+                lines.extend(message.text.lines().map(|line| format!("    {line}")));
+            }
         }
         lines.push(advice.to_string());
         let crew: Vec<_> = self.missing_crew(goal, &cards)?.iter().map(Name::to_string).collect();
@@ -132,6 +178,9 @@ impl Core {
             let (gate, setup) = (goal.proposed_gate.clone(), goal.proposed_setup.clone());
             self.save_project(project, ProjectSettings { gate, setup, ..ProjectSettings::default() })?;
         }
+        let is_closed = self.store.get::<Conversation>(&goal.conversation)?.stopped.is_some();
+        let delivery = if is_closed { Delivery::Held } else { Delivery::Wake };
+        self.store.change_delivery(goal.conversation, Delivery::Planned, delivery)?;
         goal.approved = true;
         self.wake_at(self.now);
         self.move_goal(&mut goal, GoalState::Building)

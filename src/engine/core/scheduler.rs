@@ -125,13 +125,15 @@ impl Core {
         self.store.save(&seat)?;
         let event = self.event(EventKind::TurnStarted, format!("{} started turn {}", seat.address, turn.id));
         self.log(event.in_conversation(&talk).of_seat(&seat).about(turn.id.0))?;
+        // A yes or a no can come while a lead answers a remark, and what it adds then must follow that.
+        let plan = self.plan_led_by(seat.id)?.filter(|_| talk.card.is_none());
         let running = Running {
             seat: seat.id,
             address: seat.address,
             client: seat.client,
             project: turn.project,
             conversation: talk.id,
-            goal: talk.goal,
+            goal: talk.goal.or(plan.map(|goal| goal.id)),
             working_on: card.map(|card| card.id),
             for_card: order.card.is_some(),
             started: self.now,
@@ -243,6 +245,10 @@ impl Core {
     pub(super) fn is_worked_on(&self, card: CardId) -> bool {
         self.memory.running.values().any(|run| run.working_on == Some(card))
             || self.memory.occupied.values().any(|occupation| *occupation == Occupation::Salvage(Some(card)))
+    }
+
+    pub fn has_work(&self) -> Result<bool> {
+        self.is_busy(&Within::All)
     }
 
     /// A turn, gate or landing is running, due or in backoff.
