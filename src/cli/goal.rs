@@ -21,7 +21,23 @@ pub fn run(run: Run, session: &mut Session) -> Result<()> {
     } else {
         format!("\n{}", show::outcome(&goal))
     };
-    session.out.answer(&goal, &summary).and(end)
+    session.out.answer(&goal, &summary)?;
+    if matches!(goal.state, GoalState::Done | GoalState::Failed) {
+        // The goal's outcome stands even if the application has just stopped.
+        let _ = mark_report_read(&goal, &mut session.client);
+    }
+    end
+}
+
+/// Only the closing report: other mail of the goal was not printed, or still needs the person.
+fn mark_report_read(goal: &view::Goal, client: &mut Client) -> Result<()> {
+    let (to, conversation) = (Some(Address::Human.to_string()), Some(goal.conversation));
+    let newest = Command::Messages { to, conversation, before: None, limit: Some(1) };
+    let kind = if goal.state == GoalState::Done { MessageKind::Report } else { MessageKind::Escalation };
+    match client.call::<view::Items<view::Message>>(newest)?.items.pop().filter(|last| last.kind == kind) {
+        Some(report) => client.call::<view::Done>(Command::Dismiss { id: report.id }).map(drop),
+        None => Ok(()),
+    }
 }
 
 /// Sends a `Command::Run` and prints progress. Returns the goal as last seen, and `Ok` only if it is done.
@@ -182,6 +198,7 @@ impl Follower<'_> {
             (Some(Question::Seat { id, from }), Some(text)) if !text.is_empty() => {
                 let letter = Letter { to: from.to_string(), text, reply_to: Some(id), ..Letter::default() };
                 self.client.call::<view::Sent>(Command::Send(letter))?;
+                self.client.call::<view::Done>(Command::Dismiss { id })?;
             }
             _ => {}
         }

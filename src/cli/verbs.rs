@@ -97,7 +97,7 @@ pub fn crew(verb: Crew, session: &mut Session) -> Result<()> {
 
 fn verified(change: CrewChange, Why { why }: Why, session: &mut Session) -> Result<()> {
     match session.shown(Command::Crew { change, why }, show::crew_up)? {
-        Some(crew) if !crew.verified => Err(Error::failed(show::no_shows(&crew))),
+        Some(crew) if !crew.no_shows.is_empty() => Err(Error::failed(show::no_shows(&crew))),
         _ => Ok(()),
     }
 }

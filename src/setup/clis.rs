@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, value};
 
 use super::json::{self, Json, Members};
-use super::plugin::NAME;
+use super::plugin::{NAME, hook_arguments};
 use super::{Change, Target, edited};
+use crate::hooks::Event;
 use crate::model::{GuestCli, Result};
 
 const INSTALLED_AS: &str = "trantor@trantor";
+const MARKETPLACES: &str = "plugins/known_marketplaces.json";
 
 /// Where a CLI keeps its settings and conversations.
 pub fn cli_folder(cli: GuestCli) -> PathBuf {
@@ -23,15 +25,29 @@ pub fn cli_folder(cli: GuestCli) -> PathBuf {
     named.map_or_else(|| std::env::home_dir().unwrap_or_default().join(default), PathBuf::from)
 }
 
+fn read_json(path: PathBuf) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Claude Code knows a marketplace of Trantor's, be it another installation's.
+pub fn has_marketplace(cli: GuestCli) -> bool {
+    cli == GuestCli::Claude && !read_json(cli_folder(cli).join(MARKETPLACES))[NAME].is_null()
+}
+
 impl Target {
     pub fn changes_for(&self, cli: GuestCli, wired: bool) -> Result<Vec<Change>> {
         let folder = cli_folder(cli);
         let edits = match cli {
             GuestCli::Claude => return Ok(self.claude(&folder, wired)),
             GuestCli::Codex => {
-                vec![edited(folder.join("config.toml"), "[mcp_servers.trantor]", |text| {
-                    self.codex(text, wired)
-                })?]
+                vec![
+                    edited(folder.join("config.toml"), "[mcp_servers.trantor]", |text| {
+                        self.codex(text, wired)
+                    })?,
+                    edited(folder.join("hooks.json"), "Trantor's hooks", |text| {
+                        json::edit(text, |file| self.codex_hooks(file, wired))
+                    })?,
+                ]
             }
             GuestCli::Kimi => vec![
                 edited(folder.join("mcp.json"), "mcpServers.trantor", |text| {
@@ -47,10 +63,8 @@ impl Target {
 
     /// Claude Code edits its own files.
     fn claude(&self, folder: &Path, wired: bool) -> Vec<Change> {
-        let read = |name: &str| -> Value {
-            serde_json::from_slice(&std::fs::read(folder.join(name)).unwrap_or_default()).unwrap_or_default()
-        };
-        let source = &read("plugins/known_marketplaces.json")[NAME]["source"];
+        let read = |name: &str| read_json(folder.join(name));
+        let source = &read(MARKETPLACES)[NAME]["source"];
         let (known, ours) = (!source.is_null(), source["path"] == json!(self.marketplace()));
         let version = &read("plugins/installed_plugins.json")["plugins"][INSTALLED_AS][0]["version"];
         let (installed, marketplace) = (ours && !version.is_null(), self.marketplace());
@@ -95,6 +109,38 @@ impl Target {
             servers.insert(NAME, Item::Table(ours));
         }
         Ok(file.to_string())
+    }
+
+    /// Codex remembers a trusted hook by its place in the list, so ours keeps its place or comes last.
+    fn codex_hooks(&self, file: &mut Members, wired: bool) -> Result<(), String> {
+        let mut events = match file.get("hooks") {
+            Some(Json::Object(events)) => events.clone(),
+            None if wired => Members::default(),
+            None => return Ok(()),
+            Some(_) => return Err("hooks is not an object".to_owned()),
+        };
+        for &event in Event::ALL {
+            let mut groups = match events.get(event.as_str()) {
+                Some(Json::Array(groups)) => groups.clone(),
+                None => Vec::new(),
+                Some(_) => return Err(format!("hooks.{event} is not a list")),
+            };
+            let ours = self.hook_group(GuestCli::Codex, event);
+            let is_ours = |group: &Json| {
+                let command = json!(group)["hooks"][0]["command"].take();
+                command.as_str().is_some_and(|line| line.ends_with(&hook_arguments(GuestCli::Codex, event)))
+            };
+            match (groups.iter().position(is_ours), wired) {
+                (Some(place), true) if json!(groups[place]) == ours => continue,
+                (Some(place), true) => groups[place] = ours.into(),
+                (Some(place), false) => drop(groups.remove(place)),
+                (None, true) => groups.push(ours.into()),
+                (None, false) => continue,
+            }
+            events.set(event.as_str(), (!groups.is_empty()).then_some(Json::Array(groups)));
+        }
+        file.set("hooks", Some(Json::Object(events)));
+        Ok(())
     }
 
     /// A plugin's own server may not be an absolute path, so it goes into the person's list.

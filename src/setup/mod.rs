@@ -48,6 +48,14 @@ pub enum Change {
     },
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wiring {
+    Absent,
+    /// `setup` ran for another version, program or home.
+    Outdated,
+    Current,
+}
+
 pub fn is_installed(cli: GuestCli) -> bool {
     which::which(cli.as_str()).is_ok()
 }
@@ -62,13 +70,24 @@ impl Target {
     }
 
     /// The plugin's files that are missing or out of date.
-    pub fn stale_files(&self) -> Vec<Change> {
+    fn stale_files(&self) -> Vec<Change> {
         let stale = |(path, text): &(PathBuf, String)| fs::read_to_string(path).ok().as_ref() != Some(text);
         self.plugin_files()
             .into_iter()
             .filter(stale)
             .map(|(path, text)| Change::Write { path, text })
             .collect()
+    }
+
+    pub fn wiring(&self, cli: GuestCli) -> Result<Wiring> {
+        let has_its_files = cli == GuestCli::Codex || self.stale_files().is_empty();
+        Ok(if has_its_files && self.changes_for(cli, true)?.is_empty() {
+            Wiring::Current
+        } else if self.changes_for(cli, false)?.is_empty() && !clis::has_marketplace(cli) {
+            Wiring::Absent
+        } else {
+            Wiring::Outdated
+        })
     }
 
     /// Fails before anything is changed if one of the person's files cannot be understood.

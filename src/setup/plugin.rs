@@ -17,6 +17,10 @@ const SKILLS: [(&str, &str); 3] = [
 ];
 const HOOK_SECONDS: u32 = 10;
 
+pub fn hook_arguments(cli: GuestCli, event: Event) -> String {
+    format!("hook {event} --cli {cli} --pid $PPID || true")
+}
+
 impl Target {
     pub fn marketplace(&self) -> PathBuf {
         self.home.join("plugin")
@@ -35,18 +39,20 @@ impl Target {
     fn hook(&self, cli: GuestCli, event: Event) -> String {
         let quoted = |path: &PathBuf| format!("'{}'", path.to_string_lossy().replace('\'', "'\\''"));
         let (home, program) = (quoted(&self.home), quoted(&self.program));
-        format!("TRANTOR_HOME={home} {program} hook {event} --cli {cli} --pid $PPID || true")
+        format!("TRANTOR_HOME={home} {program} {}", hook_arguments(cli, event))
+    }
+
+    /// An entry in an event's list, as Claude Code and Codex take it.
+    pub(super) fn hook_group(&self, cli: GuestCli, event: Event) -> Value {
+        // Codex warns at every start of a longer limit for this event.
+        let seconds = if (cli, event) == (GuestCli::Codex, Event::SessionEnd) { 3 } else { HOOK_SECONDS };
+        json!({ "hooks": [{ "type": "command", "command": self.hook(cli, event), "timeout": seconds }] })
     }
 
     pub(super) fn plugin_files(&self) -> Vec<(PathBuf, String)> {
         let (version, author) = (env!("CARGO_PKG_VERSION"), json!({ "name": "Trantor" }));
-        let claude_hook = |&event: &Event| {
-            let command = self.hook(GuestCli::Claude, event);
-            (
-                event.to_string(),
-                json!([{ "hooks": [{ "type": "command", "command": command, "timeout": HOOK_SECONDS }] }]),
-            )
-        };
+        let claude_hook =
+            |&event: &Event| (event.to_string(), json!([self.hook_group(GuestCli::Claude, event)]));
         let kimi_hook = |&event: &Event| json!({ "event": event, "command": self.hook(GuestCli::Kimi, event), "timeout": HOOK_SECONDS });
         let listing = json!({ "name": NAME, "source": format!("./{NAME}"), "description": ABOUT });
         let manifests = [

@@ -2,6 +2,7 @@
 
 mod advisor;
 mod approvals;
+mod awake;
 mod broker;
 mod conventions;
 mod faults;
@@ -26,6 +27,7 @@ mod recovery;
 mod relay;
 mod remote_attach;
 mod remote_seat;
+mod reporting;
 mod review;
 mod samples;
 mod screen;
@@ -44,3 +46,4 @@ mod stopping;
 mod support;
 mod terminal;
 mod vendors;
+mod waiting_plans;

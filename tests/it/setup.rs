@@ -73,7 +73,7 @@ fn doctor_gives_each_failure_its_command_and_shows_keys_masked() {
     for line in [
         "✓ codex    stand-in 1.2",
         "✗ codex    not signed in; run `codex login`",
-        "✗ plugin   kimi is not wired to this installation; run `trantor setup`",
+        "– plugin   kimi is not wired",
         "✓ keys     seat ann uses ACME_API_KEY …WXYZ",
         "run `trantor secrets set LOST_API_KEY`",
         "✓ database",
@@ -92,6 +92,34 @@ fn doctor_gives_each_failure_its_command_and_shows_keys_masked() {
     let _ = fs::remove_file(world.home.join("state/trantor.db-wal"));
     fs::write(world.home.join("state/trantor.db"), "no database".repeat(999)).unwrap();
     assert!(run(&world, &["doctor"]).stdout.contains("✗ database"));
+}
+
+#[test]
+fn doctor_fails_only_for_a_cli_that_the_person_chose() {
+    let world = with_codex_and_kimi();
+    world.install("claude", "echo stand-in 5.6");
+    let report = run(&world, &["doctor"]).ok();
+    assert!(report.contains("– codex    not signed in") && report.contains("– plugin   codex"), "{report}");
+
+    world.configure("[seats.codex]\nmodel = 'gpt'");
+    fs::write(world.path("user/.codex/config.toml"), "[mcp_servers.trantor]\ncommand = '/moved'\n").unwrap();
+    let report = run(&world, &["doctor"]);
+    assert!(report.exits(1).contains("codex, plugin"), "{report:?}");
+}
+
+#[test]
+fn codex_keeps_its_own_hooks_in_their_places() {
+    let world = with_codex_and_kimi();
+    let path = world.path("user/.codex/hooks.json");
+    let own =
+        serde_json::json!({ "hooks": { "Stop": [{ "hooks": [{ "command": "beep", "type": "command" }] }] } });
+    fs::write(&path, format!("{own:#}")).unwrap();
+    run(&world, &["setup"]).ok();
+    let wired: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    assert_eq!(wired["hooks"]["Stop"][0], own["hooks"]["Stop"][0]);
+    assert!(wired["hooks"]["Stop"][1].to_string().contains("hook Stop --cli codex"));
+    run(&world, &["setup", "--remove"]).ok();
+    assert_eq!(fs::read_to_string(&path).unwrap(), format!("{own:#}"));
 }
 
 #[test]

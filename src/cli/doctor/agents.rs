@@ -7,10 +7,11 @@ use std::time::Duration;
 use super::{Finding, State, finding};
 use crate::config::{Config, KNOWN_CLIS, Profile};
 use crate::home::{Home, inherited_env};
-use crate::model::{Driver, GuestCli, Name, text};
+use crate::model::{Driver, GuestCli, Name, Presence, text};
 use crate::providers::{Secrets, looks_secret};
 use crate::seats::installer;
-use crate::setup::{Target, cli_folder, is_installed};
+use crate::setup::{Target, Wiring, cli_folder, is_installed};
+use crate::store::{Store, Within};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -30,16 +31,38 @@ fn ask(program: &Path, args: &[&str], profile: &Profile) -> Option<(bool, String
     Some((ran.status.success(), text::headline(&String::from_utf8_lossy(&ran.stdout), 80)))
 }
 
-pub fn clis(config: &Config) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = std::thread::scope(|scope| {
-        let checks = KNOWN_CLIS.map(|driver| scope.spawn(move || cli(driver, config)));
-        checks.into_iter().flat_map(|check| check.join().unwrap_or_default()).collect()
+pub fn clis(home: &Home, config: &Config) -> Vec<Finding> {
+    let checked = std::thread::scope(|scope| {
+        let checks = KNOWN_CLIS.map(|driver| scope.spawn(move || (driver, cli(driver, config))));
+        Vec::from_iter(checks.into_iter().filter_map(|check| check.join().ok()))
     });
+    let is_sound = |lines: &[Finding]| !lines.is_empty() && lines.iter().all(|line| line.state == State::Ok);
+    let one_works = checked.iter().any(|(_, lines)| is_sound(lines));
+    let (chosen, mut findings) = (chosen_drivers(home, config), Vec::new());
+    for (driver, mut lines) in checked {
+        // A CLI that merely happens to be installed is no fault while another can do the work.
+        if one_works && !chosen.contains(&driver) {
+            lines
+                .iter_mut()
+                .filter(|line| line.state == State::Failed)
+                .for_each(|line| line.state = State::Note);
+        }
+        findings.extend(lines);
+    }
     if config.seats.is_empty() && findings.iter().all(|one| one.state == State::Note) {
         let none = "none is installed, and `trantor run` needs one; `trantor demo` does not";
         findings.push(finding("agents", (State::Note, none.to_owned())));
     }
     findings
+}
+
+/// Those that the person has configured or has seated.
+fn chosen_drivers(home: &Home, config: &Config) -> Vec<Driver> {
+    let seats =
+        Store::inspect(&home.database()).and_then(|store| store.seats(&Within::All)).unwrap_or_default();
+    let seated = seats.into_iter().filter(|seat| seat.presence != Presence::Down).map(|seat| seat.driver);
+    let configured = config.seats.keys().filter_map(|name| Some(config.profile(name)?.1.driver()));
+    seated.chain(configured).collect()
 }
 
 fn cli(driver: Driver, config: &Config) -> Vec<Finding> {
@@ -77,17 +100,22 @@ fn cli(driver: Driver, config: &Config) -> Vec<Finding> {
 
 pub fn plugins(home: &Home) -> Vec<Finding> {
     let check = |&cli: &GuestCli| {
-        let wired = Target::of(home).and_then(|target| {
-            Ok(target.changes_for(cli, true)?.is_empty()
-                && (cli == GuestCli::Codex || target.stale_files().is_empty()))
-        });
-        let found = match wired {
-            Ok(true) => (State::Ok, format!("{cli} is wired to the bus in {}", cli_folder(cli).display())),
-            Ok(false) => {
-                let fix = "run `trantor setup` for sessions of your own (seats work without it)";
-                (State::Failed, format!("{cli} is not wired to this installation; {fix}"))
+        let found = match Target::of(home).map(|target| (target.wiring(cli), target.marketplace().exists())) {
+            Ok((Ok(Wiring::Current), _)) => {
+                (State::Ok, format!("{cli} is wired to the bus in {}", cli_folder(cli).display()))
             }
-            Err(error) => (State::Failed, error.message),
+            Ok((Ok(Wiring::Absent), _)) => (
+                State::Note,
+                format!(
+                    "{cli} is not wired; seats work without it, and `trantor setup` adds your own sessions"
+                ),
+            ),
+            Ok((Ok(Wiring::Outdated), _)) => {
+                (State::Failed, format!("{cli} is not wired to this installation; run `trantor setup`"))
+            }
+            // Its settings cannot be read, which matters only to one who has run `setup`.
+            Ok((Err(error), false)) => (State::Note, error.message),
+            Ok((Err(error), true)) | Err(error) => (State::Failed, error.message),
         };
         finding("plugin", found)
     };

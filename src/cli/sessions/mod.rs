@@ -23,11 +23,11 @@ pub enum Sessions {
         #[arg(long)]
         remove: bool,
     },
-    /// Open Claude Code or Kimi in a project's checkout, from its handoff or its last conversation
+    /// Open Claude Code, Codex or Kimi in a project's checkout, from its handoff or its last conversation
     Open {
         #[arg(value_name = "PROJECT")]
         id: Option<String>,
-        /// claude or kimi; by default, that of the project's last session
+        /// claude, codex or kimi; by default, that of the project's last session
         #[arg(long)]
         cli: Option<GuestCli>,
     },
@@ -113,8 +113,12 @@ fn set_up(home: &Home, dry_run: bool, remove: bool, out: &mut Output) -> Result<
         (true, _) => "Nothing was changed; leave out --dry-run to do this.".to_owned(),
         (false, true) => format!("Removed. Your projects and history stay in {}.", home.root().display()),
         (false, false) => {
+            let trust = match setup::is_installed(GuestCli::Codex) {
+                true => " Codex asks you to trust the new hooks at its next start.",
+                false => "",
+            };
             format!(
-                "New sessions of {} now join the bus. `trantor doctor` checks the rest.",
+                "New sessions of {} now join the bus.{trust} `trantor doctor` checks the rest.",
                 found.join(", ")
             )
         }

@@ -1,4 +1,4 @@
-//! `trantor open`: hosts Claude Code or Kimi on this terminal, and replaces it in place after a handoff.
+//! `trantor open`: hosts Claude Code, Codex or Kimi on this terminal, and replaces it in place after a handoff.
 
 use std::process::{self, ExitStatus};
 use std::sync::mpsc;
@@ -14,7 +14,6 @@ use crate::hooks::HOST_VARIABLE;
 use crate::model::*;
 use crate::setup;
 
-const HOSTED: [GuestCli; 2] = [GuestCli::Claude, GuestCli::Kimi];
 /// Its tag keeps it from becoming the focus card.
 const KICKOFF: &str = "<trantor-kickoff>Catch up from the handoff, if there is one, and from relay_board. Say in a few \
     lines where the work stands and what comes next, then wait for the person.</trantor-kickoff>";
@@ -31,16 +30,10 @@ fn opening(client: &mut Client) -> Result<Opening> {
 }
 
 /// The CLI that was named, else that of the last session, else the first that is installed.
-fn choose(named: Option<GuestCli>, next: &Opening) -> Result<GuestCli> {
-    let installed = || HOSTED.into_iter().filter(|cli| setup::is_installed(*cli));
+fn choose(named: Option<GuestCli>, next: &Opening) -> GuestCli {
+    let installed = || GuestCli::ALL.iter().copied().filter(|cli| setup::is_installed(*cli));
     let last = || next.ended.iter().find_map(|ended| installed().find(|cli| cli.driver() == ended.driver));
-    match named.or_else(last).or_else(|| installed().next()).unwrap_or(GuestCli::Claude) {
-        cli if HOSTED.contains(&cli) => Ok(cli),
-        cli => Err(Error::refused(format!(
-            "{cli} runs without Trantor's hooks, so nothing could give it a handoff or tell when it has \
-             stopped; start `{cli}` in the checkout yourself"
-        ))),
-    }
+    named.or_else(last).or_else(|| installed().next()).unwrap_or(GuestCli::Claude)
 }
 
 fn arguments(cli: GuestCli, next: &Opening) -> Vec<String> {
@@ -48,16 +41,21 @@ fn arguments(cli: GuestCli, next: &Opening) -> Vec<String> {
     let last = last.filter(|last| !next.handoff && last.transcript.exists());
     let resume = |flag: &str| last.map(|last| format!("{flag}={}", last.id)).into_iter();
     match cli {
+        GuestCli::Claude => resume("--resume").chain([KICKOFF.to_owned()]).collect(),
+        // In Codex's shared background server the session would outlive this process, and could not be replaced.
+        GuestCli::Codex => match last {
+            Some(last) => ["resume", "--no-daemon", "--", &last.id, KICKOFF].map(str::to_owned).into(),
+            None => ["--no-daemon", KICKOFF].map(str::to_owned).into(),
+        },
         // It takes a prompt only without its interface, where it asks before no tool.
         GuestCli::Kimi => resume("--session").collect(),
-        _ => resume("--resume").chain([KICKOFF.to_owned()]).collect(),
     }
 }
 
 pub fn run(home: &Home, scope: Scope, cli: Option<GuestCli>, out: &mut Output) -> Result<()> {
     let mut client = Client::open(home, scope.clone())?;
     let mut next = opening(&mut client)?;
-    let cli = choose(cli, &next)?;
+    let cli = choose(cli, &next);
     let program = which::which(cli.as_str())
         .map_err(|_| Error::refused(format!("{cli} is not on PATH; install it, then run `trantor setup`")))?;
     if !setup::Target::of(home)?.changes_for(cli, true)?.is_empty() {

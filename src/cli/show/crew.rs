@@ -20,7 +20,7 @@ fn crew(crew: &view::Crew) -> String {
 }
 
 pub fn crew_up(answer: &view::Crew) -> String {
-    let verdict = match (answer.verified, answer.preflight_failed) {
+    let verdict = match (answer.no_shows.is_empty(), answer.preflight_failed) {
         (false, _) => "",
         (true, true) => {
             "The crew is seated, but its preflight failed: mend that, or its cards may not build."

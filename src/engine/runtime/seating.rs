@@ -26,12 +26,14 @@ impl Runtime {
                 tokio::spawn(async move { (runtime.check(&project, &mut recruit).await, recruit) })
             })
             .collect();
-        let (mut present, mut no_shows, mut notes, mut fresh) = (Vec::new(), Vec::new(), Vec::new(), None);
+        let (mut present, mut no_shows, mut notes, mut to_test) = (Vec::new(), Vec::new(), Vec::new(), None);
         for check in checks {
             let (checked, recruit) = check.await.map_err(Error::failed)?;
             match checked {
                 Ok(tree) => {
-                    fresh = fresh.or(tree.as_ref().filter(|tree| tree.fresh).map(|_| recruit.name.clone()));
+                    // A tree that failed its preflight is no longer fresh at the next `up`. A lead builds nothing.
+                    let is_due = |tree: &&Provisioned| tree.fresh || recruit.role != Role::Orchestrator;
+                    to_test = to_test.or(tree.as_ref().filter(is_due).map(|_| recruit.name.clone()));
                     let news =
                         tree.into_iter().flat_map(|tree| tree.notes).filter(|note| !notes.contains(note));
                     notes.extend(news.collect::<Vec<_>>());
@@ -42,7 +44,7 @@ impl Runtime {
                 }
             }
         }
-        let preflight = match fresh {
+        let preflight = match to_test {
             Some(name) => self.preflight(project, &name).await,
             None => None,
         };
@@ -52,7 +54,8 @@ impl Runtime {
         let report = Report::Seated { project: project.id.clone(), recruits: present, replacing, preflight };
         let crew: view::Crew = self.answer_to(report).await?;
         no_shows.extend(crew.no_shows);
-        Ok(view::Crew { verified: no_shows.is_empty(), seats: crew.seats, no_shows, notes, preflight_failed })
+        let verified = no_shows.is_empty() && !preflight_failed;
+        Ok(view::Crew { verified, seats: crew.seats, no_shows, notes, preflight_failed })
     }
 
     async fn preflight(&self, project: &Project, seat: &str) -> Option<Result<(), String>> {

@@ -180,7 +180,7 @@ views! {
         pub created_at: Time,
     }
 
-    /// The result of `up`, `down` or `swap`. `verified` is false if any seat is a no-show.
+    /// The result of `up`, `down` or `swap`. `verified` is false after a no-show or a failed preflight.
     #[derive(Default)]
     pub struct Crew {
         pub verified: bool,

@@ -131,7 +131,7 @@ impl App {
         {
             self.adopt(project);
         }
-        if crew.no_shows.is_empty() { self.say(text) } else { self.complain(text) }
+        if crew.verified { self.say(text) } else { self.complain(text) }
     }
 
     /// Turns to the first project, which a command has just made.
