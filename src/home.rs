@@ -193,6 +193,19 @@ pub fn inherited_env() -> Env {
         .collect()
 }
 
+/// What git needs to reach the person's ssh or gpg agent, and what the agent needs to show a dialog.
+pub fn signer_env() -> Env {
+    let names = [
+        "SSH_AUTH_SOCK",
+        "GNUPGHOME",
+        "XDG_RUNTIME_DIR",
+        "DBUS_SESSION_BUS_ADDRESS",
+        "DISPLAY",
+        "WAYLAND_DISPLAY",
+    ];
+    names.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?))).collect()
+}
+
 /// `None` when the current folder is gone or its name is not UTF-8.
 pub fn current_place() -> Option<Place> {
     place_at(std::env::current_dir().ok()?)
@@ -202,7 +215,7 @@ pub fn place_at(cwd: PathBuf) -> Option<Place> {
     cwd.to_str()?;
     let checkout = cwd.ancestors().find(|folder| is_checkout(folder)).map(Path::to_owned);
     let marker = checkout.as_deref().and_then(read_marker);
-    Some(Place { cwd, checkout, marker, env: inherited_env() })
+    Some(Place { cwd, checkout, marker, env: inherited_env(), signer: signer_env() })
 }
 
 /// A submodule counts as a subfolder of the checkout around it.

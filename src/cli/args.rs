@@ -397,7 +397,7 @@ pub struct Init {
     /// The command that shows a card's work, such as a development server; empty removes it
     #[arg(long, value_name = "CMD")]
     pub preview: Option<String>,
-    /// The branch that work starts from
+    /// Fix the branch that work starts from; HEAD has each goal build on the branch that is checked out
     #[arg(long, value_name = "BRANCH")]
     pub base: Option<String>,
     /// Seconds that the gate may take

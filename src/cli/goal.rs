@@ -50,7 +50,10 @@ pub fn start_and_follow(
     let last = client.call::<view::Status>(Command::Status)?.last_event;
     let goal: view::Goal = client.call(start)?;
     client.scope = Scope::project(&goal.project);
-    out.progress(&format!("Goal {} is led by {}. Its work lands on {}.", goal.id, goal.lead, goal.branch));
+    out.progress(&format!(
+        "Goal {} is led by {}. It builds on {}, and its work lands on {}.",
+        goal.id, goal.lead, goal.base, goal.branch
+    ));
     goal.notes.iter().for_each(|note| out.progress(note));
     let mut follower = Follower { client, out, goal, last, deadline, asked: None, input_ended: false };
     let end = follower.follow();

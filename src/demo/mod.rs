@@ -41,7 +41,7 @@ impl Demo {
         write(home.root(), ("config.toml", &config(pace)?))?;
         let tether = client::start_tethered(&home, &env)?;
 
-        let place = Place { cwd: repo.clone(), checkout: Some(repo), marker: None, env };
+        let place = Place { cwd: repo.clone(), checkout: Some(repo), env, ..Place::default() };
         let mut client = Client::open(&home, Scope { project: None, place: Some(place) })?;
         let settings = ProjectSettings { gate: Some(script::GATE.to_owned()), ..ProjectSettings::default() };
         let project = client.call(Command::Init { settings, why: None })?;

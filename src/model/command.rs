@@ -53,6 +53,9 @@ pub struct Place {
     pub marker: Option<String>,
     /// The allow-listed part of the caller's environment.
     pub env: Env,
+    /// The variables that lead to the caller's ssh or gpg agent. They are never stored or given to a seat.
+    #[serde(default)]
+    pub signer: Env,
 }
 
 /// `None` leaves a setting as it is; an empty command removes it.

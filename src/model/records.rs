@@ -24,7 +24,10 @@ pub struct Project {
     pub id: Name,
     pub client: Name,
     pub root: PathBuf,
+    /// The branch whose lane `branch` shows.
     pub base: String,
+    /// The base as `init` set it. Tickets and merge requests are for this one, whatever a goal builds on.
+    pub default_base: String,
     /// The person named `base`, so a goal does not follow the branch that is checked out.
     pub base_fixed: bool,
     /// Where cards land.
@@ -45,8 +48,6 @@ pub struct Project {
     pub paused: Option<String>,
     /// The gate fails on the tip, so cards run one at a time.
     pub red: bool,
-    /// A red merge of the base branch: work builds on it, but the landing branch never points at it.
-    pub foundation: Option<String>,
     pub archived: bool,
     pub created_at: Time,
 }
@@ -154,6 +155,7 @@ pub struct Turn {
 pub struct Goal {
     pub id: GoalId,
     pub project: Name,
+    pub base: String,
     pub state: GoalState,
     pub lead: SeatId,
     pub conversation: ConversationId,
@@ -271,6 +273,7 @@ pub struct CardMove {
 pub struct Landing {
     pub id: LandingId,
     pub project: Name,
+    pub base: String,
     pub kind: LandingKind,
     pub card: Option<CardId>,
     pub goal: Option<GoalId>,
@@ -280,6 +283,8 @@ pub struct Landing {
     pub candidate: Option<String>,
     /// The command that passed on `candidate`; `None` is ungated.
     pub gate: Option<String>,
+    /// What a rebuild of the lane does to the cards on it.
+    pub replay: Replay,
     pub created_at: Time,
 }
 

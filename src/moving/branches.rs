@@ -33,6 +33,10 @@ impl<'a> Branches<'a> {
         let options =
             ["fetch", "-q", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"];
         self.git(&[&options[..], &["--", url, &heads, foundations]].concat())?;
+        // The source's own refs win over its branches, which the person may have moved or deleted.
+        let own = format!("+refs/trantor/heads/*:{}*", self.fetched);
+        let lanes = format!("+refs/trantor/lanes/*:{}lanes/*", self.fetched);
+        self.git(&[&options[..], &["--", url, &own, &lanes]].concat())?;
         let tip =
             branch.strip_prefix("trantor/").and_then(|name| self.commit(&format!("{}{name}", self.fetched)));
         let tip =
@@ -70,6 +74,9 @@ impl<'a> Branches<'a> {
 
     pub fn name(&self, card_shift: i64) -> Result<()> {
         for (name, commit) in refs(self.checkout, &self.fetched)? {
+            if name.starts_with("lanes/") {
+                self.git(&["update-ref", &format!("refs/trantor/{name}"), &commit])?;
+            }
             if let Some(id) = name.strip_prefix("request/").and_then(|id| id.parse::<i64>().ok()) {
                 self.land_at(&format!("trantor/request/{}", id.saturating_add(card_shift)), &commit)?;
             }

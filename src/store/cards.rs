@@ -150,12 +150,13 @@ impl Store {
         self.list("WHERE state IN ('queued', 'gating', 'moving') ORDER BY +id", [])
     }
 
-    /// Held cards that the gate has turned away since the project last landed anything.
+    /// Held cards that the gate has turned away since the project last landed anything that was tested.
     pub fn held_since_last_landing(&self, project: &Name) -> Result<Vec<Card>> {
         self.list(
             "WHERE project = ?1 AND status = 'doing' AND held IS NOT NULL
              AND EXISTS (SELECT 1 FROM landings WHERE card = cards.id AND state = 'rejected' AND id > ifnull(
-                (SELECT id FROM landings WHERE project = ?1 AND state = 'landed' ORDER BY id DESC LIMIT 1), 0))",
+                (SELECT id FROM landings WHERE project = ?1 AND state = 'landed'
+                    AND (card IS NOT NULL OR gate IS NOT NULL) ORDER BY id DESC LIMIT 1), 0))",
             [project],
         )
     }

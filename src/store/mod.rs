@@ -15,6 +15,7 @@ mod effort;
 mod experience;
 mod forge;
 mod inspect;
+mod lanes;
 mod ledger;
 mod mail;
 mod migrate;

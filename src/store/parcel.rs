@@ -43,6 +43,7 @@ const TABLES: &[(&str, &str)] = &[
     ("objections", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("reviews", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("landings", OWN),
+    ("lane_cards", OWN),
     ("approvals", OWN),
     ("events", OWN),
     ("card_moves", OF_CARDS),

@@ -131,8 +131,8 @@ macro_rules! record {
 }
 
 record!(Client(Name) in "clients": archived stopped created_at);
-record!(Project(Name) in "projects": client base base_fixed branch gate gate_folder setup preview gate_seconds workers red
-    foundation archived created_at, encoded: root env grants; prose: paused);
+record!(Project(Name) in "projects": client base default_base base_fixed branch gate gate_folder setup preview gate_seconds workers red
+    archived created_at, encoded: root env grants; prose: paused);
 record!(Seat(SeatId) in "seats": address client project role profile driver model last_model billing presence
     failures retry_at reported session creator last_turn_at archived created_at; prose: trouble);
 record!(Conversation(ConversationId) in "conversations": client project seat card goal hops spent forgiven
@@ -143,7 +143,7 @@ record!(Turn(TurnId) in "turns": seat client project conversation card goal outc
     input_tokens output_tokens cache_read_tokens cache_write_tokens cost partial started_at booked_at
     ended_at; prose: model reason);
 record!(Deed(i64) in "deeds": turn kind subject; prose: summary);
-record!(Goal(GoalId) in "goals": project state lead conversation approved spent forgiven created_at;
+record!(Goal(GoalId) in "goals": project base state lead conversation approved spent forgiven created_at;
     prose: proposed_gate proposed_setup reason report text);
 record!(GoalAdvice(GoalId) in "goal_advice": question, encoded: available advice);
 record!(Delegation(TurnId) in "delegations": client project at cost frontier);
@@ -160,7 +160,8 @@ record!(CardMove(i64) in "card_moves": card event at status seat bounces; prose:
 record!(Guest(SeatId) in "guests": pid born host session transcript greeting warned follows_goals seen_at);
 record!(Mirror(CardId) in "mirrors": guest session kind closed_by cost; prose: key);
 record!(Handoff(i64) in "handoffs": author project guest authored state at; prose: text);
-record!(Landing(LandingId) in "landings": project kind card goal state previous candidate gate created_at);
+record!(Landing(LandingId) in "landings": project base kind card goal state previous candidate gate created_at,
+    encoded: replay);
 record!(Approval(ApprovalId) in "approvals": client project conversation proposer state created_at,
     encoded: action; prose: summary why result before after diff);
 record!(Event(EventId) in "events": at kind notable client project seat card conversation subject; prose: text);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::declaration::{Declaration, Mode};
-use super::names::{FOUNDATIONS, REQUESTS, Slot, card_branch, is_object_id};
+use super::names::{FOUNDATIONS, MOVED, REQUESTS, Slot, card_branch, is_object_id, lanes_of};
 use super::repo::Repo;
 use super::tree::Tree;
 use super::{Result, Workspace, files};
@@ -32,13 +32,17 @@ impl Workspace {
     /// `landed_cards` has each card with the commit that it handed in.
     pub async fn collect(&self, landed_cards: &[(i64, String)], down_seats: &[String]) -> Result<Collected> {
         let repo = self.repo().await?;
-        let landing = self.landing_commit(&repo).await?;
+        let landing = self.tip(&repo).await?;
         let mut collected = Collected::default();
         let mut landed: Vec<&str> = landed_cards.iter().map(|(_, c)| c.as_str()).collect();
         landed.push(&landing);
         // A seat's tree knows the request branches that it worked on, which the repository holds.
         let requests = repo.branches_under(REQUESTS).await?;
         landed.extend(requests.values().map(String::as_str));
+        // It also knows other lanes, and past tips. The repository holds what is left of those.
+        let mut tips = repo.refs_under(FOUNDATIONS).await?;
+        tips.extend(repo.refs_under(&lanes_of(&self.landing)).await?);
+        landed.extend(tips.values().map(String::as_str));
         landed.retain(|commit| is_object_id(commit));
         for seat in down_seats {
             let (slot, path) = (Slot::Seat(seat), self.seat_tree(seat));
@@ -63,8 +67,23 @@ impl Workspace {
                 collected.note(branch, outcome);
             }
         }
-        unpin_foundations(&repo, &landing).await?;
         Ok(collected)
+    }
+
+    /// Lets go of past tips, and with them of what the person removed from their history. The caller
+    /// knows that no card is being built. A branch with work may have been cut from one, so then all stay.
+    pub async fn free_foundations(&self) -> Result<()> {
+        let repo = self.repo().await?;
+        let rescued =
+            repo.branches_under("trantor/rescue").await?.into_keys().any(|name| !name.starts_with(MOVED));
+        if rescued
+            || !repo.card_branches().await?.is_empty()
+            || repo.checked_out_at(&self.landing).await?.is_some()
+        {
+            return Ok(());
+        }
+        let list = repo.git.call(&["for-each-ref", "--format=delete %(refname)", FOUNDATIONS]);
+        repo.git.call(&["update-ref", "--stdin"]).input(list.bytes().await?).run().await
     }
 
     async fn free_tree(&self, repo: &Repo, slot: Slot<'_>, landed: &[&str]) -> Result<Kept> {
@@ -123,12 +142,4 @@ async fn free_branch(repo: &Repo, branch: &str, commit: &str, handed_in: &str) -
     }
     let freed = commit == handed_in && repo.swap(branch, Some(commit), None).await?;
     Ok((!freed).then(|| "it has moved since the card landed".to_owned()))
-}
-
-/// The landing branch keeps these alive by itself.
-async fn unpin_foundations(repo: &Repo, landing: &str) -> Result<()> {
-    let list = repo.git.call(&["for-each-ref", "--format=delete %(refname)"]);
-    let deletions = list.args(["--merged", landing, FOUNDATIONS]).bytes().await?;
-    let update = repo.git.call(&["update-ref", "--stdin"]);
-    update.input(deletions).run().await
 }

@@ -47,8 +47,11 @@ pub enum Error {
          inside a submodule)"
     )]
     Submodule { path: PathBuf, commit: String },
-    #[error("nothing was merged: {} conflict with {base}; run `git merge {landing}` on {base} and resolve them", files.join(", "))]
-    MergeConflict { base: String, landing: String, files: Vec<String> },
+    #[error(
+        "you sign your commits and signing failed, so no commit was made; unlock the key in your ssh or gpg \
+         agent, check that `git commit` signs without a prompt, and try again: {0}"
+    )]
+    Unsigned(String),
     #[error("nothing was merged into {path}; clear what is in the way and merge again: {why}")]
     MergeBlocked { path: PathBuf, why: String },
     #[error("`git {command}` failed in {folder}; correct what it reports and try again: {why}")]

@@ -11,7 +11,7 @@ use base64::Engine;
 use super::git::{Git, Output};
 use super::names::{branch_ref, card_branch, is_object_id};
 use super::repo::{MergeResult, Repo};
-use super::{Error, Workspace, validate_branch};
+use super::{Error, Landed, Workspace, validate_branch};
 use crate::model::{Fault, FaultKind, text};
 
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
@@ -59,17 +59,10 @@ impl Workspace {
             repo.require(work).await?;
             repo.swap(&card_branch(card), None, Some(work)).await?;
         }
-        if let Some(path) = repo.checked_out_at(&self.landing).await? {
-            return Err(Fault::refused(format!(
-                "{} is checked out in {}; switch that checkout to another branch",
-                self.landing,
-                path.display()
-            )));
-        }
         let old = repo.branch(&self.landing).await?;
-        match repo.swap(&self.landing, old.as_deref(), Some(&start)).await? {
-            true => Ok(start),
-            false => Err(Fault::new(FaultKind::Outage, format!("{} moved just now", self.landing))),
+        match self.move_lane(&repo, old.as_deref(), &start).await? {
+            Landed::Moved => Ok(start),
+            Landed::Stale => Err(Fault::new(FaultKind::Outage, format!("{} moved just now", self.landing))),
         }
     }
 
@@ -86,20 +79,19 @@ impl Workspace {
                 let missing =
                     || Fault::refused(format!("there is no branch {branch}; `git branch` lists them"));
                 let commit = repo.branch(branch).await?.ok_or_else(missing)?;
-                (repo.merge_base(&commit, &self.tip(&repo).await?).await?, commit)
+                (repo.start_of(&commit, &self.tip(&repo).await?).await?, commit)
             }
         };
         let start = self.fetch_base(&Connection::open(&repo, upstream)?).await?;
         let files = repo.git.tree_of(&start).await?;
-        // As a child of `from`, the base's files merge with `to` as in a cherry-pick.
-        match repo.merge(&repo.scratch_commit(&files, &from).await?, &to).await? {
+        match repo.pick(&from, &to, &files).await? {
             MergeResult::Clean { tree } if tree == files => {
                 Err(Fault::refused(format!("it has no change that {} on the forge lacks", self.base)))
             }
             MergeResult::Clean { tree } => {
                 Ok(Picked { commit: repo.scratch_commit(&tree, &start).await?, tree })
             }
-            MergeResult::Conflict { files } => Err(Fault::refused(format!(
+            MergeResult::Conflict { files, .. } => Err(Fault::refused(format!(
                 "by itself it conflicts with {} on the forge, in {}; get the work that it builds on merged first",
                 self.base,
                 files.join(", ")

@@ -17,9 +17,10 @@ mod forge;
 mod gate;
 mod git;
 mod git_dir;
+mod history;
+mod lane;
 mod lock;
 mod loss;
-mod merged;
 mod names;
 mod parcel;
 mod ports;
@@ -29,16 +30,21 @@ mod propose;
 mod provision;
 mod python;
 mod queue;
+mod refs;
+mod replay;
 mod repo;
 mod review;
 mod save;
 mod seat;
 mod shell;
+mod signing;
 mod snapshot;
 mod submodules;
 mod supplies;
+mod taken;
 #[cfg(test)]
 mod tests;
+mod transplant;
 mod tree;
 mod unchanged;
 
@@ -53,13 +59,15 @@ pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
 pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};
-pub use names::validate_branch;
+pub use lane::{Branches, Landed};
+pub use names::{MOVED, validate_branch};
 pub use parcel::Parcel;
 pub use ports::{FIRST_PORT, LAST_PORT, port_env};
 pub use project::{inspect, refuse_old_git};
 pub use propose::propose_gate;
 pub use python::prefer_own_sources;
-pub use queue::{Candidate, Job, Landed};
+pub use queue::{Candidate, Job};
+pub use replay::Rebuilt;
 pub use review::{Merged, Unmerged};
 pub use seat::{Provisioned, Saved, Work};
 pub use supplies::Supplies;
@@ -86,8 +94,8 @@ pub struct Workspace {
     pub env: BTreeMap<String, String>,
     /// What every seat and gate gets; each one's own tree is added here.
     pub sandbox: Option<Sandbox>,
-    /// A descendant of the landing branch that stands in for its tip.
-    pub foundation: Option<String>,
+    /// The variables that lead to the person's ssh or gpg agent. Only the git that signs gets them.
+    pub signer: BTreeMap<String, String>,
 }
 
 /// Where a seat's worktree is, or will be.
@@ -138,33 +146,11 @@ impl Workspace {
         validate_branch(&self.base)?;
         validate_branch(&self.landing)?;
         let git = Git::new(&self.launcher, &self.root, &self.env)?;
-        Repo::open(git, self.lock_path("refs")).await
+        Ok(Repo { signer: self.signer.clone(), ..Repo::open(git, self.lock_path("refs")).await? })
     }
 
     async fn base_commit(&self, repo: &Repo) -> Result<String> {
         let commit = repo.branch(&self.base).await?;
         commit.ok_or_else(|| Error::NoBase(self.base.clone()))
-    }
-
-    async fn landing_commit(&self, repo: &Repo) -> Result<String> {
-        let commit = repo.branch(&self.landing).await?;
-        commit.ok_or_else(|| Error::NoLanding(self.landing.clone()))
-    }
-
-    /// What work is cut from and stacked on.
-    async fn tip(&self, repo: &Repo) -> Result<String> {
-        let landing = self.landing_commit(repo).await?;
-        self.tip_over(repo, landing).await
-    }
-
-    /// A foundation that the landing branch has left behind no longer counts.
-    async fn tip_over(&self, repo: &Repo, landing: String) -> Result<String> {
-        if let Some(foundation) = &self.foundation {
-            repo.require(foundation).await?;
-            if repo.contains(foundation, &landing).await? {
-                return Ok(foundation.clone());
-            }
-        }
-        Ok(landing)
     }
 }

@@ -4,7 +4,7 @@ use super::{Error, Result};
 
 /// Holds commits that no branch points at any more, out of reach of `git gc`.
 pub const KEPT: &str = "refs/trantor/kept";
-/// Holds candidates that are, or may become, a foundation.
+/// Holds the past tips of lanes, which tell a card's own work from what it was cut from.
 pub const FOUNDATIONS: &str = "refs/trantor/foundations";
 /// Holds the newest candidate while its gate runs.
 pub const CANDIDATE: &str = "refs/trantor/candidate";
@@ -12,6 +12,8 @@ pub const CANDIDATE: &str = "refs/trantor/candidate";
 pub const CARDS: &str = "trantor/card";
 /// Where cards land that go by a merge request.
 pub const REQUESTS: &str = "trantor/request";
+/// Where commits go that the person made on one of Trantor's branches.
+pub const MOVED: &str = "trantor/rescue/yours";
 
 const SEAT_PREFIX: &str = "seat-";
 const GATE_FOLDER: &str = "gate";
@@ -63,6 +65,17 @@ pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
+/// The ref that a branch of Trantor's only shows. A rescue branch has none: it is the person's to delete.
+pub fn own_ref(branch: &str) -> Option<String> {
+    let name = branch.strip_prefix("trantor/").filter(|name| !name.starts_with("rescue/"))?;
+    Some(format!("refs/trantor/heads/{name}"))
+}
+
+/// The folder of refs that has a landing branch's lanes.
+pub fn lanes_of(landing: &str) -> String {
+    format!("refs/trantor/lanes/{}", landing.trim_start_matches("trantor/"))
+}
+
 /// Whether `text` is a full SHA-1 or SHA-256 object name.
 pub fn is_object_id(text: &str) -> bool {
     matches!(text.len(), 40 | 64) && text.bytes().all(|b| b.is_ascii_hexdigit())
@@ -71,15 +84,15 @@ pub fn is_object_id(text: &str) -> bool {
 /// Accepts only what can be nothing but a branch name: not an option, a revision or shell text.
 pub fn validate_branch(name: &str) -> Result<()> {
     let bad_part = |part: &str| {
-        !part.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+        !part.starts_with(|c: char| c.is_alphanumeric() || "_#".contains(c))
             || part.ends_with('.')
             || part.ends_with(".lock")
     };
     let why = if name.is_empty() || name.len() > 200 {
         "use between 1 and 200 bytes"
-    } else if !name.chars().all(|c| c.is_alphanumeric() || "._-/+".contains(c)) {
-        "use only letters, digits, `.`, `_`, `-`, `+` and `/`"
-    } else if name.contains("..") || name.split('/').any(bad_part) {
+    } else if !name.chars().all(|c| c.is_alphanumeric() || "._-/+#@,=".contains(c)) {
+        "use only letters, digits and `._-+#@,=/`"
+    } else if name.contains("..") || name.starts_with('#') || name.split('/').any(bad_part) {
         "start each part with a letter or digit, and leave out `..` and a final `.` or `.lock`"
     } else if name == "HEAD" || name.ends_with("_HEAD") || name.starts_with("refs/") || is_object_id(name) {
         "git would read it as something else; give the branch's short name"

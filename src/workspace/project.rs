@@ -124,17 +124,15 @@ impl Workspace {
                 why: "it is Trantor's landing branch; check out your own, or pass --base",
             });
         }
-        let base = self.base_commit(&repo).await?;
+        self.base_commit(&repo).await?;
         if repo.branch("trantor").await?.is_some() {
             return Err(Error::Unsupported {
                 what: "has a branch named trantor, so git allows none under trantor/".into(),
                 fix: "rename it with `git branch -m trantor NEW-NAME`",
             });
         }
-        if repo.branch(&self.landing).await?.is_none() {
-            repo.swap(&self.landing, None, Some(&base)).await?;
-        }
         self.retire_earlier_cards(&repo).await?;
+        self.make_current().await?;
         exclude_identity(&repo.common.join("info"))?;
         let folder = self.root.join(".trantor");
         fs::create_dir_all(&folder).at(&folder)?;
@@ -151,6 +149,7 @@ impl Workspace {
     async fn retire_earlier_cards(&self, repo: &Repo) -> Result<()> {
         let marker = self.private_path("established");
         if !marker.exists() && !self.trees.exists() {
+            self.retire_earlier_lanes(repo).await?;
             for (branch, commit) in repo.card_branches().await? {
                 let id = branch.rsplit('/').next().unwrap_or_default();
                 let retired = rescue_branch(&format!("card-{id}-{commit:.10}"));

@@ -1,11 +1,9 @@
-//! The git side of the merge queue: builds a candidate without a checkout, and lands it.
-
-use std::path::PathBuf;
+//! The git side of the merge queue: builds a candidate without a checkout.
 
 use super::git::{fields, lossy};
-use super::names::{CANDIDATE, FOUNDATIONS};
+use super::names::CANDIDATE;
 use super::repo::{MergeResult, Repo};
-use super::{Error, Result, Workspace};
+use super::{Result, Workspace};
 
 const SUBJECT_LIMIT: usize = 200;
 
@@ -15,7 +13,7 @@ pub enum Job {
     Card { id: i64, commit: String, title: String, seat: String },
     /// Undoes a commit that has landed.
     Revert { commit: String, title: String },
-    /// Brings the base branch into the landing branch.
+    /// Adds nothing to the lane. `Workspace::rebuild` makes its commit.
     Sync,
 }
 
@@ -25,8 +23,6 @@ pub enum Candidate {
         commit: String,
         /// The tip that it was built on.
         onto: String,
-        /// Where the landing branch was.
-        from: String,
     },
     Conflict {
         files: Vec<String>,
@@ -37,27 +33,12 @@ pub enum Candidate {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Landed {
-    /// Also if the branch had the commit already.
-    Moved,
-    /// The branch is no longer where the candidate found it.
-    Stale,
-    CheckedOut {
-        path: PathBuf,
-    },
-}
-
 impl Workspace {
     pub async fn candidate(&self, job: Job) -> Result<Candidate> {
         let repo = self.repo().await?;
-        let from = self.landing_commit(&repo).await?;
-        let onto = match job {
-            Job::Sync => from.clone(),
-            _ => self.tip_over(&repo, from.clone()).await?,
-        };
+        let onto = self.tip(&repo).await?;
         let (merged, message) = match &job {
-            Job::Sync => return self.sync(&repo, from).await,
+            Job::Sync => return Ok(Candidate::Empty { tip: onto }),
             Job::Card { id, commit, title, seat } => {
                 let message = format!("{}\n\nCard {id}, by {}.\n", subject(title), subject(seat));
                 (self.merge_card(&repo, &onto, commit).await?, message)
@@ -69,75 +50,33 @@ impl Workspace {
             }
         };
         match merged {
-            MergeResult::Conflict { files } => Ok(Candidate::Conflict { files }),
+            MergeResult::Conflict { files, .. } => Ok(Candidate::Conflict { files }),
             MergeResult::Clean { tree } if tree == repo.git.tree_of(&onto).await? => {
                 Ok(Candidate::Empty { tip: onto })
             }
             MergeResult::Clean { tree } => {
                 let commit = repo.commit(&tree, &[&onto], &message).await?;
-                if onto == from {
-                    repo.pin(CANDIDATE, &commit).await?;
-                } else {
-                    pin_foundation(&repo, &commit).await?;
-                }
-                Ok(Candidate::Ready { commit, onto, from })
+                repo.pin(CANDIDATE, &commit).await?;
+                Ok(Candidate::Ready { commit, onto })
             }
         }
     }
 
-    /// Moves the landing branch from `from` to its descendant `commit`, durably.
-    pub async fn land(&self, from: &str, commit: &str) -> Result<Landed> {
-        let repo = self.repo().await?;
-        repo.require(commit).await?;
-        let current = self.landing_commit(&repo).await?;
-        if repo.contains(&current, commit).await? {
-            return Ok(Landed::Moved);
-        }
-        if current != from {
-            return Ok(Landed::Stale);
-        }
-        require_within(&repo, commit, from).await?;
-        if let Some(path) = repo.checked_out_at(&self.landing).await? {
-            return Ok(Landed::CheckedOut { path });
-        }
-        let moved = repo.swap(&self.landing, Some(from), Some(commit)).await?;
-        Ok(if moved { Landed::Moved } else { Landed::Stale })
-    }
-
-    async fn sync(&self, repo: &Repo, from: String) -> Result<Candidate> {
-        let base = self.base_commit(repo).await?;
-        if repo.contains(&from, &base).await? {
-            return Ok(Candidate::Empty { tip: from });
-        }
-        let commit = if repo.contains(&base, &from).await? {
-            base
-        } else {
-            let tree = match repo.merge(&from, &base).await? {
-                MergeResult::Clean { tree } => tree,
-                MergeResult::Conflict { files } => return Ok(Candidate::Conflict { files }),
-            };
-            let message = format!("Merge {} into {}\n", self.base, self.landing);
-            repo.commit(&tree, &[&from, &base], &message).await?
-        };
-        pin_foundation(repo, &commit).await?;
-        let onto = from.clone();
-        Ok(Candidate::Ready { commit, onto, from })
-    }
-
     async fn merge_card(&self, repo: &Repo, tip: &str, commit: &str) -> Result<MergeResult> {
         repo.require(commit).await?;
-        let start = repo.merge_base(commit, tip).await?;
+        let start = repo.start_of(commit, tip).await?;
         let mut marked = self.marked_files(repo, &start, commit).await?;
-        let merged = repo.merge(tip, commit).await?;
-        if marked.is_empty() {
-            return Ok(merged);
-        }
-        if let MergeResult::Conflict { files } = merged {
-            marked.extend(files);
-            marked.sort();
-            marked.dedup();
-        }
-        Ok(MergeResult::Conflict { files: marked })
+        let tree = match repo.merge_work(&start, commit, tip).await? {
+            clean @ MergeResult::Clean { .. } if marked.is_empty() => return Ok(clean),
+            MergeResult::Clean { tree } => tree,
+            MergeResult::Conflict { tree, files } => {
+                marked.extend(files);
+                marked.sort();
+                marked.dedup();
+                tree
+            }
+        };
+        Ok(MergeResult::Conflict { tree, files: marked })
     }
 
     /// The files in which work from `start` to `commit` left conflict markers.
@@ -183,25 +122,11 @@ fn marker_label(line: &str) -> Option<&str> {
     (made_of('<') || made_of('>')).then_some(label)
 }
 
-/// The engine may build on this commit for a long time with no branch pointing at it.
-async fn pin_foundation(repo: &Repo, commit: &str) -> Result<()> {
-    repo.pin(&format!("{FOUNDATIONS}/{commit}"), commit).await
-}
-
-pub(super) async fn require_within(repo: &Repo, history: &str, commit: &str) -> Result<()> {
-    repo.require(commit).await?;
-    if repo.contains(history, commit).await? {
-        return Ok(());
-    }
-    Err(Error::NotContained { commit: commit.to_owned(), of: history.to_owned() })
-}
-
-/// A revert is a merge of the tip with the commit's parent, whose base is the commit itself.
+/// The card may be on the lane, or the person may have taken it in any form.
 async fn undo(repo: &Repo, tip: &str, commit: &str) -> Result<MergeResult> {
-    require_within(repo, tip, commit).await?;
+    repo.require(commit).await?;
     let before = repo.git.tree_of(&format!("{commit}^")).await?;
-    let undone = repo.scratch_commit(&before, commit).await?;
-    repo.merge(tip, &undone).await
+    repo.merge_work(commit, &repo.scratch_commit(&before, commit).await?, tip).await
 }
 
 /// An agent's text as one printable line.

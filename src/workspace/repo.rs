@@ -1,18 +1,12 @@
-//! The person's repository: its objects and our refs in it. Nothing here touches their files.
+//! The person's repository and its objects. Nothing here touches their files.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use super::error::At;
-use super::git::{Git, fields, lossy, path_of};
-use super::lock::Lock;
-use super::names::{CARDS, branch_ref, is_object_id};
-use super::{Error, Result, files};
-
-/// A signer that takes longer is waiting for a passphrase or a touch.
-const SIGNING_PATIENCE: Duration = Duration::from_secs(10);
+use super::git::{Env, Git, fields, lossy, path_of};
+use super::names::{branch_ref, is_object_id};
+use super::{Error, Result};
 
 pub struct Repo {
     pub git: Git,
@@ -21,7 +15,9 @@ pub struct Repo {
     pub object_format: String,
     /// The effective configuration, by git's canonical key.
     pub config: BTreeMap<String, String>,
-    refs_lock: PathBuf,
+    /// The variables that lead to the person's ssh or gpg agent.
+    pub signer: Env,
+    pub(super) refs_lock: PathBuf,
 }
 
 /// A file as a commit has it.
@@ -32,8 +28,14 @@ pub struct Entry {
 }
 
 pub enum MergeResult {
-    Clean { tree: String },
-    Conflict { files: Vec<String> },
+    Clean {
+        tree: String,
+    },
+    /// `tree` has markers in those of `files` that are text on both sides.
+    Conflict {
+        tree: String,
+        files: Vec<String>,
+    },
 }
 
 impl Repo {
@@ -65,7 +67,7 @@ impl Repo {
                 git.env.insert(variable, value);
             }
         }
-        Ok(Self { git, common, object_format, config, refs_lock })
+        Ok(Self { git, common, object_format, config, signer: Env::new(), refs_lock })
     }
 
     pub async fn submodule(&self, checkout: &Path) -> Result<Self> {
@@ -75,22 +77,6 @@ impl Repo {
     pub fn is_enabled(&self, key: &str) -> bool {
         let value = self.config.get(key).map(|value| value.to_lowercase());
         matches!(value.as_deref(), Some("true" | "yes" | "on" | "1"))
-    }
-
-    pub async fn branch(&self, branch: &str) -> Result<Option<String>> {
-        self.git.resolve(&branch_ref(branch)).await
-    }
-
-    /// Each card's branch with its commit.
-    pub async fn card_branches(&self) -> Result<BTreeMap<String, String>> {
-        self.branches_under(CARDS).await
-    }
-
-    pub async fn branches_under(&self, folder: &str) -> Result<BTreeMap<String, String>> {
-        let format = "--format=%(refname:lstrip=2) %(objectname)";
-        let listed = self.git.call(&["for-each-ref", format, &branch_ref(folder)]).text().await?;
-        let pairs = listed.lines().filter_map(|line| line.split_once(' '));
-        Ok(pairs.map(|(branch, commit)| (branch.to_owned(), commit.to_owned())).collect())
     }
 
     pub async fn has(&self, commit: &str) -> Result<bool> {
@@ -109,10 +95,6 @@ impl Repo {
         Ok(history == commit || self.git.call(&ask).optional().await?.is_some())
     }
 
-    pub async fn merge_base(&self, one: &str, other: &str) -> Result<String> {
-        self.git.call(&["merge-base", one, other]).text().await
-    }
-
     pub async fn entry(&self, commit: &str, path: &str) -> Result<Option<Entry>> {
         let list = ["--literal-pathspecs", "ls-tree", "-z", commit, "--", path];
         let line = self.git.call(&list).text().await?;
@@ -129,14 +111,14 @@ impl Repo {
     }
 
     /// Merges two commits without a checkout.
-    pub async fn merge(&self, ours: &str, theirs: &str) -> Result<MergeResult> {
+    async fn merge(&self, ours: &str, theirs: &str) -> Result<MergeResult> {
         let call = self.git.call(&["merge-tree", "--write-tree", "-z"]);
         let call = call.args(["--name-only", "--no-messages", ours, theirs]);
         let output = call.accept(&[0, 1]).await?;
         let mut names = fields(&output.stdout).map(lossy);
         match names.next() {
             Some(tree) if output.succeeded() => Ok(MergeResult::Clean { tree }),
-            Some(_) => Ok(MergeResult::Conflict { files: names.collect() }),
+            Some(tree) => Ok(MergeResult::Conflict { tree, files: names.collect() }),
             None => Err(call.failure(output.stderr.clone())),
         }
     }
@@ -147,69 +129,9 @@ impl Repo {
         self.git.call(&args).text().await
     }
 
-    /// A commit for the person's history: signed if they sign and that needs no prompt.
-    pub async fn commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let call = || {
-            let parents = parents.iter().flat_map(|parent| ["-p", *parent]);
-            let call = self.git.call(&["commit-tree", tree]);
-            call.args(parents).input(message)
-        };
-        if self.is_enabled("commit.gpgsign") {
-            match call().args(["-S"]).patience(SIGNING_PATIENCE).text().await {
-                Ok(commit) => return Ok(commit),
-                Err(error) => tracing::warn!(%error, "committing without a signature"),
-            }
-        }
-        call().text().await
-    }
-
-    /// Points one of our refs at `commit`, whatever it was.
-    pub async fn pin(&self, name: &str, commit: &str) -> Result<()> {
-        let _only_writer = Lock::take(&self.refs_lock).await?;
-        self.update_own(name, &[name, commit]).await
-    }
-
-    /// Moves one of our branches, or deletes it, if it is still at `from`. False if it is not.
-    pub async fn swap(&self, branch: &str, from: Option<&str>, to: Option<&str>) -> Result<bool> {
-        let _only_writer = Lock::take(&self.refs_lock).await?;
-        let name = branch_ref(branch);
-        let old = from.unwrap_or_default();
-        let args = match to {
-            Some(to) => vec!["--create-reflog", "-m", "trantor", &name, to, old],
-            None => vec!["-d", &name, old],
-        };
-        match self.update_own(&name, &args).await {
-            Ok(()) => self.sync_ref(&name).map(|()| true),
-            Err(_) if self.branch(branch).await?.as_deref() != from => Ok(false),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// Git waits out any live holder of the ref's lock. One that stays was left by a killed git
-    /// of ours, because the caller is the only writer of this ref.
-    async fn update_own(&self, name: &str, args: &[&str]) -> Result<()> {
-        let wait = ["-c", "core.filesRefLockTimeout=2000"];
-        let call = self.git.call(&wait).args(["update-ref", "--no-deref"]);
-        let call = call.args(args);
-        let left_behind = self.common.join(format!("{name}.lock"));
-        match call.run().await {
-            Err(_) if files::exists(&left_behind) => {
-                files::remove(&left_behind)?;
-                call.run().await
-            }
-            done => done,
-        }
-    }
-
-    /// Git syncs a ref's content but not the rename that puts it in place.
-    fn sync_ref(&self, name: &str) -> Result<()> {
-        let (loose, table) = (self.common.join(name), self.common.join("reftable"));
-        for folder in loose.parent().into_iter().chain([table.as_path()]) {
-            if folder.is_dir() {
-                File::open(folder).and_then(|f| f.sync_all()).at(folder)?;
-            }
-        }
-        Ok(())
+    /// Makes the change from `from` to its descendant `to` in the tree `files`, as a cherry-pick does.
+    pub async fn pick(&self, from: &str, to: &str, files: &str) -> Result<MergeResult> {
+        self.merge(&self.scratch_commit(files, from).await?, to).await
     }
 
     /// The worktree of the person's that has `branch` checked out, or is rebasing it.

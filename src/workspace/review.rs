@@ -7,9 +7,10 @@ use std::path::Path;
 use super::error::At;
 use super::git::{Git, fields, lossy};
 use super::names::{branch_ref, card_branch};
-use super::queue::require_within;
-use super::repo::{MergeResult, Repo};
+use super::replay::{Use, replay};
+use super::repo::Repo;
 use super::{Error, Result, Workspace, files};
+use crate::model::{CardId, Fate, LandedCard, Replay};
 
 const DIFF_LIMIT: u64 = 512 * 1024;
 
@@ -19,56 +20,85 @@ pub struct Unmerged {
     pub into: String,
     /// Where the base branch is.
     pub onto: String,
-    /// Where the landing branch is.
+    /// The newest card that waits.
     pub commit: String,
-    /// The id and subject of each commit that is not a merge, oldest first.
+    /// The commit and the subject of each card that waits, oldest first.
     pub commits: Vec<(String, String)>,
+    /// Those that do not fit the base as it is now.
+    pub conflicting: Vec<CardId>,
     pub diff: String,
     pub truncated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Merged {
-    /// The base branch is now at `commit`.
-    Done { commit: String },
+    /// The base branch is now at `commit`. It gained `cards`, each given with its subject.
+    Done { commit: String, cards: Vec<(CardId, String)>, replay: Replay },
+    /// Nothing was merged.
+    Conflict { cards: Vec<CardId>, files: Vec<String> },
     /// The base branch has moved since the person looked.
     Stale,
 }
 
 impl Workspace {
-    pub async fn unmerged(&self) -> Result<Unmerged> {
+    /// What a merge would do to the base as it is now.
+    pub async fn unmerged(&self, cards: &[LandedCard]) -> Result<Unmerged> {
         let repo = self.repo().await?;
-        let onto = self.base_commit(&repo).await?;
-        let commit = self.landing_commit(&repo).await?;
-        let list = repo.git.call(&["rev-list", "--reverse", "--no-merges"]);
-        let list = list.args(["--no-commit-header", "--format=%H %s", &commit, "--not", &onto]);
-        let listed = list.text().await?;
-        let (diff, truncated) = match repo.merge(&onto, &commit).await? {
-            MergeResult::Clean { tree } => diff(&repo.git, &onto, &tree).await?,
-            MergeResult::Conflict { .. } => {
-                let start = repo.merge_base(&onto, &commit).await?;
-                diff(&repo.git, &start, &commit).await?
+        let survey = self.survey_in(&repo, cards).await?;
+        let mut waiting = survey.waiting.clone();
+        let lane = replay(&repo, survey, Use::Look).await?;
+        waiting.retain(|change| !lane.taken.contains(&change.card));
+        let (mut text, mut truncated) = diff(&repo.git, &lane.base, lane.tip()).await?;
+        for change in &lane.displaced {
+            truncated |= text.len() as u64 > DIFF_LIMIT;
+            if !truncated {
+                let (own, cut) = diff(&repo.git, change.commit.parent(), &change.commit.id).await?;
+                (text, truncated) = (text + &own, cut);
             }
-        };
-        let commits = listed.lines().map(|line| {
-            let (id, subject) = line.split_once(' ').unwrap_or((line, ""));
-            (id.to_owned(), subject.to_owned())
-        });
-        Ok(Unmerged { into: self.base.clone(), commits: commits.collect(), onto, commit, diff, truncated })
+        }
+        Ok(Unmerged {
+            into: self.base.clone(),
+            commit: waiting.last().map_or(&lane.from, |change| &change.card.commit).clone(),
+            commits: waiting
+                .iter()
+                .map(|one| (one.card.commit.clone(), one.commit.subject().to_owned()))
+                .collect(),
+            conflicting: lane.displaced_cards(),
+            onto: lane.base,
+            diff: text,
+            truncated,
+        })
     }
 
-    /// Merges exactly `commit` into the base branch, if that is still at `onto`.
-    pub async fn merge(&self, onto: &str, commit: &str) -> Result<Merged> {
+    /// Puts the waiting cards on top of the base branch, and nothing else. With `shown`, the base must
+    /// be at its first commit, and the cards after its second stay out.
+    ///
+    /// The commits are made away from the person's files, so a conflict never reaches them.
+    pub async fn merge(&self, cards: &[LandedCard], shown: Option<&(String, String)>) -> Result<Merged> {
         let repo = self.repo().await?;
-        require_within(&repo, &self.landing_commit(&repo).await?, commit).await?;
-        let base = self.base_commit(&repo).await?;
-        if repo.contains(&base, commit).await? {
-            return Ok(Merged::Done { commit: base });
+        let mut survey = self.survey_in(&repo, cards).await?;
+        if let Some((onto, last)) = shown {
+            match survey.waiting.iter().position(|change| change.card.commit == *last) {
+                Some(place) if survey.base == *onto => survey.waiting.truncate(place + 1),
+                None if repo.has(last).await? && repo.contains(&survey.base, last).await? => {
+                    survey.waiting.clear()
+                }
+                _ => return Ok(Merged::Stale),
+            }
         }
-        if base != onto {
-            return Ok(Merged::Stale);
+        let lane = replay(&repo, survey, Use::Keep).await?;
+        if !lane.displaced.is_empty() {
+            return Ok(Merged::Conflict { cards: lane.displaced_cards(), files: lane.conflicts });
         }
-        let result = self.merge_commit(&repo, onto, commit).await?;
+        let (onto, result, mut replay) = (&*lane.base, lane.tip().to_owned(), lane.fates());
+        let mut cards = Vec::new();
+        for (change, _) in &lane.placed {
+            replay.entry(change.card.commit.clone()).or_insert(Fate::Taken);
+            cards.push((change.card.id, change.commit.subject().to_owned()));
+        }
+        if cards.is_empty() {
+            return Ok(Merged::Done { commit: result, cards, replay });
+        }
         let moved = match repo.checked_out_at(&self.base).await? {
             Some(checkout) => self.fast_forward(&repo, &checkout, &result).await,
             None => {
@@ -77,7 +107,7 @@ impl Workspace {
             }
         };
         match moved {
-            Ok(()) => Ok(Merged::Done { commit: result }),
+            Ok(()) => Ok(Merged::Done { commit: result, cards, replay }),
             Err(_) if self.base_commit(&repo).await? != onto => Ok(Merged::Stale),
             Err(error) => Err(error),
         }
@@ -91,7 +121,7 @@ impl Workspace {
             (format!("{commit}^"), commit.to_owned())
         } else if let Some(commit) = repo.branch(&card_branch(id)).await? {
             let tip = self.tip(&repo).await?;
-            (repo.merge_base(&commit, &tip).await?, commit)
+            (repo.start_of(&commit, &tip).await?, commit)
         } else {
             return Ok(String::new());
         };
@@ -101,22 +131,6 @@ impl Workspace {
             text += &format!("[cut at {size} KB; see `git diff {start} {end}` for the rest]\n");
         }
         Ok(text)
-    }
-
-    /// The whole merge is made away from the person's files, so a conflict never reaches them.
-    async fn merge_commit(&self, repo: &Repo, onto: &str, commit: &str) -> Result<String> {
-        if repo.contains(commit, onto).await? {
-            return Ok(commit.to_owned());
-        }
-        match repo.merge(onto, commit).await? {
-            MergeResult::Clean { tree } => {
-                let message = format!("Merge {} into {}\n", self.landing, self.base);
-                repo.commit(&tree, &[onto, commit], &message).await
-            }
-            MergeResult::Conflict { files } => {
-                Err(Error::MergeConflict { base: self.base.clone(), landing: self.landing.clone(), files })
-            }
-        }
     }
 
     /// Git checks every file before it writes one, so a refusal changes nothing.

@@ -90,8 +90,12 @@ impl Tree<'_> {
     async fn head(&self, tip: &str) -> Result<String> {
         for start in ["HEAD", self.record.commit.as_str()] {
             if let Some(commit) = self.git.resolve(&format!("{start}^{{commit}}")).await? {
-                let related = self.git.call(&["merge-base", &commit, tip]).output().await?;
-                if related.succeeded() {
+                // The base may have a new root by now, which the commit that we left shares nothing with.
+                let known = [tip, &self.record.commit].into_iter().filter(|id| is_object_id(id));
+                let related = self.git.call(&["merge-base", &commit]).args(known).output().await?;
+                if related.succeeded()
+                    || self.git.call(&["merge-base", &commit, tip]).output().await?.succeeded()
+                {
                     return Ok(commit);
                 }
             }
@@ -141,15 +145,12 @@ impl Tree<'_> {
         Ok(Holds::Rescue(name))
     }
 
-    /// False if another seat has taken the branch further, or the person has it checked out.
+    /// False if another seat has taken the branch further.
     async fn advance(&self, branch: &str, commit: &str) -> Result<bool> {
         let current = self.repo.branch(branch).await?;
         if let Some(current) = &current {
             if current == commit {
                 return Ok(true);
-            }
-            if self.repo.checked_out_at(branch).await?.is_some() {
-                return Ok(false);
             }
             if !self.repo.contains(commit, current).await? {
                 if *current != self.record.commit {

@@ -117,6 +117,9 @@ impl Workspace {
             (Work::Free, rescued @ Holds::Rescue(_)) => (rescued.clone(), false),
             _ => (Holds::Tip, false),
         };
+        if let Holds::Card(id) = holds {
+            self.refresh_card_branch(&repo, id, &tip).await?;
+        }
         let (holds, commit) = tree.locate(holds, &tip).await?;
         // The same card again keeps a merge that was begun for it.
         let stays = tree.is_settled()
@@ -157,7 +160,7 @@ impl Workspace {
             Work::Free | Work::Tip => held,
         };
         let commit = commit.unwrap_or_else(|| tip.clone());
-        let start = repo.merge_base(&commit, &tip).await?;
+        let start = repo.start_of(&commit, &tip).await?;
         let files = repo.git.tree_of(&commit).await?;
         let saved =
             Saved { changed: files != repo.git.tree_of(&start).await?, tree: files, commit, rescue: None };
@@ -207,7 +210,7 @@ impl Tree<'_> {
         if !matches!(self.record.holds, Holds::Card(_)) || commit == tip {
             return Ok(Vec::new());
         }
-        let start = self.repo.merge_base(commit, tip).await?;
+        let start = self.repo.start_of(commit, tip).await?;
         let marked = self.workspace.marked_files(self.repo, &start, commit).await?;
         let mut conflicts = std::collections::BTreeSet::from_iter(marked);
         if files::exists(&self.path.join(".git/MERGE_HEAD")) {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::git::{fields, path_of};
 use super::lock::Lock;
-use super::names::{Slot, branch_ref, card_branch};
+use super::names::{Slot, branch_ref, card_branch, own_ref};
 use super::tree::Tree;
 use super::{Saved, Work, Workspace, files};
 
@@ -56,7 +56,7 @@ impl Workspace {
 
     fn surroundings(&self, watched: &[PathBuf], work: Work) -> u64 {
         let mut digest = DefaultHasher::new();
-        (work, &self.root, &self.landing, &self.foundation, &self.env).hash(&mut digest);
+        (work, &self.root, &self.landing, &self.base, &self.env).hash(&mut digest);
         watched.iter().for_each(|path| note_content(path, path.metadata().ok(), &mut digest));
         digest.finish()
     }
@@ -82,7 +82,9 @@ impl Tree<'_> {
         let home = workspace.env.get("HOME").map(Path::new);
         let mut watched =
             vec![workspace.record_path(self.slot), workspace.root.join(".trantor/worktree.json")];
-        watched.extend(branches.into_iter().flatten().map(|branch| common.join(branch_ref(&branch))));
+        let refs =
+            branches.into_iter().flatten().flat_map(|branch| [Some(branch_ref(&branch)), own_ref(&branch)]);
+        watched.extend(refs.flatten().chain([workspace.lane_ref()]).map(|name| common.join(name)));
         watched.extend(OF_THE_PROJECT.map(|name| common.join(name)));
         watched.extend(home.into_iter().flat_map(|home| OF_THE_PERSON.map(|name| home.join(name))));
         Before { digest: workspace.surroundings(&watched, work), watched }

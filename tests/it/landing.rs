@@ -248,11 +248,9 @@ fn the_landing_branch_never_moves_under_someone_who_has_it_checked_out() {
     go.send("");
     world.settle();
     assert_eq!(landed(&world), "");
-    assert!(world.ok(&["why", "1"]).contains("checked out"));
-    world.git(&["switch", "-q", "main"]);
-    world.ok(&["resume"]);
-    world.settle();
     assert_eq!(standing(&world, "1"), "done 0");
+    world.git(&["switch", "-q", "main"]);
+    world.until("the branch catches up", || (landed(&world) == "A").then_some(()));
 }
 
 #[test]

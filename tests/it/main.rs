@@ -13,6 +13,7 @@ mod full_windows;
 mod goals;
 mod guards;
 mod guests;
+mod history;
 mod import;
 mod isolation;
 mod landing;

@@ -13,7 +13,18 @@ pub fn project(project: &view::Project) -> String {
         ),
         ("client", some(&project.client)),
         ("checkout", some(project.root.display())),
-        ("base", some(&project.base)),
+        (
+            "base",
+            some(format!(
+                "{}{}",
+                project.base,
+                if project.base_fixed {
+                    ""
+                } else {
+                    ", or the branch that is checked out when you give a goal"
+                }
+            )),
+        ),
         ("lands on", some(&project.branch)),
         ("gate", gate.or(some("none, so cards land untested; set one with `trantor init --gate CMD`"))),
         ("set-up", project.setup.clone()),
@@ -232,17 +243,25 @@ pub fn card(card: &view::Card) -> String {
 }
 
 pub fn diff(diff: &view::Diff) -> String {
-    let view::Diff { branch, into, commits, .. } = diff;
-    if commits.is_empty() && diff.diff.is_empty() {
-        return format!("Nothing on {branch} is missing from {into}.");
+    let view::Diff { branch, into, commits, conflicting, landing_again, .. } = diff;
+    let mut lines = vec![format!("Nothing on {branch} is missing from {into}.")];
+    if !commits.is_empty() {
+        lines[0] = format!("On {branch} and not yet in {into}; `trantor merge` brings it in:");
+        lines.push(aligned(
+            commits.iter().map(|one| row![format!("  {:.10}", one.id), one.name(), one.subject]),
+        ));
     }
-    let list = aligned(commits.iter().map(|commit| row![format!("  {:.10}", commit.id), commit.subject]));
-    let cut = if diff.truncated {
-        format!("\nCut short; `git diff {into}...{branch}` shows all.")
-    } else {
-        String::new()
-    };
-    format!("On {branch} and not yet in {into}; `trantor merge` brings it in:\n{list}\n{}{cut}", diff.diff)
+    if !conflicting.is_empty() {
+        let cards = crate::model::text::numbers(conflicting);
+        lines.push(format!(
+            "In conflict with {into}: {cards}. `trantor merge` or the next goal has a seat resolve that."
+        ));
+    }
+    lines.extend((!landing_again.is_empty()).then(|| view::landing_again(into, landing_again)));
+    lines.extend(diff.elsewhere.iter().map(view::Lane::to_string));
+    lines.extend((!diff.diff.is_empty()).then(|| diff.diff.clone()));
+    lines.extend(diff.truncated.then(|| format!("Cut short; `git diff {into}...{branch}` shows all.")));
+    lines.join("\n")
 }
 
 pub fn collected(collected: &view::Collected) -> String {

@@ -47,7 +47,7 @@ impl Core {
         proposer: Proposer,
         unmerged: Unmerged,
     ) -> Result<Step> {
-        let Unmerged { into, onto, commit, commits, diff, truncated } = unmerged;
+        let Unmerged { into, onto, commit, commits, diff, truncated, .. } = unmerged;
         let branch = self.store.get::<Project>(&project)?.branch;
         if commits.is_empty() {
             return done(format!("{into} already has all of {branch}; there is nothing to merge."));

@@ -42,6 +42,9 @@ impl Core {
     pub(super) fn why_not_started(&self, card: &Card) -> Result<Option<String>> {
         let project = self.store.get::<Project>(&card.project)?;
         let goal = card.goal.map(|id| self.store.get::<Goal>(&id)).transpose()?;
+        // It was built under its goal's yes, and that goal may be over.
+        let is_displaced = self.lane_state(card.id)? == Some(LaneState::Displaced);
+        let goal = goal.filter(|_| !is_displaced);
         let blockers = self.store.unlanded_blockers(card.id)?;
         let syncing = |landing: &Landing| landing.project == project.id && landing.kind == LandingKind::Sync;
         Ok(Some(if self.killed {
@@ -64,6 +67,8 @@ impl Core {
                 text::numbers(&blockers),
                 blockers[0]
             )
+        } else if is_displaced && card.bounced_tree.is_none() {
+            "it goes to the gate again after the cards that landed before it".to_owned()
         } else if let Some(paused) = &project.paused {
             why::paused(paused)
         } else if self.store.open_landings()?.iter().any(syncing) {
@@ -149,6 +154,7 @@ impl Core {
         }
         (card.status, card.finished, card.seat) = (CardStatus::Doing, false, Some(seat.clone()));
         card.merge_tip = card.work.is_some();
+        self.join_lane(&card, None)?;
         self.card_changed(&mut card, EventKind::CardMoved, &format!("given to {seat}"))?;
         let text = prompt::contract(&card)
             + &self.feedback_for(card.id)?
@@ -244,7 +250,7 @@ impl Core {
             objections.comments.clear();
         })?;
         let kind = if card.work.is_some() { LandingKind::Card } else { LandingKind::Revert };
-        self.enqueue(&card.project, kind, Some(card.id), None)
+        self.enqueue(&card, kind)
     }
 
     /// `summary` is one line for the board; `details` is what the seat needs to mend it.

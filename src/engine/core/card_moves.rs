@@ -277,6 +277,7 @@ impl Core {
             card.id
         );
         revert.reverts = Some(commit);
+        self.join_lane_of(&revert, card.id)?;
         self.card_changed(&mut revert, EventKind::CardAdded, "added")?;
         self.log_card(&card, Address::Engine, LogKind::Status, &format!("card #{} reverts it", revert.id))?;
         self.hand_in(revert.clone())?;

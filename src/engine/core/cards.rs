@@ -31,7 +31,7 @@ impl Core {
             format!("added card #{}: {}", card.id, card.title),
         )?;
         if actor.is_person() && card.seat.is_some() {
-            self.catch_up_with_base(&project)?;
+            self.catch_up_with_base(&card)?;
         }
         self.take_up_goal(&card)?;
         let id = card.id;

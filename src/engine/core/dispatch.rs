@@ -244,7 +244,8 @@ impl Core {
             R::Vacated { seat, work, saved, session } => self.vacated(seat, work, saved, session)?,
             R::Gated { landing, gated } => self.gated(landing, gated)?,
             R::Landed { landing, landed } => self.landed(landing, landed)?,
-            R::Merged { project, commit } => self.merged(&project, &commit)?,
+            R::Lane(report) => return self.lane_report(report),
+            R::Merged { project, base, commit } => self.merged(&project, &base, &commit)?,
             R::Executed { approval, result } => self.executed(self.store.get(&approval)?, result)?,
             R::MergeOutdated { approval, unmerged } => self.merge_outdated(approval, unmerged)?,
         }

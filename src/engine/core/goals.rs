@@ -58,6 +58,7 @@ impl Core {
         let mut goal = self.store.insert(Goal {
             id: GoalId::default(),
             project: project.id.clone(),
+            base: project.base.clone(),
             state: GoalState::Syncing,
             lead: lead.id,
             conversation: talk.id,
@@ -86,7 +87,7 @@ impl Core {
                 self.store.save(&seat)?;
             }
         }
-        self.enqueue(&project.id, LandingKind::Sync, None, Some(goal.id))?;
+        self.queue_landing(&project.id, project.base.clone(), LandingKind::Sync, None, Some(goal.id))?;
         if !available.is_empty() && self.crew_of(&project.id)?.is_empty() {
             let names: Vec<_> = available
                 .iter()
@@ -122,15 +123,11 @@ impl Core {
         Ok(seats)
     }
 
-    pub(super) fn begin_planning(&mut self, id: GoalId) -> Result<()> {
-        let mut goal = self.store.get::<Goal>(&id)?;
-        if goal.state != GoalState::Syncing {
-            return Ok(());
-        }
+    pub(super) fn begin_planning(&mut self, mut goal: Goal) -> Result<()> {
         self.move_goal(&mut goal, GoalState::Planning)?;
         self.post(Post::new(
             goal.conversation,
-            self.author_of_goal(id)?,
+            self.author_of_goal(goal.id)?,
             self.lead_of(&goal)?.address,
             MessageKind::Goal,
             goal.text,
@@ -147,8 +144,14 @@ impl Core {
     }
 
     pub(super) fn advance_goals(&mut self) -> Result<()> {
-        for mut goal in self.store.open_goals()?.into_iter().filter(|goal| goal.state != GoalState::Syncing) {
+        for mut goal in self.store.open_goals()? {
             if self.away(&goal.project)?.is_some() {
+                continue;
+            }
+            if goal.state == GoalState::Syncing {
+                if !self.awaits_lane(&goal)? {
+                    self.begin_planning(goal)?;
+                }
                 continue;
             }
             let (lead, cards) = (self.lead_of(&goal)?, self.store.cards_of_goal(goal.id)?);
@@ -315,6 +318,7 @@ impl Core {
         let approval = self.plan_approval(&goal)?.map(|approval| approval.id);
         let moving = goal.state == GoalState::Syncing
             && !self.killed
+            && self.store.open_landings()?.iter().any(|landing| landing.goal == Some(goal.id))
             && self.store.get::<Project>(&goal.project)?.paused.is_none()
             || goal.state.is_open() && (in_persons_hands || self.is_busy(&within)?);
         Ok(view::Goal {
@@ -325,6 +329,7 @@ impl Core {
             actual: self.store.ledger(Turns::OfCardsOf(goal.id))?,
             branch: self.store.get::<Project>(&goal.project)?.branch,
             id: goal.id,
+            base: goal.base,
             project: goal.project,
             text: goal.text,
             state: goal.state,

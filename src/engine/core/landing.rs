@@ -9,19 +9,27 @@ const FULL_DISKS_TO_HOLD: usize = 3;
 const FULL_DISKS: &str = "gates_on_a_full_disk";
 
 impl Core {
-    pub(super) fn enqueue(
+    pub(super) fn enqueue(&self, card: &Card, kind: LandingKind) -> Result<()> {
+        self.join_lane(card, None)?;
+        self.queue_landing(&card.project, self.base_of(card)?, kind, Some(card.id), None)
+    }
+
+    pub(super) fn queue_landing(
         &self,
         project: &Name,
+        base: String,
         kind: LandingKind,
         card: Option<CardId>,
         goal: Option<GoalId>,
     ) -> Result<()> {
         let (id, project, state) = (LandingId::default(), project.clone(), LandingState::Queued);
-        let (previous, candidate, gate) = (None, None, None);
+        let (previous, candidate, gate, replay) = (None, None, None, Replay::new());
+        let created_at = self.now;
         self.store
             .insert(Landing {
                 id,
                 project,
+                base,
                 kind,
                 card,
                 goal,
@@ -29,26 +37,28 @@ impl Core {
                 previous,
                 candidate,
                 gate,
-                created_at: self.now,
+                replay,
+                created_at,
             })
             .map(drop)
     }
 
-    /// A card outside any goal should start from the person's latest commits too.
-    pub(super) fn catch_up_with_base(&self, project: &Project) -> Result<()> {
-        let queued = self.store.open_landings()?.iter().any(|landing| landing.project == project.id);
-        if queued || self.store.cards_in_hand(&project.id)? > 0 {
-            return Ok(());
+    fn project_of(&self, landing: &Landing) -> Result<Project> {
+        match landing.card {
+            Some(_) => self.project_for(&landing.project, landing.card),
+            None => Ok(self.store.get::<Project>(&landing.project)?.on(&landing.base)),
         }
-        self.enqueue(&project.id, LandingKind::Sync, None, None)
     }
 
     pub(super) fn start_gates(&mut self) -> Result<()> {
-        for mut landing in self.store.open_landings()? {
+        let mut open = self.store.open_landings()?;
+        // A lane is rebuilt before any card is tested on it.
+        open.sort_by_key(|landing| landing.kind != LandingKind::Sync);
+        for mut landing in open {
             if self.memory.gating.contains_key(&landing.project) {
                 continue;
             }
-            let project = self.project_for(&landing.project, landing.card)?;
+            let project = self.project_of(&landing)?;
             if project.paused.is_some() || self.away(&project.id)?.is_some() {
                 continue;
             }
@@ -73,7 +83,14 @@ impl Core {
                 card.is_none_or(|card| card.may_change_gate || landing.kind == LandingKind::Revert);
             let known_green = self.memory.green.get(&project.id).cloned();
             let checks = self.checks_for(&landing)?;
+            // A card waits for one rebuild only, so that a person who commits often cannot starve it.
+            let by_request = landing.card.map(|card| self.goes_by_request(card)).transpose()? == Some(true);
+            let lane = match by_request || self.memory.deferred.contains(&landing.id) {
+                true => None,
+                false => Some(self.waiting_in(&project.id, &project.base)?),
+            };
             let order = GateOrder {
+                lane,
                 landing: landing.id,
                 project,
                 job,
@@ -115,10 +132,17 @@ impl Core {
         let landing = self.store.get::<Landing>(&id)?;
         let project = self.store.get::<Project>(&landing.project)?;
         self.memory().gating.remove(&project.id);
+        self.memory().deferred.remove(&id);
         if landing.state != LandingState::Gating {
             return Ok(());
         }
         match gated {
+            Gated::BaseMoved => {
+                self.memory().deferred.insert(id);
+                self.sync_soon(&landing.project, &landing.base)?;
+                self.settle(landing, LandingState::Queued)
+            }
+            Gated::Rebuilt(rebuilt) if !self.killed => self.lane_rebuilt(landing, project, rebuilt),
             Gated::Objection(objection) => {
                 self.settle(landing.clone(), objection.landing_state())?;
                 landing.card.map_or(Ok(()), |card| self.objected(card, objection))
@@ -137,8 +161,10 @@ impl Core {
                 self.store.save(&landing)?;
                 self.move_branch(landing)
             }
-            Gated::Passed(_) | Gated::Interrupted => self.settle(landing, LandingState::Queued),
-            Gated::DiskFull => self.met_full_disk(landing, project),
+            Gated::Passed(_) | Gated::Rebuilt(_) | Gated::Interrupted => {
+                self.settle(landing, LandingState::Queued)
+            }
+            Gated::DiskFull => self.met_full_disk(landing),
             Gated::Broken(cause) if landing.card.is_some() => self.pause(landing, project, &cause),
             Gated::CannotStart { output } => {
                 let goal = landing.goal.filter(|_| landing.card.is_none());
@@ -152,21 +178,25 @@ impl Core {
                 self.settle(landing.clone(), LandingState::Rejected)?;
                 match landing.card {
                     Some(card) => self.card_rejected(self.store.get(&card)?, project, gated),
-                    None => self.sync_stayed(&landing, project, gated),
+                    None => match gated {
+                        Gated::Broken(cause) => self.sync_failed(&landing, cause),
+                        _ => Ok(()),
+                    },
                 }
             }
         }
     }
 
-    fn card_rejected(&mut self, card: Card, project: Project, gated: Gated) -> Result<()> {
+    fn card_rejected(&mut self, mut card: Card, project: Project, gated: Gated) -> Result<()> {
+        let brief = self.brief_displaced(&mut card)?;
         let gate = project.gate.clone().unwrap_or_default();
         match gated {
             Gated::Red { output, tip_red, .. } => {
                 let already = if tip_red { " It fails without your change too; make it pass." } else { "" };
                 let details = format!(
-                    "The gate `{gate}` failed on your work, on top of what has landed.{already} Its last lines:\n{output}"
+                    "{brief}The gate `{gate}` failed on your work, on top of what has landed.{already} Its last lines:\n{output}"
                 );
-                if tip_red && !self.goes_by_request(card.id)? {
+                if tip_red && !self.goes_by_request(card.id)? && self.base_of(&card)? == project.base {
                     self.tip_is_red(project, &output)?;
                 }
                 let mut last: Vec<_> =
@@ -188,7 +218,7 @@ impl Core {
             Gated::Conflict { files } => {
                 let files = files.join(", ");
                 let details = format!(
-                    "Your work conflicts with what has landed, in: {files}\nThe merge is begun in your worktree. Resolve every conflict marker, keeping both sides' intent."
+                    "{brief}Your work conflicts with what has landed, in: {files}\nThe merge is begun in your worktree. Resolve every conflict marker, keeping both sides' intent."
                 );
                 self.bounce(card, &format!("conflict in {files}"), &details)
             }
@@ -202,7 +232,7 @@ impl Core {
     }
 
     /// It costs no bounce, and is tried again once there is room. The count outlasts a restart.
-    fn met_full_disk(&mut self, landing: Landing, project: Project) -> Result<()> {
+    fn met_full_disk(&mut self, landing: Landing) -> Result<()> {
         let (open, mut tries) =
             (self.store.open_landings()?, self.store.setting::<Vec<LandingId>>(FULL_DISKS)?);
         tries.retain(|id| open.iter().any(|other| other.id == *id));
@@ -217,53 +247,33 @@ impl Core {
         );
         match landing.card {
             Some(card) => self.hold_unlanded(self.store.get(&card)?, &cause),
-            None => {
-                let cause = format!("{} was not brought in: {cause}", project.base);
-                self.sync_stayed(&landing, project, Gated::Broken(cause))
-            }
+            None => self.sync_failed(&landing, format!("{} was not brought in: {cause}", landing.base)),
         }
     }
 
-    /// The base branch did not land. Unless it conflicts, work goes on from it all the same.
-    fn sync_stayed(&mut self, landing: &Landing, mut project: Project, gated: Gated) -> Result<()> {
-        let (mut red, mut failure) = (None, None);
-        match gated {
-            Gated::Unchecked { commit } => project.foundation = Some(commit),
-            Gated::Red { commit, output, .. } => (project.foundation, red) = (Some(commit), Some(output)),
-            Gated::Empty { tip, red: output } => {
-                (project.foundation, red) = (None, output);
-                if landing.goal.is_some() && red.is_none() {
-                    project.red = false;
-                    self.memory().green.insert(project.id.clone(), tip);
-                }
+    /// The lane follows its base even if that is red, since those commits are the person's own.
+    fn lane_rebuilt(&mut self, landing: Landing, project: Project, rebuilt: RebuiltLane) -> Result<()> {
+        let RebuiltLane { from, commit, replay, tested } = rebuilt;
+        let gate = match tested {
+            Tested::Green { gate } => Some(gate),
+            Tested::Red { output } if landing.base == project.base => {
+                self.tip_is_red(project, &output)?;
+                None
             }
-            Gated::Conflict { files } => {
-                let Project { base, branch, .. } = &project;
-                failure = Some(format!(
-                    "{base} conflicts with {branch} in {}; run `git merge {branch}` on {base} and resolve it",
-                    files.join(", ")
-                ));
-            }
-            Gated::Broken(cause) => failure = Some(cause),
-            _ => {}
+            Tested::Red { .. } | Tested::No => None,
+        };
+        let (previous, candidate) = (Some(from), Some(commit));
+        let landing = Landing { state: LandingState::Moving, previous, candidate, gate, replay, ..landing };
+        self.store.save(&landing)?;
+        self.move_branch(landing)
+    }
+
+    fn sync_failed(&mut self, landing: &Landing, cause: String) -> Result<()> {
+        if let Some(goal) = landing.goal {
+            return self.finish_goal(self.store.get(&goal)?, Some(cause));
         }
-        self.store.save(&project)?;
-        if let Some(output) = red {
-            self.tip_is_red(project.clone(), &output)?;
-        }
-        match (landing.goal, failure) {
-            (Some(goal), None) => self.begin_planning(goal),
-            (Some(goal), failure) => self.finish_goal(self.store.get(&goal)?, failure),
-            (None, Some(cause)) => {
-                let talk = self.notices_of(&project.id)?;
-                self.alert(
-                    talk,
-                    MessageKind::Warning,
-                    format!("New cards start without your latest commits: {cause}"),
-                )
-            }
-            (None, None) => Ok(()),
-        }
+        let text = format!("New cards start without your latest commits: {cause}");
+        self.alert(self.notices_of(&landing.project)?, MessageKind::Warning, text)
     }
 
     fn tip_is_red(&mut self, project: Project, output: &str) -> Result<()> {
@@ -288,7 +298,7 @@ impl Core {
     }
 
     fn move_branch(&mut self, landing: Landing) -> Result<()> {
-        let project = Box::new(self.project_for(&landing.project, landing.card)?);
+        let project = Box::new(self.project_of(&landing)?);
         self.memory().gating.insert(landing.project, landing.id);
         let (from, commit) = (landing.previous.unwrap_or_default(), landing.candidate.unwrap_or_default());
         self.effects.push(Effect::Land { landing: landing.id, project, from, commit });
@@ -302,14 +312,6 @@ impl Core {
         match landed {
             Ok(Landed::Moved) => {}
             Ok(Landed::Stale) => return self.settle(landing, LandingState::Queued),
-            Ok(Landed::CheckedOut { path }) => {
-                let cause = format!(
-                    "{} is checked out in {}; switch that checkout to another branch",
-                    self.project_for(&project.id, landing.card)?.branch,
-                    path.display()
-                );
-                return self.pause(landing, project, &cause);
-            }
             Err(error) => return self.pause(landing, project, &error.message),
         }
         let commit = landing.candidate.clone().unwrap_or_default();
@@ -319,22 +321,24 @@ impl Core {
             self.settle(landing.clone(), LandingState::Landed)?;
             return self.request_built(card, commit, landing.gate.is_some());
         }
-        if project.red {
+        // A rebuild that was not tested says nothing about the tip.
+        let is_green = landing.card.is_some() || landing.gate.is_some();
+        if project.red && is_green && landing.base == project.base {
             self.forgive_red_tip(&project)?;
+            self.store.save(&Project { red: false, ..project.clone() })?;
         }
         self.settle(landing.clone(), LandingState::Landed)?;
         if landing.gate.is_some() {
             self.memory().green.insert(project.id.clone(), commit.clone());
         }
-        self.store.save(&Project { red: false, foundation: None, ..project })?;
-        if let Some(card) = landing.card {
-            let what =
-                format!("landed as {commit:.10}{}", if landing.gate.is_some() { "" } else { ", ungated" });
-            let mut card =
-                Card { status: CardStatus::Done, held: None, landed: Some(commit), ..self.store.get(&card)? };
-            self.card_changed(&mut card, EventKind::CardLanded, &what)?;
-        }
-        landing.goal.map_or(Ok(()), |goal| self.begin_planning(goal))
+        let Some(card) = landing.card else {
+            return self.apply_replay(&project.id, &landing.base, landing.replay, false);
+        };
+        let what = format!("landed as {commit:.10}{}", if landing.gate.is_some() { "" } else { ", ungated" });
+        let mut card =
+            Card { status: CardStatus::Done, held: None, landed: Some(commit), ..self.store.get(&card)? };
+        self.set_lane_state(&card, LaneState::Waiting)?;
+        self.card_changed(&mut card, EventKind::CardLanded, &what)
     }
 
     /// No card could pass while the tip was red, so those that were held for it get a fair try.

@@ -25,6 +25,7 @@ mod guards;
 mod history;
 mod import;
 mod landing;
+mod lanes;
 mod ledger;
 mod lessons;
 mod mail;
@@ -61,6 +62,7 @@ use std::sync::Arc;
 
 pub use approvals::changed_meanwhile;
 use crew::address_in;
+pub use lanes::{LaneReport, Lanes};
 pub use moving::{Haul, Hauled};
 pub use protocol::*;
 
@@ -93,6 +95,8 @@ struct Memory {
     occupied: BTreeMap<SeatId, Occupation>,
     /// The landing that each project's gate worktree is busy with.
     gating: BTreeMap<Name, LandingId>,
+    /// The landings that have just waited for their lane to be rebuilt.
+    deferred: std::collections::BTreeSet<LandingId>,
     /// The latest commit of each project that passed its gate.
     green: BTreeMap<Name, String>,
     /// Since when each seat with mail has been unable to read it.

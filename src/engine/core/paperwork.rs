@@ -168,6 +168,7 @@ impl Core {
         Ok(view::Project {
             brief: self.brief_of(&project.id, None)?.filter(|_| actor.has(Right::Read)),
             unverified: self.store.open_verifications(&project.id)?.len(),
+            unmerged: self.store.count_waiting(&project.id, &project.base)?,
             ..projects::view_for(actor, project)
         })
     }

@@ -12,6 +12,7 @@ pub(super) fn view(project: &Project) -> view::Project {
         client,
         root,
         base,
+        base_fixed,
         branch,
         gate,
         setup,
@@ -28,6 +29,8 @@ pub(super) fn view(project: &Project) -> view::Project {
         client,
         branch,
         base,
+        base_fixed,
+        unmerged: 0,
         root,
         gate,
         setup,
@@ -64,7 +67,11 @@ impl Project {
         self.gate = gate.as_ref().map_or(self.gate.take(), command);
         self.setup = setup.as_ref().map_or(self.setup.take(), command);
         self.preview = preview.as_ref().map_or(self.preview.take(), command);
-        self.base = base.as_ref().unwrap_or(&self.base).clone();
+        self.base_fixed = base.as_ref().map_or(self.base_fixed, |base| base != FOLLOW_CHECKOUT);
+        if let Some(base) = base.as_ref().filter(|_| self.base_fixed) {
+            self.red &= self.base == *base;
+            (self.base, self.default_base) = (base.clone(), base.clone());
+        }
         self.gate_seconds = gate_seconds.map_or(self.gate_seconds, i64::from);
         self.workers = workers.unwrap_or(self.workers);
     }
@@ -78,7 +85,7 @@ impl Project {
             shown(&self.setup),
             shown(&self.preview),
             self.gate_seconds,
-            self.base,
+            if self.base_fixed { &self.base } else { "the branch that is checked out" },
             if self.workers { "on" } else { "off" }
         )
     }
@@ -195,6 +202,7 @@ impl Core {
             client: Name::slug("", "default"),
             root,
             base: String::new(),
+            default_base: String::new(),
             base_fixed: false,
             branch,
             gate: None,
@@ -207,7 +215,6 @@ impl Core {
             grants: Arc::default(),
             paused: None,
             red: false,
-            foundation: None,
             archived: false,
             created_at: self.now,
         }
@@ -366,10 +373,9 @@ impl Core {
         }
     }
 
-    pub(super) fn merged(&mut self, project: &Name, commit: &str) -> Result<()> {
-        self.scan_soon(project);
+    pub(super) fn merged(&mut self, project: &Name, base: &str, commit: &str) -> Result<()> {
         let project = self.store.get::<Project>(project)?;
-        let text = format!("{} merged into {} at {commit:.10}", project.branch, project.base);
+        let text = format!("{} merged into {base} at {commit:.10}", project.branch);
         self.log(self.event(EventKind::Merged, text).in_project(&project))
     }
 
@@ -377,6 +383,13 @@ impl Core {
         let mut seats = self.store.seats(&Within::Project(project.id.clone()))?;
         seats.retain(|seat| seat.presence == Presence::Down && self.is_free(seat));
         let down = seats.iter().map(|seat| seat.address.name().to_owned()).collect();
-        errand(Errand::Gc { project: project.clone(), landed: self.store.landed_work(&project.id)?, down })
+        let is_idle = !self.is_busy(&Within::Project(project.id.clone()))?
+            && self.store.cards_in_hand(&project.id)? == 0;
+        errand(Errand::Gc {
+            project: project.clone(),
+            landed: self.store.landed_work(&project.id)?,
+            down,
+            is_idle,
+        })
     }
 }

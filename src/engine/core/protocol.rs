@@ -23,6 +23,7 @@ pub enum Step {
         cursor: EventId,
         more: bool,
     },
+    Lanes(Vec<super::Lanes>),
     TakeOver(Box<Order>),
     Preview(Box<(Project, Card)>),
 }
@@ -83,6 +84,8 @@ pub enum Errand {
         project: Project,
         landed: Vec<(i64, String)>,
         down: Vec<String>,
+        /// No turn runs and no card is in hand.
+        is_idle: bool,
     },
     CardDiff {
         project: Project,
@@ -226,7 +229,9 @@ pub struct GateOrder {
     pub landing: LandingId,
     pub project: Project,
     pub job: Job,
-    /// Only build the commit; the next card's gate will cover it.
+    /// The cards that wait in the lane. `None` where the lane is to be taken as it stands.
+    pub lane: Option<Vec<LandedCard>>,
+    /// A rebuild for no goal. It is tested only if it copies cards; the next card's gate covers the rest.
     pub unchecked: bool,
     pub may_change_gate: bool,
     pub known_green: Option<String>,
@@ -242,14 +247,32 @@ pub struct Passed {
     pub gate: Option<String>,
 }
 
+/// A lane on its base as that is now, ready to replace the one at `from`.
+#[derive(Clone)]
+pub struct RebuiltLane {
+    pub from: String,
+    pub commit: String,
+    pub replay: Replay,
+    pub tested: Tested,
+}
+
+#[derive(Clone)]
+pub enum Tested {
+    No,
+    Green { gate: String },
+    Red { output: String },
+}
+
 #[derive(Clone)]
 pub enum Gated {
+    /// Nothing was tested, since the lane must be rebuilt first.
+    BaseMoved,
+    Rebuilt(RebuiltLane),
     Passed(Passed),
     /// Green, and kept from landing all the same.
     Objection(super::review::Objection),
     /// `tip_red` says that the gate fails without this change too.
     Red {
-        commit: String,
         output: String,
         tip_red: bool,
     },
@@ -261,14 +284,8 @@ pub enum Gated {
     Conflict {
         files: Vec<String>,
     },
-    /// Nothing to change; `red` is the gate's output if it was run on the tip and failed.
-    Empty {
-        tip: String,
-        red: Option<String>,
-    },
-    Unchecked {
-        commit: String,
-    },
+    /// There is nothing to change.
+    Empty,
     CannotStart {
         output: String,
     },
@@ -401,8 +418,10 @@ pub enum Report {
         landing: LandingId,
         landed: Result<Landed>,
     },
+    Lane(super::LaneReport),
     Merged {
         project: Name,
+        base: String,
         commit: String,
     },
     ProposeMerge {
@@ -440,6 +459,7 @@ impl Report {
     pub fn is_query(&self) -> bool {
         match self {
             Self::Staff(report) => report.is_query(),
+            Self::Lane(report) => matches!(report, super::LaneReport::Which(_)),
             Self::Tickets(report) => !matches!(**report, super::tickets::TicketReport::Scanned { .. }),
             Self::Forge(report) => matches!(**report, super::forge::ForgeReport::Outcome(_)),
             Self::Consulted { .. }

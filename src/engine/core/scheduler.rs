@@ -30,6 +30,7 @@ impl Core {
         self.reopen_clients()?;
         self.age_cards()?;
         self.hand_in_finished_cards()?;
+        self.hand_in_displaced_cards()?;
         self.advance_goals()?;
         self.tell_managers()?;
         self.carry_worktrees()?;
@@ -109,6 +110,13 @@ impl Core {
             }
             Err(error) => return Err(error),
         };
+        // A lead reads the lane of the goal that it speaks about.
+        if let Some(goal) =
+            talk.goal.filter(|_| card.is_none()).map(|id| self.store.get::<Goal>(&id)).transpose()?
+        {
+            order.project =
+                order.project.map(|one| if one.id == goal.project { one.on(&goal.base) } else { one });
+        }
         for id in self.batch(&seat, talk.id)? {
             self.store.deliver(turn.id, id)?;
         }

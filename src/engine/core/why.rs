@@ -261,7 +261,11 @@ impl Core {
                 "its plan waits for a yes; `trantor approve {id}` or `trantor deny {id}`"
             )]);
         }
-        if goal.state == GoalState::Syncing {
+        let displaced = self.next_displaced()?.remove(&(goal.project.clone(), goal.base.clone()));
+        if let Some(card) = displaced.filter(|_| goal.state == GoalState::Syncing) {
+            let why = self.why_card(&card)?;
+            reasons.push(format!("card #{} must first fit {} again: {why}", card.id, goal.base));
+        } else if goal.state == GoalState::Syncing {
             reasons.push(
                 self.store
                     .get::<Project>(&goal.project)?

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Runtime, blocking, lock};
 use crate::engine::core::{Errand, Report};
 use crate::model::*;
-use crate::workspace::{self, Merged, Unmerged};
+use crate::workspace;
 
 pub fn json(view: impl Serialize) -> Result<Value> {
     serde_json::to_value(view).map_err(Error::failed)
@@ -27,7 +27,10 @@ impl Runtime {
                 done("Stopping.")
             }
             Errand::Health(known) => json(self.health(*known).await?),
-            Errand::Resume => self.resume().await,
+            Errand::Resume => {
+                self.look_at_all().await?;
+                self.resume().await
+            }
             Errand::Init { draft, is_new, settings } => self.init(draft, is_new, settings).await,
             Errand::Run { project, text, lead, yes, crew } => {
                 json(self.run(project, text, lead, yes, crew).await?)
@@ -35,36 +38,18 @@ impl Runtime {
             Errand::Up { project, recruits, replacing } => {
                 json(self.up(&project, recruits, replacing).await?)
             }
-            Errand::Diff { project } => {
-                let Unmerged { into, commits, diff, truncated, .. } =
-                    self.workspace(&project).unmerged().await?;
-                let commits = commits.into_iter().map(|(id, subject)| view::Commit { id, subject }).collect();
-                json(view::Diff {
-                    branch: project.branch,
-                    into,
-                    commits,
-                    diff: self.redact(&diff),
-                    truncated,
-                })
+            Errand::Diff { project } => json(self.diff(&project.id).await?),
+            Errand::Merge { project, pinned } => {
+                json(self.merge(&project.id, pinned).await?.ok_or_else(|| {
+                    Error::refused("your branch moved just now, so nothing was merged; try again")
+                })?)
             }
-            Errand::Merge { project, pinned } => match self.merge(&project, pinned).await? {
-                Some(message) => done(message),
-                None => Err(Error::refused(format!(
-                    "{} moved just now, so nothing was merged; try again",
-                    project.base
-                ))),
-            },
             Errand::ProposeMerge { project, proposer } => {
-                let unmerged = self.workspace(&project).unmerged().await?;
+                let unmerged = self.unmerged(&project.id).await?;
                 self.answer_to(Report::ProposeMerge { project: project.id, proposer, unmerged }).await
             }
-            Errand::Gc { project, landed, down } => {
-                let workspace::Collected { freed, kept } =
-                    self.workspace(&project).collect(&landed, &down).await?;
-                json(view::Collected {
-                    freed,
-                    kept: kept.into_iter().map(|(what, why)| format!("{what}: {why}")).collect(),
-                })
+            Errand::Gc { project, landed, down, is_idle } => {
+                json(self.gc(&project, landed, &down, is_idle).await?)
             }
             Errand::CardDiff { project, card } => {
                 let diff = self.workspace(&project).card_diff(card.id.0, card.landed.as_deref()).await?;
@@ -117,7 +102,8 @@ impl Runtime {
     ) -> Result<Value> {
         let checkout = workspace::inspect(&self.launcher, &draft.root, &draft.env).await?;
         if is_new {
-            draft.base = settings.base.clone().or(checkout.branch).ok_or_else(|| {
+            let named = settings.base.clone().filter(|base| base != FOLLOW_CHECKOUT);
+            draft.base = named.or(checkout.branch).ok_or_else(|| {
                 Error::refused("HEAD is detached, so there is no branch to build on; switch to one, or run `trantor init --base BRANCH`")
             })?;
             if let Some((gate, setup)) =
@@ -125,7 +111,10 @@ impl Runtime {
             {
                 (draft.gate, draft.setup) = (Some(gate), setup);
             }
-            draft.root = checkout.root;
+            (draft.root, draft.default_base) = (checkout.root, draft.base.clone());
+        } else {
+            // The lane that is current gets its own ref before another can take its place.
+            let _ = self.look(&draft.id).await;
         }
         draft.apply(&settings);
         if draft.base.starts_with("trantor/") {
@@ -135,35 +124,20 @@ impl Runtime {
             )));
         }
         self.workspace(&draft).establish(&draft.id).await?;
-        self.answer_to(Report::ProjectReady { draft, settings }).await
-    }
-
-    /// `None` if the person's branch is no longer where it was shown.
-    async fn merge(&self, project: &Project, pinned: Option<(String, String)>) -> Result<Option<String>> {
-        let (workspace, Project { base, branch, .. }) = (self.workspace(project), project);
-        let (onto, commit) = match pinned {
-            Some(pinned) => pinned,
-            None => match workspace.unmerged().await? {
-                unmerged if unmerged.commits.is_empty() => {
-                    return Ok(Some(format!("{base} already has all of {branch}.")));
-                }
-                unmerged => (unmerged.onto, unmerged.commit),
-            },
-        };
-        let Merged::Done { commit } = workspace.merge(&onto, &commit).await? else { return Ok(None) };
-        let message = format!("Merged {branch} into {base}, now at {commit:.10}.");
-        self.insist(Report::Merged { project: project.id.clone(), commit }).await;
-        Ok(Some(message))
+        let id = draft.id.clone();
+        let project = self.answer_to(Report::ProjectReady { draft, settings }).await?;
+        self.look(&id).await?;
+        Ok(project)
     }
 
     /// Carries out what the person approved.
     pub(super) async fn execute(self: &Arc<Self>, approval: ApprovalId, errand: Errand) {
         let result = match errand {
-            Errand::Merge { project, pinned } => match self.merge(&project, pinned).await.transpose() {
-                Some(result) => result,
-                None => match self.workspace(&project).unmerged().await {
+            Errand::Merge { project, pinned } => match self.merge(&project.id, pinned).await.transpose() {
+                Some(result) => result.map(|merged| merged.message),
+                None => match self.unmerged(&project.id).await {
                     Ok(unmerged) => return self.insist(Report::MergeOutdated { approval, unmerged }).await,
-                    Err(error) => Err(error.into()),
+                    Err(error) => Err(error),
                 },
             },
             Errand::Up { project, recruits, replacing } => {

@@ -7,11 +7,11 @@ use tokio::sync::oneshot;
 use super::{Runtime, lock};
 use crate::engine::core::{GateOrder, Gated, Passed, Report};
 use crate::term::{Pane, Tone};
-use crate::workspace::{Candidate, GateSpec, Job, Result, Verdict, Workspace};
+use crate::workspace::{Candidate, Error, GateSpec, Job, Result, Verdict, Workspace};
 
-struct Gate {
+pub(super) struct Gate {
     workspace: Workspace,
-    spec: GateSpec,
+    pub spec: GateSpec,
     pane: Pane,
 }
 
@@ -32,40 +32,30 @@ impl Runtime {
     async fn judge(&self, order: &GateOrder) -> Result<Gated> {
         let project = &order.project;
         let workspace = self.test_workspace(project);
-        let candidate = workspace.candidate(order.job.clone()).await?;
-        let onto = match &candidate {
-            Candidate::Ready { onto, .. } => onto.clone(),
-            _ => String::new(),
-        };
-        let gate = project.gate.clone().filter(|_| !order.unchecked).map(|command| {
+        let gate = project.gate.clone().map(|command| {
             let timeout = Duration::from_secs(project.gate_seconds.unsigned_abs());
             let spec = GateSpec { command, setup: project.setup.clone(), timeout };
-            Gate { workspace, spec, pane: self.panes.of_gate(&project.id) }
+            Gate { workspace: workspace.clone(), spec, pane: self.panes.of_gate(&project.id) }
         });
-        let gated = match (candidate, gate) {
-            (Candidate::Conflict { files }, _) => Gated::Conflict { files },
-            (Candidate::Empty { tip }, Some(gate))
-                if order.job == Job::Sync && order.known_green.as_ref() != Some(&tip) =>
-            {
-                match gate.run(&tip).await? {
-                    Verdict::Green => Gated::Empty { tip, red: None },
-                    Verdict::CannotStart { output } if gate.lacks_program(&output) => {
-                        Gated::CannotStart { output }
-                    }
-                    Verdict::Red { output } | Verdict::CannotStart { output } => {
-                        Gated::Empty { tip, red: Some(output) }
-                    }
-                    Verdict::Interrupted => Gated::Interrupted,
-                }
+        if order.job == Job::Sync {
+            return super::sync::sync(order, &workspace, gate.as_ref()).await;
+        }
+        if let Some(cards) = &order.lane {
+            match workspace.survey(cards).await {
+                Ok(survey) if !survey.is_current() => return Ok(Gated::BaseMoved),
+                // The lane of a branch that is gone stays as it is.
+                Ok(_) | Err(Error::NoBase(_)) => {}
+                Err(error) => return Err(error),
             }
-            (Candidate::Empty { tip }, _) => Gated::Empty { tip, red: None },
-            (Candidate::Ready { commit, .. }, None) if order.unchecked => Gated::Unchecked { commit },
-            (Candidate::Ready { commit, from, .. }, None) => {
-                Gated::Passed(Passed { from, commit, gate: None })
-            }
-            (Candidate::Ready { commit, onto, from }, Some(gate)) => {
-                gate.test(order, commit, &onto, from).await?
-            }
+        }
+        let (commit, onto) = match workspace.candidate(order.job.clone()).await? {
+            Candidate::Ready { commit, onto } => (commit, onto),
+            Candidate::Conflict { files } => return Ok(Gated::Conflict { files }),
+            Candidate::Empty { .. } => return Ok(Gated::Empty),
+        };
+        let gated = match gate {
+            None => Gated::Passed(Passed { from: onto.clone(), commit, gate: None }),
+            Some(gate) => gate.test(order, commit, &onto).await?,
         };
         let (Gated::Passed(Passed { commit, .. }), Some(settings)) = (&gated, &order.checks) else {
             return Ok(gated);
@@ -76,14 +66,14 @@ impl Runtime {
 }
 
 impl Gate {
-    async fn run(&self, commit: &str) -> Result<Verdict> {
+    pub async fn run(&self, commit: &str) -> Result<Verdict> {
         self.pane.say(Tone::Accent, &format!("── {} at {commit:.10} ──\n", self.spec.command));
         self.workspace.gate(commit, &self.spec, self.pane.clone()).await
     }
 
     /// Whether the shell found no program by the gate's first word, which no card can mend. A card
     /// can write a script that is named by its path, or have set-up install the program.
-    fn lacks_program(&self, output: &str) -> bool {
+    pub fn lacks_program(&self, output: &str) -> bool {
         let GateSpec { command, setup, .. } = &self.spec;
         let program = command.split_whitespace().next().unwrap_or_default();
         let has_other_way = command.trim().replace("&&", "").contains(['|', ';', '&', '\n']);
@@ -94,17 +84,14 @@ impl Gate {
             && (says("not found") || says("command not found"))
     }
 
-    async fn test(&self, order: &GateOrder, commit: String, onto: &str, from: String) -> Result<Gated> {
+    async fn test(&self, order: &GateOrder, commit: String, onto: &str) -> Result<Gated> {
         let (output, started) = match self.run(&commit).await? {
-            Verdict::Green => return self.pass(order, commit, onto, from).await,
+            Verdict::Green => return self.pass(order, commit, onto).await,
             Verdict::Interrupted => return Ok(Gated::Interrupted),
             Verdict::Red { output } => (output, true),
-            Verdict::CannotStart { output } if order.job == Job::Sync && self.lacks_program(&output) => {
-                return Ok(Gated::CannotStart { output });
-            }
             Verdict::CannotStart { output } => (output, false),
         };
-        let tip_red = if order.job == Job::Sync || (started && order.project.red) {
+        let tip_red = if started && order.project.red {
             true
         } else if started && order.known_green.as_deref() == Some(onto) {
             false
@@ -116,11 +103,11 @@ impl Gate {
                 verdict => verdict != Verdict::Green,
             }
         };
-        Ok(Gated::Red { commit, output, tip_red })
+        Ok(Gated::Red { output, tip_red })
     }
 
     /// Work that rewrote the gate's own script must pass the project's version of it as well.
-    async fn pass(&self, order: &GateOrder, commit: String, onto: &str, from: String) -> Result<Gated> {
+    async fn pass(&self, order: &GateOrder, commit: String, onto: &str) -> Result<Gated> {
         let second = match order.may_change_gate {
             true => None,
             false => {
@@ -129,7 +116,7 @@ impl Gate {
         };
         Ok(match second {
             None | Some((_, Verdict::Green)) => {
-                Gated::Passed(Passed { from, commit, gate: Some(self.spec.command.clone()) })
+                Gated::Passed(Passed { from: onto.to_owned(), commit, gate: Some(self.spec.command.clone()) })
             }
             Some((_, Verdict::Interrupted)) => Gated::Interrupted,
             Some((files, Verdict::Red { output } | Verdict::CannotStart { output })) => {

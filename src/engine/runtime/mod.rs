@@ -14,6 +14,8 @@ mod hauling;
 mod health;
 mod home_setup;
 mod indexer;
+mod lanes;
+mod merging;
 mod panes;
 mod policy;
 mod preview;
@@ -26,6 +28,7 @@ mod sessions;
 mod settings;
 mod staff;
 mod succession;
+mod sync;
 mod tickets;
 mod turn;
 mod turn_spec;
@@ -66,6 +69,9 @@ pub struct Runtime {
     pub panes: panes::Panes,
     pub quit: Notify,
     started: std::time::Instant,
+    branches: lanes::BranchWatch,
+    /// Leads to the person's ssh or gpg agent, as of their last command that could need it.
+    signer: Mutex<Env>,
     core: std::sync::mpsc::Sender<Envelope>,
     secrets: Secrets,
     forge_answers: Mutex<HashMap<Name, crate::trackers::Cache>>,
@@ -144,6 +150,8 @@ impl Runtime {
             panes: Default::default(),
             quit: Notify::new(),
             started: std::time::Instant::now(),
+            branches: Default::default(),
+            signer: crate::home::signer_env().into(),
             core: sender,
             secrets,
             forge_answers: Default::default(),
@@ -163,6 +171,7 @@ impl Runtime {
         });
         guests.into_iter().for_each(|process| runtime.watch_guest(process));
         tokio::spawn(runtime.clone().follow_events());
+        tokio::spawn(runtime.clone().follow_branches());
         let starter = runtime.clone();
         tokio::spawn(async move {
             while let Some(effect) = asked.recv().await {
@@ -272,6 +281,12 @@ impl Runtime {
             return Box::pin(self.kill()).await;
         }
         let decides = matches!(request.command, Command::Decide { .. });
+        let may_sign = decides
+            || request.command.may_make_project()
+            || matches!(request.command, Command::Merge { .. } | Command::Resume);
+        if let (Caller::Person, Some(place), true) = (caller, &request.scope.place, may_sign) {
+            lock(&self.signer).extend(place.signer.clone());
+        }
         // Only a request that may make a project is ever sent twice.
         let again = request.command.may_make_project().then(|| request.clone());
         let mut step = self.submit(Input::Command(caller, Box::new(request))).await?;
@@ -309,7 +324,7 @@ impl Runtime {
                 let runtime = self.clone();
                 tokio::spawn(async move { runtime.run_errand(*errand).await }).await.map_err(Error::failed)?
             }
-            Step::Documents { .. } | Step::TakeOver(_) | Step::Preview(_) => {
+            Step::Documents { .. } | Step::Lanes(_) | Step::TakeOver(_) | Step::Preview(_) => {
                 Err(Error::failed("the engine gave no answer"))
             }
         }

@@ -127,6 +127,7 @@ impl Runtime {
         crew: Vec<Name>,
     ) -> Result<view::Goal> {
         let checkout = workspace::inspect(&self.launcher, &project.root, &project.env).await?;
+        let project = self.follow_checkout(&project.id).await?;
         self.read_settings_again().await?;
         let mut available = Vec::new();
         let mut missing = Vec::new();
@@ -164,13 +165,10 @@ impl Runtime {
             notes
                 .push("Your uncommitted changes are not part of this goal, and stay as they are.".to_owned());
         }
-        if checkout.branch.as_ref() == Some(&project.branch) {
-            let Project { branch, base, .. } = &project;
-            notes.push(format!(
-                "No card can land while you have {branch} checked out; run `git switch {base}`."
-            ));
-        } else if checkout.branch.as_ref() != Some(&project.base) {
-            notes.push(format!("The goal builds on {}, not on what you have checked out; `trantor init --base` changes that.", project.base));
+        if checkout.branch.as_ref() != Some(&project.base) {
+            let fix = if project.base_fixed { "; `trantor init --base HEAD` changes that" } else { "" };
+            notes
+                .push(format!("The goal builds on {}, not on what you have checked out{fix}.", project.base));
         }
         notes.push(match &project.gate {
             Some(gate) => format!("Each card must pass: {gate}"),

@@ -50,10 +50,13 @@ impl Runtime {
         let TicketEffect::Scan { tracker: Tracker { id, link, .. }, project, landed } = effect;
         let scan = self.ask_tracker(project.id.clone(), link.clone(), |tracker| tracker.scan()).await;
         let mut merged = Vec::new();
-        for (ticket, commit) in landed {
-            // A checkout that is gone has merged nothing.
-            merged
-                .extend(self.workspace(&project).is_merged(&commit).await.unwrap_or(false).then_some(ticket));
+        // A checkout that is gone has merged nothing.
+        if !landed.is_empty()
+            && let Ok(look) = self.look(&project.id).await
+        {
+            merged.extend(
+                landed.iter().filter(|(_, card)| !look.lanes.holds(card.id)).map(|(ticket, _)| *ticket),
+            );
         }
         self.insist(report(TicketReport::Scanned { tracker: id, link: Box::new(link), scan, merged })).await;
     }

@@ -18,7 +18,7 @@ impl Runtime {
             locks: self.home.locks(),
             env,
             sandbox: Some(sandbox),
-            foundation: project.foundation.clone(),
+            signer: super::lock(&self.signer).clone(),
         }
     }
 

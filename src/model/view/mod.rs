@@ -15,6 +15,7 @@ macro_rules! views {
 mod access;
 mod brain;
 pub mod forge;
+mod lanes;
 mod moving;
 mod paperwork;
 mod providers;
@@ -25,6 +26,7 @@ mod upkeep;
 
 pub use access::*;
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
+pub use lanes::*;
 pub use moving::Imported;
 pub use paperwork::{Contract, Contracts, Disposition, Outline, Phase, Verification};
 pub use providers::{Model, Models, Provider};
@@ -116,6 +118,12 @@ views! {
         /// Where cards land.
         pub branch: String,
         pub base: String,
+        /// Goals build on `base` whatever is checked out.
+        #[serde(default)]
+        pub base_fixed: bool,
+        /// How many landed cards `base` lacks.
+        #[serde(default)]
+        pub unmerged: i64,
         pub root: PathBuf,
         pub gate: Option<String>,
         pub setup: Option<String>,
@@ -133,19 +141,6 @@ views! {
         pub archived: bool,
     }
 
-    pub struct Diff {
-        pub branch: String,
-        pub into: String,
-        pub commits: Vec<Commit>,
-        pub diff: String,
-        pub truncated: bool,
-    }
-
-    pub struct Commit {
-        pub id: String,
-        pub subject: String,
-    }
-
     pub struct Collected {
         pub freed: Vec<String>,
         /// Each with the reason.
@@ -154,6 +149,8 @@ views! {
 
     pub struct Goal {
         pub id: GoalId,
+        #[serde(default)]
+        pub base: String,
         pub project: Name,
         pub text: String,
         pub state: GoalState,

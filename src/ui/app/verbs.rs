@@ -75,11 +75,9 @@ impl App {
                 self.show(Landed::default());
             }
             _ => {
-                let question = self.look.fill(T::AskMerge, &[&project.branch, &project.root.display()]);
-                self.confirm(
-                    question,
-                    Job { command: Command::Merge { why: None }, project: Some(project.id) },
-                );
+                self.go(Goto::Project(Some(project.id.clone())));
+                self.data.landed = None;
+                self.show(crate::ui::layers::MergeQuestion::new(project.id));
             }
         }
     }

@@ -12,8 +12,7 @@ use serde_json::{Value, from_value};
 use crate::engine::Live;
 use crate::model::view::*;
 use crate::model::{
-    Address, CardId, Destination, Error, EventKind, GoalState, LineComment, Name, Price, Result,
-    ReviewSettings, SeatId, Time,
+    Address, CardId, Destination, Error, LineComment, Name, Price, Result, ReviewSettings, SeatId, Time,
 };
 use crate::term::Pane;
 
@@ -210,19 +209,8 @@ impl Data {
         })
     }
 
-    /// What `awaits_merge` reads. It is not asked for while a goal is under way.
-    pub fn news_of_merge(&self) -> Option<Query> {
-        let is_done = self.goals.last().is_some_and(|goal| goal.state == GoalState::Done)
-            && !self.goals.iter().any(|goal| goal.state.is_open());
-        is_done.then_some(Query::Events { window: Window::All, routine: false, limit: 100 })
-    }
-
-    /// Whether a card has landed lately, and since the last merge.
     pub fn awaits_merge(&self, project: &Name) -> bool {
-        let own = self.events.iter().filter(|event| event.project.as_ref() == Some(project));
-        let mut kinds = own.map(|event| event.kind);
-        kinds.rfind(|kind| matches!(kind, EventKind::CardLanded | EventKind::Merged))
-            == Some(EventKind::CardLanded)
+        self.project_named(project).is_some_and(|project| project.unmerged > 0)
     }
 
     pub fn seat_at(&self, address: &Address) -> Option<&Seat> {

@@ -44,14 +44,20 @@ impl Panel for Confirm {
         true
     }
 
-    fn draw(&mut self, canvas: &mut Canvas, area: Rect, _: &Data) {
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
+        self.ask(canvas, area, &self.question, &self.offers(data));
+    }
+}
+
+impl Confirm {
+    pub fn ask(&self, canvas: &mut Canvas, area: Rect, question: &str, answers: &[Action]) {
         let look = canvas.look();
-        let mut lines = prose::paragraph(&self.question, width(area), look.theme.text);
+        let mut lines = prose::paragraph(question, width(area), look.theme.text);
         lines.push(Line::default());
         let height = lines.len() as u16;
         let mut inside = canvas.dialog(area, width(area), height + 1, &look.text(T::Confirm));
         canvas.lines(row(&mut inside, height), lines);
-        for action in [Action::Yes, Action::No] {
+        for &action in answers {
             let key = Span::styled(look.keys.label(action), look.theme.accent.bold());
             let word = Span::raw(format!(" {}    ", action.word(look.language)));
             inside = canvas.button(inside, vec![key, word], Hit::Do(action));

@@ -185,7 +185,7 @@ impl Form {
     }
 
     pub fn settings(look: &Look, project: &Project) -> Self {
-        let before = [project.gate.clone(), project.setup.clone(), Some(project.base.clone())];
+        let before = [project.gate.clone(), project.setup.clone(), Some(project.base_setting())];
         let fields = [(T::GateField, T::GateHint), (T::Setup, T::SetupHint), (T::Base, T::BaseHint)];
         let fields = fields.into_iter().zip(&before);
         let fields =

@@ -92,7 +92,7 @@ impl Form {
         let before = Before(project.map_or(vec![String::new(); 8], |project| {
             let [gate, setup, preview] =
                 [&project.gate, &project.setup, &project.preview].map(|text| shown(text.as_ref()));
-            let (base, seconds) = (project.base.clone(), project.gate_seconds.to_string());
+            let (base, seconds) = (project.base_setting(), project.gate_seconds.to_string());
             vec![gate, setup, preview, base, seconds, on_off(project.workers), project.client.to_string()]
         }));
         let clients = data.all_clients.iter().filter(|client| !client.archived).map(|client| &client.id);

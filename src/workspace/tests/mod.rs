@@ -2,6 +2,7 @@
 
 mod collect;
 mod gate;
+mod lanes;
 mod project;
 mod provision;
 mod queue;
@@ -16,6 +17,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::*;
+use crate::model::{CardId, Fate, LandedCard};
 use crate::term::Pane;
 
 const LANDING: &str = "trantor/landing";
@@ -49,7 +51,7 @@ impl Project {
             env,
             sandbox: Sandbox::available()
                 .then(|| Sandbox { writable: vec!["/dev".into()], ..Sandbox::default() }),
-            foundation: None,
+            signer: BTreeMap::new(),
         };
         Self { scratch, ws, _folder: folder }
     }
@@ -142,9 +144,21 @@ impl Project {
         commit
     }
 
+    async fn merge(&self, commit: &str) -> Result<Merged> {
+        self.ws.merge(&waiting(&[commit]), None).await
+    }
+
     async fn gate(&self, commit: &str, spec: &GateSpec) -> Verdict {
         self.ws.gate(commit, spec, Pane::new(None)).await.unwrap()
     }
+}
+
+/// Cards 1, 2 and so on, which landed as `commits`.
+fn waiting(commits: &[impl AsRef<str>]) -> Vec<LandedCard> {
+    (1..)
+        .zip(commits)
+        .map(|(id, commit)| LandedCard { id: CardId(id), commit: commit.as_ref().to_owned() })
+        .collect()
 }
 
 fn card(id: i64) -> Work {
@@ -186,8 +200,9 @@ fn every_call_can_be_spawned() {
     send(ws.candidate(Job::Sync));
     send(ws.gate_with_own_scripts("", "", &gate, pane));
     send(ws.land("", ""));
-    send(ws.unmerged());
-    send(ws.merge("", ""));
+    send(ws.rebuild(&[]));
+    send(ws.unmerged(&[]));
+    send(ws.merge(&[], None));
     send(ws.card_diff(1, None));
     send(ws.collect(&[], &[]));
 }

@@ -12,7 +12,7 @@ impl Project {
         let commit = self.build(1, "git log >/dev/null; echo new > new.txt").await;
         assert_eq!(self.gate(&commit, &spec("test -f new.txt")).await, Verdict::Green);
         self.land(&commit).await;
-        self.ws.merge(&self.at("main"), &commit).await.unwrap();
+        self.merge(&commit).await.unwrap();
         assert_eq!(self.person("git fsck 2>/dev/null >&2; cat new.txt"), "new");
     }
 }
@@ -118,7 +118,7 @@ async fn lfs_content_reaches_seats_the_gate_and_the_person() {
     assert!(p.show(&commit, "new.bin").contains("git-lfs"));
     assert_eq!(p.gate(&commit, &spec("grep -x new new.bin")).await, Verdict::Green);
     p.land(&commit).await;
-    p.ws.merge(&p.at("main"), &commit).await.unwrap();
+    p.merge(&commit).await.unwrap();
     assert_eq!(p.person("cat new.bin; git status --porcelain"), "new");
 }
 

@@ -6,15 +6,17 @@ const EVERYTHING: &str = "git rev-parse HEAD; git status -s; git diff; git diff 
 async fn the_person_gets_exactly_what_they_were_shown() {
     let p = Project::new().await;
     let first = p.land_card(1, "echo hello > b").await;
-    let shown = p.ws.unmerged().await.unwrap();
+    let shown = p.ws.unmerged(&waiting(&[&first])).await.unwrap();
     assert_eq!(shown.commits, [(first.clone(), "Card number 1".to_owned())]);
     assert!(shown.diff.contains("+hello") && !shown.truncated && shown.into == "main");
 
-    p.land_card(2, "touch later").await;
+    let cards = waiting(&[&first, &p.land_card(2, "touch later").await]);
     p.person("echo unrelated > a.txt; git config branch.main.mergeOptions --squash");
-    let done = Merged::Done { commit: first };
-    assert_eq!(p.ws.merge(&shown.onto, &shown.commit).await.unwrap(), done);
-    assert_eq!(p.ws.merge(&shown.onto, &shown.commit).await.unwrap(), done);
+    let shown = (shown.onto, shown.commit);
+    for _ in 0..2 {
+        let merged = p.ws.merge(&cards, Some(&shown)).await.unwrap();
+        assert!(matches!(merged, Merged::Done { commit, .. } if commit == first));
+    }
     assert_eq!(p.person("cat b; git status -s"), "hello\n M a.txt");
 }
 
@@ -24,11 +26,12 @@ async fn a_base_that_moved_is_asked_about_again_and_need_not_be_checked_out() {
     let commit = p.land_card(1, "touch b").await;
     let onto = p.at("main");
     p.person("git commit -qam Mine --allow-empty; git checkout -qb elsewhere");
-    assert_eq!(p.ws.merge(&onto, &commit).await.unwrap(), Merged::Stale);
-    p.ws.merge(&p.at("main"), &commit).await.unwrap();
-    assert_eq!(p.at("main^1 main^2"), format!("{}\n{commit}", p.at("elsewhere")));
+    let cards = waiting(&[&commit]);
+    assert_eq!(p.ws.merge(&cards, Some(&(onto, commit.clone()))).await.unwrap(), Merged::Stale);
+    p.merge(&commit).await.unwrap();
+    assert_eq!((p.at("main^@"), p.files("main")), (p.at("elsewhere"), ".gitignore a.txt b".into()));
     assert_eq!(p.person("ls"), "a.txt");
-    assert_eq!(p.ws.unmerged().await.unwrap().diff, "");
+    assert_eq!(p.ws.unmerged(&cards).await.unwrap().diff, "");
 }
 
 #[tokio::test]
@@ -40,13 +43,16 @@ async fn a_merge_that_cannot_be_made_changes_nothing() {
         ("echo dirty > a.txt", "a.txt"),
         ("git add a.txt", "a.txt"),
         ("git stash -q; echo mine > cache", "cache"),
-        ("echo mine > a.txt; git commit -qam Mine", "a.txt conflict with main"),
     ] {
         p.person(obstacle);
         let before = p.person(EVERYTHING);
-        assert_refused(p.ws.merge(&p.at("main"), &commit).await, words);
+        assert_refused(p.merge(&commit).await, words);
         assert_eq!(p.person(EVERYTHING), before);
     }
+    let before = p.person(&format!("echo mine > a.txt; git commit -qam Mine; {EVERYTHING}"));
+    let conflict = Merged::Conflict { cards: vec![CardId(1)], files: vec!["a.txt".into()] };
+    assert_eq!(p.merge(&commit).await.unwrap(), conflict);
+    assert_eq!(p.person(EVERYTHING), before);
 }
 
 #[tokio::test]
@@ -59,7 +65,7 @@ async fn a_cards_diff_is_its_own_change_and_says_when_it_is_cut() {
     assert!(own.contains("+mine") && !own.contains("big"));
     let cut = p.ws.card_diff(2, Some(&big)).await.unwrap();
     assert!(cut.len() < 600_000 && cut.contains("\n[cut at 512 KB"));
-    assert!(p.ws.unmerged().await.unwrap().truncated);
+    assert!(p.ws.unmerged(&waiting(&[big])).await.unwrap().truncated);
 }
 
 #[tokio::test]
@@ -70,15 +76,15 @@ async fn a_merge_that_was_killed_halfway_is_finished_by_repeating_it() {
         "mkfifo ~/reached; echo 'z filter=stall' > .git/info/attributes
          git config filter.stall.smudge 'echo > ~/reached; sleep 600'",
     );
-    let onto = p.at("main");
     tokio::select! {
-        merged = p.ws.merge(&onto, &commit) => panic!("not stalled: {merged:?}"),
+        merged = p.merge(&commit) => panic!("not stalled: {merged:?}"),
         _ = tokio::fs::read(p.scratch.join("home/reached")) => {}
     }
     p.ws.launcher.shutdown().await;
     assert_eq!(p.person("git config --unset filter.stall.smudge; git status -s"), "M a.txt\n?? b");
 
     let restarted = Workspace { launcher: Launcher::for_tests(), ..p.ws.clone() };
-    assert_eq!(restarted.merge(&onto, &commit).await.unwrap(), Merged::Done { commit });
+    restarted.merge(&waiting(&[&commit]), None).await.unwrap();
+    assert_eq!(p.at("main"), commit);
     assert_eq!(p.person("cat z; git status -s"), "last");
 }

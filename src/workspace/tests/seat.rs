@@ -149,7 +149,7 @@ async fn no_hook_monitor_or_filter_of_a_seats_runs_and_none_of_the_persons_hooks
         spy(".")
     );
     let commit = p.land_card(1, &script).await;
-    p.ws.merge(&p.at("main"), &commit).await.unwrap();
+    p.merge(&commit).await.unwrap();
     assert!(!p.ws.root.join("ran").exists() && !p.ws.seat_tree("builder").join("ran").exists());
 }
 

@@ -103,7 +103,7 @@ impl Core {
         answer(self.request_view(request)?)
     }
 
-    /// The project as git is to see it for a card: with the card's own landing branch, if it has one.
+    /// The project as git is to see it for a card: on the card's base, and with its own landing branch if it has one.
     /// Never save the result.
     pub(in crate::engine::core) fn project_for(
         &self,
@@ -111,15 +111,12 @@ impl Core {
         card: Option<CardId>,
     ) -> Result<Project> {
         let project = self.store.get::<Project>(project)?;
-        Ok(match card.map(|card| self.store.find::<MergeRequest>(&card)).transpose()?.flatten() {
-            Some(request) => Project {
-                branch: request.landing_branch(),
-                base: request.base,
-                red: false,
-                foundation: None,
-                ..project
-            },
-            None => project,
+        let Some(card) = card else { return Ok(project) };
+        Ok(match self.store.find::<MergeRequest>(&card)? {
+            Some(request) => {
+                Project { branch: request.landing_branch(), base: request.base, red: false, ..project }
+            }
+            None => project.on(&self.base_of(&self.store.get(&card)?)?),
         })
     }
 

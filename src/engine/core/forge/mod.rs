@@ -292,7 +292,7 @@ impl Core {
                 "forges are off for the client {}; `trantor forge on` turns them on",
                 project.client
             )),
-            Some(link) => Ok(Reach { project, link }),
+            Some(link) => Ok(Reach { project: project.clone().on(&project.default_base), link }),
         })
     }
 

@@ -98,7 +98,8 @@ impl Core {
         self.card_changed(&mut card, EventKind::CardAdded, "added")?;
         self.log_card(landed, Address::Engine, LogKind::Status, &format!("card #{} follows it up", card.id))?;
         if !self.deliver_like(&card, landed.id)? {
-            self.catch_up_with_base(&project)?;
+            self.join_lane_of(&card, landed.id)?;
+            self.catch_up_with_base(&card)?;
         }
         Ok(card.id)
     }

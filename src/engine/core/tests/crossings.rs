@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::rig::{Rig, done, failed, letter, name};
 use crate::engine::core::{Effect, Gated, Report};
+use crate::engine::core::{RebuiltLane, Tested};
 use crate::model::*;
 use crate::providers::Redactor;
 use crate::seats::Ending;
@@ -50,17 +51,24 @@ impl Rig {
         self.report(Report::Gated { landing: order.landing, gated });
     }
 
+    fn lane_is_as_it_was(&mut self) {
+        let (from, commit, replay) = Default::default();
+        self.gate_says(Gated::Rebuilt(RebuiltLane { from, commit, replay, tested: Tested::No }));
+        let Some(Effect::Land { landing, .. }) = self.effects.pop() else { panic!("nothing lands") };
+        self.report(Report::Landed { landing, landed: Ok(crate::workspace::Landed::Moved) });
+    }
+
     /// Card 1 is being built by `ANN`.
     fn building(mut self) -> Self {
         self.by_person(Command::CardAdd(card_for(ANN))).unwrap();
-        self.gate_says(Gated::Empty { tip: String::new(), red: None });
+        self.lane_is_as_it_was();
         self
     }
 
     /// `LEAD` is planning goal 1.
     fn planning(mut self, text: &str, yes: bool) -> Self {
         self.step(|core| core.start_goal(&name("shop"), text.into(), name("bot-1"), yes, &[])).unwrap();
-        self.gate_says(Gated::Empty { tip: String::new(), red: None });
+        self.lane_is_as_it_was();
         self
     }
 
@@ -98,7 +106,7 @@ fn a_bounce_waits_for_a_turn_of_its_own_even_if_the_seat_reads_its_inbox() {
     rig.by(ANN, letter(BOB, "for your information")).unwrap();
     rig.ends_with_work(ANN, done("built"));
     rig.end(rig.turn_of(BOB).unwrap(), done("noted"));
-    rig.gate_says(Gated::Red { commit: String::new(), output: "one test fails".into(), tip_red: false });
+    rig.gate_says(Gated::Red { output: "one test fails".into(), tip_red: false });
     rig.by(ANN, Command::Inbox { all: false, limit: None }).unwrap();
     rig.end(rig.turn_of(ANN).unwrap(), done(""));
     assert!(rig.prompt_of(ANN).contains("one test fails"));

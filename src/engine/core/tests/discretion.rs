@@ -52,7 +52,7 @@ fn stalled() -> Rig {
     fail(&mut rig, &crew[2], Failure::Quota);
     rig.step(|core| {
         core.start_goal(&name("shop"), text(), name("bot-1"), false, &[])?;
-        core.begin_planning(GoalId(1))?;
+        core.begin_planning(core.store.get(&GoalId(1))?)?;
         let paused = Some(format!("the gate cannot start: {CANARY}\n{CANARY}"));
         core.store.update(&name("shop"), |project: &mut Project| project.paused = paused).map(drop)
     })
@@ -76,8 +76,15 @@ fn sweep(rig: &mut Rig, caller: Caller, who: &str) {
                     Errand::ProposeMerge { project, proposer } => {
                         let [into, onto, commit] = ["main", "a1", "b2"].map(str::to_owned);
                         let commits = vec![(commit.clone(), CANARY.to_owned())];
-                        let unmerged =
-                            Unmerged { into, onto, commit, commits, diff: CANARY.into(), truncated: false };
+                        let unmerged = Unmerged {
+                            into,
+                            onto,
+                            commit,
+                            commits,
+                            conflicting: Vec::new(),
+                            diff: CANARY.into(),
+                            truncated: false,
+                        };
                         rig.step(|core| core.propose_merge(project.id, proposer, unmerged))
                     }
                     Errand::Health(health) => answer(health),

@@ -20,7 +20,7 @@ fn planned(lead: &str, crew: &[&str], available: &[&str], work: &[Difficulty]) -
     rig.step(|core| {
         core.start_goal(&name("shop"), "build".into(), name(lead), false, &available)?;
         core.store.update(&LandingId(1), |sync: &mut Landing| sync.state = LandingState::Landed)?;
-        core.begin_planning(GoalId(1))
+        core.begin_planning(core.store.get(&GoalId(1))?)
     })
     .unwrap();
     let turn = rig.turn_of(&address).unwrap();

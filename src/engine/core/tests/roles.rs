@@ -236,7 +236,7 @@ fn two_clients(role: Role) -> (Rig, Caller) {
     let lead = rig.seat("smithy", "bot", Role::Orchestrator);
     rig.step(|core| {
         core.start_goal(&name("smithy"), "globex secret".into(), name("bot"), false, &[])?;
-        core.begin_planning(GoalId(1))
+        core.begin_planning(core.store.get(&GoalId(1))?)
     })
     .unwrap();
     let turn = rig.turn_of(&lead).unwrap();

@@ -137,7 +137,8 @@ impl Core {
         self.card_changed(&mut card, EventKind::CardAdded, &format!("added for {}", ticket.key))?;
         ticket.by_request = self.deliver_by_request(&card, &ticket.url)?;
         if !ticket.by_request {
-            self.catch_up_with_base(&project)?;
+            self.join_lane(&card, Some(project.default_base))?;
+            self.catch_up_with_base(&card)?;
         }
         match card.seat {
             Some(_) => Ok(()),

@@ -30,7 +30,7 @@ pub enum TicketErrand {
 
 pub enum TicketEffect {
     /// `landed` are tickets whose commit may have reached the base branch.
-    Scan { tracker: Tracker, project: Project, landed: Vec<(i64, String)> },
+    Scan { tracker: Tracker, project: Project, landed: Vec<(i64, LandedCard)> },
 }
 
 #[derive(Clone)]

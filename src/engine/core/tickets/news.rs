@@ -25,7 +25,7 @@ impl Core {
                     self.advance(tracker, ticket, Progress::Dropped, Some(news))?;
                 }
                 (_, CardStatus::Done, Some(commit)) => {
-                    let Project { branch, base, gate, .. } = self.store.get(&card.project)?;
+                    let Project { branch, default_base: base, gate, .. } = self.store.get(&card.project)?;
                     let tested = if gate.is_some() { "passed the tests and " } else { "" };
                     let news = format!(
                         "The work {tested}landed as {commit:.10} on `{branch}`. It is not in `{base}` yet."

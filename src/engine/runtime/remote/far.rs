@@ -136,7 +136,7 @@ impl Berth {
             locks,
             env,
             sandbox: Some(sandbox),
-            foundation: None,
+            signer: Env::new(),
         };
         Ok(Self { host: host.clone(), home, seat: address.name().to_owned(), workspace })
     }

@@ -287,7 +287,7 @@ texts! {
         "Soltar o freio, retomar agentes e filas parados, e deixar os turnos rodarem e gastarem de novo?",
     AskQuit "Quit the application? Running turns are interrupted and go on at the next start."
         "Encerrar o aplicativo? Os turnos em curso são interrompidos e continuam na próxima vez.",
-    AskMerge "Merge {} into the branch checked out in {}?" "Mesclar {} no branch ativo em {}?",
+    AskMerge "Merge these cards into {}?" "Mesclar estes cartões em {}?",
     AskDown "Take {} down? Work that has not landed is kept." "Remover {}? O trabalho ainda não entregue fica guardado.",
     AskReopen "Reopen this conversation with a fresh allowance? Its held mail will run." "Reabrir esta conversa com um novo limite? As mensagens retidas vão rodar.",
     AskAcceptGate "Retry card #{} and let it change the gate's own scripts?" "Repetir o cartão #{} e deixar que ele altere os scripts do teste?",
@@ -343,7 +343,7 @@ texts! {
     Setup "Set-up" "Preparo",
     SetupHint "run before the gate, such as npm ci" "roda antes do teste, como npm ci",
     Base "Base" "Base",
-    BaseHint "the branch that work starts from" "o branch de onde o trabalho parte",
+    BaseHint "a fixed branch, or HEAD for the one checked out" "um branch fixo, ou HEAD para o branch ativo",
     Saved "Saved." "Salvo.",
 
     // Palette, search and help

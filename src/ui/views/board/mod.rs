@@ -222,7 +222,7 @@ impl Panel for Board {
             Query::Trackers,
         ];
         let tickets = data.trackers_here().next().map(|_| Query::Tickets);
-        always.into_iter().chain(tickets).chain(data.news_of_merge()).collect()
+        always.into_iter().chain(tickets).collect()
     }
 
     fn subject(&self, data: &Data) -> Subject {

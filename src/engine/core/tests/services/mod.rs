@@ -90,7 +90,7 @@ pub fn failure(call: &Effect, fault: Fault) -> Report {
 
 fn scanned(effect: &TicketEffect, scan: Result<Scan, Fault>, forge: &Repository) -> Report {
     let TicketEffect::Scan { tracker, landed, .. } = effect;
-    let merged = landed.iter().filter(|(_, commit)| forge.in_base.contains(commit)).map(|(id, _)| *id);
+    let merged = landed.iter().filter(|(_, card)| forge.in_base.contains(&card.commit)).map(|(id, _)| *id);
     let (link, merged) = (Box::new(tracker.link.clone()), merged.collect());
     Report::Tickets(Box::new(TicketReport::Scanned { tracker: tracker.id, link, scan, merged }))
 }

@@ -75,7 +75,8 @@ impl World {
             Errand::ProposeMerge { project, proposer } => {
                 let [into, onto, commit, diff] = ["main", "old", "new", ""].map(str::to_owned);
                 let commits = vec![(commit.clone(), secret_of(&project.id))];
-                let unmerged = Unmerged { into, onto, commit, commits, diff, truncated: false };
+                let unmerged =
+                    Unmerged { into, onto, commit, commits, conflicting: Vec::new(), diff, truncated: false };
                 Report::ProposeMerge { project: project.id, proposer, unmerged }
             }
             Errand::Forge(errand) => return self.run_forge_errand(errand),
@@ -291,15 +292,20 @@ impl World {
                 let (commit, output) = (format!("{:010x}", self.below(1 << 30)), String::new());
                 let gated = match luck {
                     _ if self.rig.killed => Gated::Interrupted,
-                    _ if order.unchecked => Gated::Unchecked { commit },
-                    0 | 1 => Gated::Red { commit, output, tip_red: luck == 0 },
+                    _ if order.job == Job::Sync => self.rebuild_lane(&order, commit, luck),
+                    4 if order.lane.is_some() => Gated::BaseMoved,
+                    0 | 1 => Gated::Red { output, tip_red: luck == 0 },
                     2 => Gated::Conflict { files: vec!["file".into()] },
-                    3 if order.job != Job::Sync => Gated::CannotStart { output },
+                    3 => Gated::CannotStart { output },
                     _ => self.gate_passes(&order, commit),
                 };
                 Report::Gated { landing: order.landing, gated }
             }
             Effect::Land { landing, commit, .. } => {
+                if self.rig.core.store.get::<Landing>(&landing).unwrap().kind == LandingKind::Sync {
+                    let landed = Ok(if luck == 0 { Landed::Stale } else { Landed::Moved });
+                    return self.rig.report(Report::Landed { landing, landed });
+                }
                 assert!(self.green.contains_key(&commit), "{}: {commit} landed", promises::GREEN_GATE);
                 self.check_verdict(&commit);
                 if luck > 0 {
@@ -321,6 +327,32 @@ impl World {
             _ => return,
         };
         self.rig.report(report);
+    }
+
+    /// The person has changed the base in some way, which decides each waiting card's fate.
+    fn rebuild_lane(&mut self, order: &GateOrder, commit: String, luck: usize) -> Gated {
+        let mut replay = Replay::new();
+        for LandedCard { commit: old, .. } in order.lane.clone().into_iter().flatten().filter(|_| luck < 8) {
+            let new = format!("{:010x}", self.below(1 << 30));
+            let fate = match self.below(4) {
+                0 => Fate::Taken,
+                1 => {
+                    self.trees.insert(new.clone(), "displaced".into());
+                    Fate::Displaced { work: new, tree: "displaced".into() }
+                }
+                _ => {
+                    self.landed.insert(new.clone(), self.landed[&old].clone());
+                    Fate::Copied { commit: new }
+                }
+            };
+            replay.insert(old, fate);
+        }
+        let tested = match order.project.gate.clone() {
+            Some(_) if luck == 0 => Tested::Red { output: String::new() },
+            Some(gate) => Tested::Green { gate },
+            None => Tested::No,
+        };
+        Gated::Rebuilt(RebuiltLane { from: String::new(), commit, replay, tested })
     }
 
     fn gate_passes(&mut self, order: &GateOrder, commit: String) -> Gated {

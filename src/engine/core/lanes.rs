@@ -1,0 +1,263 @@
+//! Keeps each lane what it should be: its base as it is now, then the cards that are not taken.
+//!
+//! Git says what became of each landed card. This records it, and has a card that no longer fits
+//! land again, by itself if it can and through a seat if not.
+
+use std::collections::BTreeMap;
+
+use super::mail::Post;
+use super::*;
+
+/// A project with what waits in each of its lanes.
+#[derive(Clone)]
+pub struct Lanes {
+    pub project: Project,
+    /// By base branch. The current base is always there.
+    pub waiting: BTreeMap<String, Vec<LandedCard>>,
+    pub displaced: Vec<LaneCard>,
+}
+
+#[derive(Clone)]
+pub enum LaneReport {
+    /// Answered with `Step::Lanes`: those of one project, or of every project that has a checkout.
+    Which(Option<Name>),
+    /// A goal is about to be given while `base` is checked out.
+    Follow { project: Name, base: String },
+    /// The base has these cards, as they are or as copies.
+    Taken { project: Name, base: String, replay: Replay },
+    /// The lane must be built again, whether or not any work is about to start.
+    Outdated { project: Name, base: String },
+    /// These branches hold what the person committed on a branch of Trantor's.
+    Moved { project: Name, branches: Vec<String> },
+}
+
+impl Lanes {
+    /// Whether the person has yet to take a card that landed.
+    pub fn holds(&self, card: CardId) -> bool {
+        self.waiting.values().flatten().any(|one| one.id == card)
+            || self.displaced.iter().any(|one| one.id == card)
+    }
+}
+
+impl Project {
+    /// The project as git is to see it for work on `base`. Never save the result.
+    pub fn on(self, base: &str) -> Self {
+        Self { red: self.red && self.base == base, base: base.to_owned(), ..self }
+    }
+}
+
+impl Core {
+    pub(super) fn lane_report(&mut self, report: LaneReport) -> Result<Step> {
+        match report {
+            LaneReport::Which(only) => return self.lanes(only.as_ref()).map(Step::Lanes),
+            LaneReport::Follow { project, base } => {
+                let project = Project { base, red: false, ..self.store.get(&project)? };
+                self.store.save(&project)?;
+                let text = format!("{}: goals now build on {}", project.id, project.base);
+                self.log(self.event(EventKind::ProjectChanged, text).in_project(&project))?;
+            }
+            LaneReport::Taken { project, base, replay } => {
+                self.apply_replay(&project, &base, replay, true)?
+            }
+            LaneReport::Outdated { project, base } => self.sync_soon(&project, &base)?,
+            LaneReport::Moved { project, branches } => self.tell_of_moved(&project, branches)?,
+        }
+        answer(())
+    }
+
+    fn lanes(&self, only: Option<&Name>) -> Result<Vec<Lanes>> {
+        let mut all = Vec::new();
+        for project in self.store.projects()? {
+            let in_use = !project.archived && !project.lacks_checkout();
+            if only.map_or(in_use, |id| *id == project.id) {
+                let mut waiting = BTreeMap::from([(project.base.clone(), Vec::new())]);
+                for (base, card) in self.store.waiting_cards(&project.id)? {
+                    waiting.entry(base).or_default().push(card);
+                }
+                let mut displaced = self.store.displaced_cards()?;
+                displaced.retain(|card| card.project == project.id);
+                all.push(Lanes { project, waiting, displaced });
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn waiting_in(&self, project: &Name, base: &str) -> Result<Vec<LandedCard>> {
+        let waiting = self.store.waiting_cards(project)?.into_iter();
+        Ok(waiting.filter(|(own, _)| own == base).map(|(_, card)| card).collect())
+    }
+
+    /// The branch that a card is for. Until it starts, a card outside any goal follows the card that
+    /// it waits for, or else the project.
+    pub(super) fn base_of(&self, card: &Card) -> Result<String> {
+        if let Some(place) = self.store.find::<LaneCard>(&card.id)? {
+            return Ok(place.base);
+        }
+        if let Some(goal) = card.goal {
+            return Ok(self.store.get::<Goal>(&goal)?.base);
+        }
+        for blocker in self.store.blockers(card.id)? {
+            if let Some(place) =
+                self.store.find::<LaneCard>(&blocker)?.filter(|one| one.state != LaneState::Taken)
+            {
+                return Ok(place.base);
+            }
+        }
+        Ok(self.store.get::<Project>(&card.project)?.base)
+    }
+
+    /// From here on the card stays with its base, whatever the project's becomes.
+    pub(super) fn join_lane(&self, card: &Card, base: Option<String>) -> Result<()> {
+        if self.store.find::<LaneCard>(&card.id)?.is_none() && !self.goes_by_request(card.id)? {
+            let base = base.map_or_else(|| self.base_of(card), Ok)?;
+            let (id, project) = (card.id, card.project.clone());
+            self.store.insert(LaneCard { id, project, base, state: LaneState::Building })?;
+        }
+        Ok(())
+    }
+
+    /// A revert or a follow-up goes where the earlier card waits.
+    pub(super) fn join_lane_of(&self, card: &Card, earlier: CardId) -> Result<()> {
+        let place = self.store.find::<LaneCard>(&earlier)?.filter(|place| place.state != LaneState::Taken);
+        self.join_lane(card, place.map(|place| place.base))
+    }
+
+    pub(super) fn set_lane_state(&self, card: &Card, state: LaneState) -> Result<()> {
+        self.join_lane(card, None)?;
+        self.store.update(&card.id, |place: &mut LaneCard| place.state = state).map(drop)
+    }
+
+    pub(super) fn lane_state(&self, card: CardId) -> Result<Option<LaneState>> {
+        Ok(self.store.find::<LaneCard>(&card)?.map(|place| place.state))
+    }
+
+    /// Queues a rebuild of the lane, unless one is waiting already.
+    pub(super) fn sync_soon(&self, project: &Name, base: &str) -> Result<()> {
+        let is_waiting = |landing: &Landing| {
+            (landing.kind, landing.state) == (LandingKind::Sync, LandingState::Queued)
+                && (&landing.project, &*landing.base) == (project, base)
+        };
+        if self.store.open_landings()?.iter().any(is_waiting) {
+            return Ok(());
+        }
+        self.queue_landing(project, base.to_owned(), LandingKind::Sync, None, None)
+    }
+
+    /// A card outside any goal should start from the person's latest commits too.
+    pub(super) fn catch_up_with_base(&self, card: &Card) -> Result<()> {
+        let queued = self.store.open_landings()?.iter().any(|landing| landing.project == card.project);
+        if queued || self.store.cards_in_hand(&card.project)? > 0 {
+            return Ok(());
+        }
+        self.sync_soon(&card.project, &self.base_of(card)?)
+    }
+
+    /// `merged` says that the copies are in the base, and not on the lane.
+    pub(super) fn apply_replay(
+        &mut self,
+        project: &Name,
+        base: &str,
+        mut replay: Replay,
+        merged: bool,
+    ) -> Result<()> {
+        for LandedCard { id, commit: old } in self.waiting_in(project, base)? {
+            let Some(fate) = replay.remove(&old) else { continue };
+            let mut card = self.store.get::<Card>(&id)?;
+            let is_taken = merged || fate == Fate::Taken;
+            match fate {
+                Fate::Taken => {}
+                Fate::Copied { commit } => {
+                    self.store.repoint_reverts(&old, &commit)?;
+                    let text = format!("put on the newest {base}, as {commit:.10}");
+                    self.log_card(&card, Address::Engine, LogKind::Status, &text)?;
+                    card.landed = Some(commit);
+                    self.store.save(&card)?;
+                }
+                Fate::Displaced { work, tree } => {
+                    self.set_lane_state(&card, LaneState::Displaced)?;
+                    (card.status, card.landed, card.finished) = (CardStatus::Todo, None, false);
+                    (card.work, card.tree, card.bounced_tree) = (Some(work), Some(tree), None);
+                    // Its first bounce is the base's doing.
+                    card.bounces_forgiven = card.bounces + 1;
+                    let what = format!("it no longer fits {base}, and must land again");
+                    self.card_changed(&mut card, EventKind::CardMoved, &what)?;
+                    continue;
+                }
+            }
+            if is_taken {
+                self.set_lane_state(&card, LaneState::Taken)?;
+                self.log_card(&card, Address::Engine, LogKind::Status, &format!("taken into {base}"))?;
+                self.scan_soon(project);
+            }
+        }
+        Ok(())
+    }
+
+    /// The displaced card of each lane whose turn it is. One that cannot move holds up no other.
+    pub(super) fn next_displaced(&self) -> Result<BTreeMap<(Name, String), Card>> {
+        let mut next = BTreeMap::new();
+        for LaneCard { id, project, base, .. } in self.store.displaced_cards()? {
+            let card = self.store.get::<Card>(&id)?;
+            let needs_seat = card.status != CardStatus::Testing && card.bounced_tree.is_some();
+            let is_stuck = card.held.is_some()
+                || !self.store.unlanded_blockers(id)?.is_empty()
+                || (needs_seat && !self.is_present(card.seat.as_ref())?);
+            if !is_stuck {
+                next.entry((project, base)).or_insert(card);
+            }
+        }
+        Ok(next)
+    }
+
+    fn is_present(&self, seat: Option<&Address>) -> Result<bool> {
+        let seat = seat.map(|seat| self.store.seat_at(seat)).transpose()?.flatten();
+        seat.map_or(Ok(false), |seat| self.is_schedulable(&seat))
+    }
+
+    /// Each goes to the gate first, which costs no turn if it fits once those before it are back.
+    pub(super) fn hand_in_displaced_cards(&mut self) -> Result<()> {
+        for card in self.next_displaced()?.into_values() {
+            if card.status == CardStatus::Todo && card.bounced_tree.is_none() {
+                self.hand_in(card)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Before a displaced card bounces: finds it a seat, and returns what that seat must know first.
+    pub(super) fn brief_displaced(&self, card: &mut Card) -> Result<String> {
+        if self.lane_state(card.id)? != Some(LaneState::Displaced) || card.bounced_tree.is_some() {
+            return Ok(String::new());
+        }
+        if !self.is_present(card.seat.as_ref())? {
+            let other = self.able_crew(&card.project)?.into_iter().next();
+            card.seat = other.map(|seat| seat.address).or(card.seat.take());
+        }
+        Ok(format!(
+            "This card had landed, and the person has since changed {}. Make it fit again. Keep what they \
+             changed, and bring back nothing that they removed.\n\n{}\n\n",
+            self.base_of(card)?,
+            prompt::contract(card)
+        ))
+    }
+
+    /// A goal is planned on a lane that is whole, so it waits for the rebuild and for what that displaced.
+    pub(super) fn awaits_lane(&self, goal: &Goal) -> Result<bool> {
+        Ok(self.store.open_landings()?.iter().any(|landing| landing.goal == Some(goal.id))
+            || self.next_displaced()?.contains_key(&(goal.project.clone(), goal.base.clone())))
+    }
+
+    fn tell_of_moved(&mut self, project: &Name, branches: Vec<String>) -> Result<()> {
+        let client = self.store.get::<Project>(project)?.client;
+        for branch in branches {
+            if self.store.message_with_key(&Address::Engine, &client, &branch)?.is_none() {
+                let text = format!(
+                    "You committed on one of Trantor's branches, which has since moved on. Your commits are on {branch}."
+                );
+                let notice = Post::notice(self.notices_of(project)?, Address::Human, text);
+                self.post(Post { key: Some(branch), ..notice })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! Rebuilds a lane on its base as that is now, and has the gate find the cards that no longer fit.
+
+use super::gate::Gate;
+use crate::engine::core::{GateOrder, Gated, RebuiltLane, Tested};
+use crate::workspace::{Rebuilt, Result, Verdict, Workspace};
+
+pub(super) async fn sync(order: &GateOrder, workspace: &Workspace, gate: Option<&Gate>) -> Result<Gated> {
+    if !order.unchecked {
+        workspace.try_signing().await?;
+    }
+    let mut lane = workspace.rebuild(order.lane.as_deref().unwrap_or_default()).await?;
+    let tested = match gate.filter(|_| lane.has_copies() || !order.unchecked) {
+        None => Tested::No,
+        Some(gate) => {
+            let verdict = match order.known_green.as_deref() == Some(lane.tip()) {
+                true => Verdict::Green,
+                false => gate.run(lane.tip()).await?,
+            };
+            let verdict = match verdict {
+                Verdict::Red { .. } if lane.has_copies() => {
+                    keep_green_cards(gate, &mut lane).await?.unwrap_or(verdict)
+                }
+                verdict => verdict,
+            };
+            match verdict {
+                Verdict::Green => Tested::Green { gate: gate.spec.command.clone() },
+                Verdict::Interrupted => return Ok(Gated::Interrupted),
+                Verdict::CannotStart { output } if gate.lacks_program(&output) => {
+                    return Ok(Gated::CannotStart { output });
+                }
+                Verdict::Red { output } | Verdict::CannotStart { output } => Tested::Red { output },
+            }
+        }
+    };
+    let replay = workspace.set_displaced_aside(&lane).await?;
+    Ok(Gated::Rebuilt(RebuiltLane { commit: lane.tip().to_owned(), from: lane.from, replay, tested }))
+}
+
+/// Cuts a red lane back to the cards that pass, by bisection. `None` if the base is red by itself.
+async fn keep_green_cards(gate: &Gate, lane: &mut Rebuilt) -> Result<Option<Verdict>> {
+    let (mut green, mut red, mut next) = (0, lane.card_count(), 0);
+    while next < red {
+        match gate.run(lane.after(next)).await? {
+            Verdict::Green => green = next,
+            Verdict::Interrupted => return Ok(Some(Verdict::Interrupted)),
+            _ if next == 0 => return Ok(None),
+            _ => red = next,
+        }
+        next = (green + red).div_ceil(2);
+    }
+    lane.cut_after(green);
+    Ok(Some(Verdict::Green))
+}

@@ -1,0 +1,58 @@
+//! A lane is the person's base branch as it is now, then the cards that they have not taken yet.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::*;
+
+/// As a base, it means whichever branch is checked out when a goal is given.
+pub const FOLLOW_CHECKOUT: &str = "HEAD";
+
+text_enum! {
+    LaneState {
+        /// It has not landed yet.
+        Building = "building",
+        /// It has landed, and the person has not taken it.
+        Waiting = "waiting",
+        /// The base had it once. It is never replayed, whatever the person does to it later.
+        Taken = "taken",
+        /// It had landed and does not fit the base any more, so it must land again.
+        Displaced = "displaced",
+    }
+}
+
+/// A card's place in the lane of one base branch. A card that goes by a merge request has none.
+#[derive(Clone, Debug)]
+pub struct LaneCard {
+    pub id: CardId,
+    pub project: Name,
+    pub base: String,
+    pub state: LaneState,
+}
+
+/// A card that waits in its lane, as the commit `commit`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LandedCard {
+    pub id: CardId,
+    pub commit: String,
+}
+
+/// What a move of the base did to a waiting card.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Taken,
+    /// It is now the commit `commit`, on the new base.
+    Copied {
+        commit: String,
+    },
+    /// Its change is on its own branch again, as `work`.
+    Displaced {
+        work: String,
+        tree: String,
+    },
+}
+
+/// Each card's fate, by the commit that it had. Card numbers would change when a project moves.
+pub type Replay = BTreeMap<String, Fate>;

@@ -1,0 +1,62 @@
+//! The question before a merge, which names the branch that moves and the cards that it gains.
+
+use ratatui::layout::Rect;
+
+use super::Confirm;
+use crate::model::{Command, Name};
+use crate::ui::actions::Action;
+use crate::ui::data::{Data, Query};
+use crate::ui::look::{Canvas, T};
+use crate::ui::panel::{Cx, Job, Mode, Panel, offered};
+
+/// More would not fit the smallest screen.
+const MOST_NAMED: usize = 8;
+
+pub struct MergeQuestion(Confirm);
+
+impl MergeQuestion {
+    pub fn new(project: Name) -> Self {
+        Self(Confirm::new(
+            String::new(),
+            Job { command: Command::Merge { why: None }, project: Some(project) },
+        ))
+    }
+}
+
+impl Panel for MergeQuestion {
+    fn mode(&self) -> Mode {
+        Mode::Question
+    }
+
+    fn needs(&self, _: &Data) -> Vec<Query> {
+        vec![Query::Landed]
+    }
+
+    fn offers(&self, data: &Data) -> Vec<Action> {
+        let some = matches!(&data.landed, Some(Ok(diff)) if !diff.commits.is_empty());
+        offered([(Action::Yes, some), (Action::No, true)])
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Cx) -> bool {
+        self.0.act(action, cx)
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
+        let look = canvas.look();
+        let question = match &data.landed {
+            None => look.text(T::Working),
+            Some(Err(error)) => error.message.clone(),
+            Some(Ok(landed)) if landed.commits.is_empty() => look.text(T::NothingLanded),
+            Some(Ok(landed)) => {
+                let mut lines = vec![look.fill(T::AskMerge, &[&landed.into])];
+                lines.extend(landed.commits.iter().take(MOST_NAMED).map(|commit| {
+                    format!("{} {}", commit.name(), crate::model::text::headline(&commit.subject, 52))
+                }));
+                let more = landed.commits.len().saturating_sub(MOST_NAMED);
+                lines.extend((more > 0).then(|| format!("+{more}")));
+                lines.join("\n")
+            }
+        };
+        self.0.ask(canvas, area, &question, &self.offers(data));
+    }
+}

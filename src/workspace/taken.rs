@@ -1,0 +1,195 @@
+//! Finds out which landed cards the person has taken into their branch, in whatever way.
+//!
+//! A card is taken if the branch has, or once had, a commit that is the card's, that copies or names
+//! it, or that makes its change. When in doubt it is not: a card that is offered twice loses nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::history::{Commit, Paths};
+use super::repo::{MergeResult, Repo};
+use super::{Result, Workspace};
+use crate::model::{CardId, LandedCard};
+
+/// For each card, only this many of the person's commits are compared with it by content.
+const MOST_COMPARISONS: usize = 25;
+
+/// A landed card, with the commit that holds its change.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub card: LandedCard,
+    pub commit: Commit,
+}
+
+/// A lane set beside its base as that is now.
+pub struct Survey {
+    pub base: String,
+    pub tip: String,
+    pub taken: Vec<LandedCard>,
+    /// In the order in which they landed.
+    pub(super) waiting: Vec<Change>,
+    /// The lane has something that is neither the base's nor a waiting card's, or lacks such a card.
+    pub is_wrong: bool,
+}
+
+impl Survey {
+    /// Whether the lane is exactly the base and then the waiting cards, with none newly taken.
+    pub fn is_current(&self) -> bool {
+        let commits = self.waiting.iter().map(|change| &change.commit);
+        let end = commits
+            .into_iter()
+            .try_fold(&self.base, |at, commit| (commit.parent() == at).then_some(&commit.id));
+        self.taken.is_empty() && !self.is_wrong && end == Some(&self.tip)
+    }
+}
+
+impl Workspace {
+    pub async fn survey(&self, cards: &[LandedCard]) -> Result<Survey> {
+        self.survey_in(&self.repo().await?, cards).await
+    }
+
+    pub(super) async fn survey_in(&self, repo: &Repo, cards: &[LandedCard]) -> Result<Survey> {
+        let (base, tip) = (self.base_commit(repo).await?, self.tip(repo).await?);
+        let in_lane = if tip == base { Vec::new() } else { repo.commits([&*tip], &[&base]).await? };
+        let mut waiting = changes_beyond(repo, &base, &in_lane, cards).await?;
+        if let Some(evidence) = Evidence::since(repo, &self.base, &base, &waiting).await? {
+            let taken = evidence.taken(repo, &waiting).await?;
+            waiting.retain(|change| !taken.contains(&change.commit.id));
+        }
+        let left: BTreeSet<_> = waiting.iter().map(|change| change.card.id).collect();
+        let expected: BTreeSet<_> = waiting.iter().map(|change| &change.card.commit).collect();
+        // A lane of format 2 also has merges of the base, which add nothing.
+        let found: BTreeSet<_> =
+            in_lane.iter().filter(|one| one.parents.len() < 2).map(|one| &one.id).collect();
+        Ok(Survey {
+            taken: cards.iter().filter(|card| !left.contains(&card.id)).cloned().collect(),
+            is_wrong: found != expected,
+            waiting,
+            base,
+            tip,
+        })
+    }
+}
+
+/// The cards whose commit the base does not have, in order.
+async fn changes_beyond(
+    repo: &Repo,
+    base: &str,
+    in_lane: &[Commit],
+    cards: &[LandedCard],
+) -> Result<Vec<Change>> {
+    let mut by_commit: BTreeMap<&str, &LandedCard> = cards.iter().map(|card| (&*card.commit, card)).collect();
+    let listed: BTreeSet<&str> = in_lane.iter().map(|commit| &*commit.id).collect();
+    let absent: Vec<_> = by_commit.keys().copied().filter(|id| !listed.contains(id)).collect();
+    let mut commits = in_lane.to_vec();
+    if !absent.is_empty() {
+        // `git filter-repo` rewrites our refs with the rest, and prunes the commits that they had.
+        for lost in repo.missing(&absent).await? {
+            let Some(card) = by_commit.remove(&*lost) else { continue };
+            let copy = in_lane.iter().rfind(|commit| is_of_card(commit, card.id));
+            by_commit.extend(copy.map(|commit| (&*commit.id, card)));
+        }
+        commits = repo.commits(by_commit.keys().copied().collect::<Vec<_>>(), &[base]).await?;
+    }
+    let change = |commit: Commit| Some(Change { card: (*by_commit.get(&*commit.id)?).clone(), commit });
+    Ok(commits.into_iter().filter_map(change).collect())
+}
+
+/// Format 2 named a card in a sentence, and not in a trailer.
+fn is_of_card(commit: &Commit, id: CardId) -> bool {
+    let (trailer, sentence) = (format!("Trantor-Card: {id}"), format!("Card {id}, by "));
+    commit.message.lines().any(|line| line == trailer || line.starts_with(&sentence))
+}
+
+/// The commits that the base has gained since the cards were built on it, with those that it lost again.
+struct Evidence {
+    commits: Vec<Commit>,
+    /// The commits that the base still has.
+    present: BTreeSet<String>,
+    /// When the base was last put at each commit.
+    reflog: BTreeMap<String, i64>,
+}
+
+impl Evidence {
+    async fn since(repo: &Repo, branch: &str, base: &str, changes: &[Change]) -> Result<Option<Self>> {
+        let Some(first) = changes.first().map(|change| &change.commit) else { return Ok(None) };
+        let mut reflog = repo.reflog(branch).await?;
+        reflog.retain(|_, time| *time >= first.authored);
+        let heads: Vec<_> = reflog.keys().map(String::as_str).chain([base]).collect();
+        if heads.iter().all(|head| *head == first.parent()) {
+            return Ok(None);
+        }
+        let commits = repo.commits(heads, &[first.parent()]).await?;
+        let present =
+            repo.commits([base], &[first.parent()]).await?.into_iter().map(|commit| commit.id).collect();
+        Ok(Some(Self { commits, present, reflog }))
+    }
+
+    /// The ids of the changes' commits that are taken.
+    async fn taken(&self, repo: &Repo, changes: &[Change]) -> Result<BTreeSet<String>> {
+        let (named, rest): (Vec<_>, Vec<_>) =
+            changes.iter().map(|change| &change.commit).partition(|card| self.names(card));
+        let mut taken: BTreeSet<_> = named.iter().map(|card| card.id.clone()).collect();
+        let Some(first) = rest.first() else { return Ok(taken) };
+        let theirs: Vec<_> =
+            self.commits.iter().filter(|commit| commit.committed >= first.authored).collect();
+        let paths = repo.paths_of(&[&rest[..], &theirs].concat()).await?;
+        let (nothing, mut untaken_paths) = (Paths::new(), Paths::new());
+        let paths_of = |commit: &Commit| paths.get(&commit.id).unwrap_or(&nothing);
+        for (place, &card) in rest.iter().enumerate() {
+            let own = paths_of(card);
+            let suspects =
+                theirs.iter().filter(|one| self.is_later(one, card) && !paths_of(one).is_disjoint(own));
+            let mut is_taken = false;
+            for &suspect in suspects.take(MOST_COMPARISONS).collect::<Vec<_>>() {
+                // A squash has this card together with those before it, whose lines it may have changed.
+                if place > 0 && makes(repo, suspect, first.parent(), &card.id).await? {
+                    taken.extend(rest[..place].iter().map(|earlier| earlier.id.clone()));
+                    untaken_paths.clear();
+                    is_taken = true;
+                } else if own.is_disjoint(&untaken_paths) {
+                    is_taken = makes(repo, suspect, card.parent(), &card.id).await?;
+                }
+                if is_taken {
+                    break;
+                }
+            }
+            if is_taken {
+                taken.insert(card.id.clone());
+            } else {
+                untaken_paths.extend(own.iter().cloned());
+            }
+        }
+        Ok(taken)
+    }
+
+    /// A rebase or a cherry-pick keeps the message and the author's date, and a squash lists the ids.
+    fn names(&self, card: &Commit) -> bool {
+        self.commits.iter().any(|commit| {
+            commit.id == card.id
+                || commit.message.contains(&format!("commit {}", card.id))
+                || (commit.authored == card.authored && commit.message.starts_with(card.message.trim_end()))
+        })
+    }
+
+    /// Whether the person wrote `commit` after the card. An old commit that a rebase renewed, or
+    /// that they dropped earlier, may make the same change and is no sign that they took the card.
+    fn is_later(&self, commit: &Commit, card: &Commit) -> bool {
+        let was_amended = self.reflog.get(&commit.id).is_some_and(|time| *time >= card.committed);
+        match self.present.contains(&commit.id) {
+            true => commit.authored >= card.authored || was_amended,
+            false => commit.committed > card.committed,
+        }
+    }
+}
+
+/// Whether `commit` has the change from `from` to `to`, and its parent does not.
+async fn makes(repo: &Repo, commit: &Commit, from: &str, to: &str) -> Result<bool> {
+    let has = async |files: &str| {
+        let picked = repo.pick(from, to, files).await?;
+        Result::<_>::Ok(matches!(picked, MergeResult::Clean { tree } if tree == files))
+    };
+    if !has(&commit.tree).await? {
+        return Ok(false);
+    }
+    Ok(commit.parents.is_empty() || !has(&repo.git.tree_of(commit.parent()).await?).await?)
+}
