@@ -48,7 +48,8 @@ async fn every_kind_of_edit_is_saved_after_turns_that_needed_no_git() {
 async fn a_new_tip_and_a_meddled_git_directory_are_both_noticed() {
     let project = Project::new().await;
     project.idle_turns().await;
-    project.person(&format!("echo two > a.txt; git commit -qam Two; git branch -f {LANDING}"));
+    project.person("echo two > a.txt; git commit -qam Two");
+    project.land(&project.at("main")).await;
     project.ws.prepare("ann", Work::Free).await.unwrap();
     assert_eq!(project.agent("ann", "cat a.txt"), "two");
 
