@@ -79,6 +79,10 @@ impl Grant {
             Self::Host { host, .. } if host.is_localhost() => {
                 "Seats and gates can use that server on this machine."
             }
+            Self::Host { host, private: true } if !host.is_literal() => {
+                "Seats and gates can fetch from it and send it whatever they can read, also where the \
+                 name leads to a private address."
+            }
             Self::Host { .. } => "Seats and gates can fetch from it, and send it whatever they can read.",
             Self::Path { path, .. } if is_container_socket(path) => {
                 "This socket controls containers. Through it, seats and gates can read and change any of \
@@ -111,6 +115,57 @@ impl fmt::Display for Grant {
     }
 }
 
+/// An open host, or the one that a refused program would need.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HostRule {
+    pub host: Endpoint,
+    /// The person gave this name, so it may resolve to a private address.
+    pub private: bool,
+}
+
+impl From<HostRule> for Grant {
+    fn from(HostRule { host, private }: HostRule) -> Self {
+        Self::Host { host, private }
+    }
+}
+
+/// Whose program was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asker {
+    /// With no turn, the person has taken the seat over.
+    Seat {
+        seat: SeatId,
+        turn: Option<TurnId>,
+    },
+    /// A gate, with its set-up, hooks and linters.
+    Gate,
+    /// What readies or saves a seat's worktree.
+    Setup,
+    Preview,
+}
+
+/// A host that a project was refused and that is still closed.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub id: i64,
+    pub project: Name,
+    pub host: Endpoint,
+    pub private: bool,
+    /// The goal whose plan asks for it.
+    pub goal: Option<GoalId>,
+    /// A gate has passed without it, so no failure waits for it.
+    pub harmless: bool,
+    pub at: Time,
+    /// Who wanted it last, for the person to read.
+    pub who: String,
+}
+
+impl Refusal {
+    pub fn rule(&self) -> HostRule {
+        HostRule { host: self.host.clone(), private: self.private }
+    }
+}
+
 /// A project's grants, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Grants(pub Vec<Grant>);
@@ -131,6 +186,13 @@ impl Grants {
 
     pub fn covers(&self, grant: &Grant) -> bool {
         self.0.iter().any(|held| held.covers(grant))
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = HostRule> {
+        self.0.iter().filter_map(|grant| match grant.clone() {
+            Grant::Host { host, private } => Some(HostRule { host, private }),
+            Grant::Path { .. } => None,
+        })
     }
 
     /// Each granted path, and whether it may be written.

@@ -69,7 +69,6 @@ impl Sandbox {
             hidden: names(self.hidden),
             alone: names(self.alone.into_iter().collect()).pop(),
             with_mounts: Support::here().mounts,
-            network: self.network,
         })
     }
 }
@@ -82,7 +81,6 @@ pub struct Confinement {
     hidden: Vec<OsString>,
     alone: Option<OsString>,
     with_mounts: bool,
-    network: Network,
 }
 
 impl Confinement {

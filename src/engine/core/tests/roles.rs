@@ -43,6 +43,9 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Kill,
         Resume,
         Whoami,
+        Access(AccessCommand::Show),
+        Access(AccessCommand::Allow { what: "example.com".into(), write: false, why: None }),
+        Access(AccessCommand::Revoke { what: "example.com".into() }),
         Why { subject: seat() },
         Why { subject: n.to_string() },
         Init { settings: ProjectSettings { workers: Some(true), ..Default::default() }, why: None },
@@ -208,10 +211,20 @@ pub fn commands(target: &Target) -> Vec<Command> {
 
 pub fn variant(command: &Command) -> String {
     let debug = format!("{command:?}");
-    let inner = ["Paperwork(", "Moving(", "Session(", "Staff(", "Tickets(", "Forge(", "Review(", "Upkeep("]
-        .iter()
-        .any(|group| debug.starts_with(group))
-        .then(|| debug.replacen('(', ".", 1));
+    let inner = [
+        "Access(",
+        "Paperwork(",
+        "Moving(",
+        "Session(",
+        "Staff(",
+        "Tickets(",
+        "Forge(",
+        "Review(",
+        "Upkeep(",
+    ]
+    .iter()
+    .any(|group| debug.starts_with(group))
+    .then(|| debug.replacen('(', ".", 1));
     inner.unwrap_or(debug).chars().take_while(|c| c.is_ascii_alphanumeric() || *c == '.').collect()
 }
 
@@ -264,6 +277,7 @@ fn two_clients(role: Role) -> (Rig, Caller) {
 fn the_matrix_knows_every_command() {
     let mut all = BTreeSet::from_iter(variants::<Command>(""));
     for (group, members) in [
+        ("Access", variants::<AccessCommand>("Access.")),
         ("Paperwork", variants::<Paperwork>("Paperwork.")),
         ("Moving", variants::<Moving>("Moving.")),
         ("Session", variants::<SessionCommand>("Session.")),
@@ -282,7 +296,7 @@ fn the_matrix_knows_every_command() {
 #[test]
 fn each_role_may_send_exactly_its_commands() {
     const TALK: &str = "Status Whoami Peers Send Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts \
-        Session.Hook Session.Notice Session.Handoff Session.Handoffs";
+        Session.Hook Session.Notice Session.Handoff Session.Handoffs Access.Show Access.Allow";
     const OBSERVE: &str = "Ask Why Project Projects Clients Seats Turns Spend Guards Prices Events Profile Scores Savings Duty \
         Tickets.Trackers Forge.Show Forge.Requests Review.Settings";
     const READ: &str = "Card CardDiff Cards Board Flow Goals Goal Diff Search Advise Lessons Learning Scrooge LessonAdd \

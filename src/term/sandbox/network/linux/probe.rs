@@ -1,0 +1,62 @@
+//! Finds the means of this system by trying each in a throwaway process.
+
+use std::io::{self, Read};
+
+use nix::sys::wait::{WaitStatus, waitpid};
+use nix::unistd::{ForkResult, Pid, fork};
+
+use super::super::Means;
+use super::{caller, filters, namespace};
+
+/// Landlock's version in Linux 6.7.
+const LIMITS_TCP: libc::c_long = 4;
+
+pub fn probe() -> Means {
+    let without = std::env::var("TRANTOR_SANDBOX_WITHOUT").unwrap_or_default();
+    let is_on = |means: &str| !without.split(',').any(|off| off == means);
+    let maps = namespace::id_maps();
+    let namespace = is_on("namespaces") && in_child(|| namespace::enter(&maps).is_ok(), |_| true);
+
+    let program = filters::for_broker(Means::default()).ok().filter(|_| is_on("seccomp"));
+    let installs = |flags| {
+        let install = |program: &Vec<_>| filters::install(program, flags).is_ok();
+        nix::sys::prctl::set_no_new_privs().is_ok() && program.as_ref().is_some_and(install)
+    };
+    // A process has at most one listener, and WSL or an outer sandbox may have taken it.
+    let mut borrows_sockets = false;
+    let broker = in_child(
+        || installs(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER),
+        |child| {
+            borrows_sockets = is_on("pidfd") && caller::borrow(child, libc::STDERR_FILENO).is_ok();
+            caller::read_memory(child, maps.as_ptr() as u64, &mut [0]).is_ok()
+        },
+    );
+    let filter = broker || in_child(|| installs(0), |_| true);
+
+    // SAFETY: with this flag the call reads no memory.
+    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) };
+    let landlock = is_on("landlock") && is_on("landlock-tcp") && version >= LIMITS_TCP;
+    Means { namespace, filter, broker, borrows_sockets, landlock, seatbelt: false }
+}
+
+/// Whether `attempt` succeeds in a child, and `examine` on that child while it lives. `attempt`
+/// must allocate nothing.
+fn in_child(attempt: impl FnOnce() -> bool, examine: impl FnOnce(Pid) -> bool) -> bool {
+    let Ok((mut wait, mut release)) = io::pipe() else { return false };
+    // SAFETY: the child makes only system calls.
+    match unsafe { fork() } {
+        Ok(ForkResult::Child) => {
+            drop(release);
+            let worked = attempt();
+            let _ = wait.read(&mut [0]);
+            // SAFETY: leaves without running anything of the parent's.
+            unsafe { libc::_exit((!worked).into()) }
+        }
+        Ok(ForkResult::Parent { child }) => {
+            let examined = examine(child);
+            let _ = io::Write::write(&mut release, b" ");
+            waitpid(child, None) == Ok(WaitStatus::Exited(child, 0)) && examined
+        }
+        Err(_) => false,
+    }
+}
