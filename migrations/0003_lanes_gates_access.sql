@@ -1,5 +1,15 @@
 -- Lanes, where the gate runs, and what seats and gates may reach.
 
+-- What a card's seat hands in besides its commit.
+CREATE TABLE hand_ins (
+    id INTEGER PRIMARY KEY REFERENCES cards,
+    message_refused INTEGER NOT NULL,
+    seat TEXT,
+    left_out TEXT NOT NULL,
+    asked TEXT NOT NULL,
+    message TEXT NOT NULL
+) STRICT;
+
 ALTER TABLE projects ADD COLUMN base_fixed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE projects ADD COLUMN gate_folder TEXT NOT NULL DEFAULT '';
 ALTER TABLE projects ADD COLUMN grants TEXT NOT NULL DEFAULT '[]';

@@ -110,9 +110,15 @@ impl Actor {
                 last_commit = Instant::now();
             }
             self.observe();
+            let before = self.core.mutations();
             // After scheduling, so that nobody sees the lull between one step and the next.
             for (query, reply) in queries {
                 let _ = reply.send(self.core.atomically(|core| query.apply(core)));
+            }
+            // Even a query tells where a moved checkout is now, which work may be waiting for.
+            if self.core.mutations() != before {
+                self.core.wake_at(now);
+                self.revision.send_modify(|revision| *revision += 1);
             }
         }
     }

@@ -17,8 +17,10 @@ text_enum! {
         Secret = "secret",
         /// What one of the project's linters says.
         Lint = "lint",
-        /// The change is too large to be read whole.
+        /// The change is too large to be read whole, or has a file that forges refuse.
         Oversize = "oversize",
+        /// The repository's own `pre-commit` and `commit-msg` hooks.
+        Hooks = "hooks",
     }
 }
 
@@ -116,6 +118,41 @@ pub struct Objections {
     pub cause: String,
     /// The comments since its last hand-in, which every seat that is given the card gets whole.
     pub comments: String,
+}
+
+/// What a seat wrote that its card's commit cannot hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LeftOut {
+    pub submodules: Vec<SubmoduleEdit>,
+    /// Source files that git ignores.
+    pub ignored: Vec<String>,
+    /// The commit that keeps those files.
+    pub copy: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SubmoduleEdit {
+    pub path: String,
+    /// Keeps the edits.
+    pub commit: String,
+    /// The commit is in the person's clone of the submodule. If they have none, it is in the project.
+    pub in_submodule: bool,
+}
+
+/// What a card's seat hands in besides its commit.
+#[derive(Clone, Debug, Default)]
+pub struct HandIn {
+    pub id: CardId,
+    /// The commit message that the seat wrote, if any.
+    pub message: String,
+    /// The `commit-msg` hook bounced the card last.
+    pub message_refused: bool,
+    pub left_out: LeftOut,
+    /// Whose worktree `left_out` was found in.
+    pub seat: Option<Address>,
+    /// The ignored files that a seat has been asked about.
+    pub asked: Vec<String>,
 }
 
 text_enum! {

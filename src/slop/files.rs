@@ -97,7 +97,7 @@ impl Kind {
     }
 }
 
-fn says_generated(text: &str) -> bool {
+pub fn says_generated(text: &str) -> bool {
     let notice = pattern!(
         "enerated",
         r"(?i)^\s*(//|/?\*|#|<!--|--|.{3}).*(@generated|generated\b.*do not (edit|modify)|(auto-?|automatically )generated|(code|file) (is |was )?generated (by|from|with))"

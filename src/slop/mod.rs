@@ -22,6 +22,7 @@ mod tests;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub use diff::{PATCH_LIMIT, PATCH_OPTIONS, PATCH_SETTINGS, Patch};
+pub use files::{is_test_file, says_generated};
 pub use lint::{Checkout, Diagnostic, Linted, OUTPUT_LIMIT, script_for};
 
 use crate::model::view::review::Finding;

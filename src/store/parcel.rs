@@ -41,6 +41,7 @@ const TABLES: &[(&str, &str)] = &[
     ("card_sheets", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("project_reviews", OWN),
     ("objections", "id IN (SELECT id FROM cards WHERE project = ?1)"),
+    ("hand_ins", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("reviews", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("landings", OWN),
     ("lane_cards", OWN),

@@ -98,6 +98,12 @@ impl Workspace {
         if let Some(why) = tree.work_in_it(landed).await? {
             return Ok(Some(why.to_owned()));
         }
+        if let Some(file) = tree.ignored_sources().await?.first() {
+            return Ok(Some(format!(
+                "git ignores {}, which the seat wrote; delete or move it",
+                file.display()
+            )));
+        }
         // A crash halfway must not look like a seat that deleted files.
         tree.unsettle()?;
         files::blocking(&tree.path, files::remove).await?;

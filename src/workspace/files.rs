@@ -1,7 +1,8 @@
 //! File operations that are atomic and never follow a link that an agent left behind.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::error::At;
@@ -31,8 +32,57 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
     entries.map(|entry| entry.path()).collect()
 }
 
+/// The files and links under `top`, relative to it, in the folders that `enter` accepts.
+/// It stops once it has looked at `most` entries.
+pub fn below(top: &Path, most: usize, enter: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+    let (mut found, mut pending, mut seen) = (Vec::new(), vec![top.to_owned()], 0);
+    while let Some(folder) = pending.pop().filter(|_| seen < most) {
+        for path in children(&folder) {
+            seen += 1;
+            let relative = path.strip_prefix(top).unwrap_or(&path);
+            if !is_real_dir(&path) {
+                found.push(relative.to_owned());
+            } else if enter(relative) {
+                pending.push(path);
+            }
+        }
+    }
+    found
+}
+
+/// Whether its owner may not list or change this folder.
+pub fn is_read_only(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|meta| meta.is_dir() && meta.permissions().mode() & 0o700 != 0o700)
+}
+
+/// Lets the owner read and change all that is under `top`. Go's module cache, Bazel and
+/// tests of permissions all leave read-only folders.
+pub fn make_writable(top: &Path) -> Result<()> {
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(meta) = path.symlink_metadata() else { continue };
+        let needed = match meta.is_dir() {
+            true => 0o700,
+            // A file with several names may be a package store's too.
+            false if meta.nlink() > 1 => 0o400,
+            false => 0o600,
+        };
+        let mode = meta.permissions().mode();
+        if mode & needed != needed && !meta.is_symlink() {
+            fs::set_permissions(&path, Permissions::from_mode(mode | needed)).at(&path)?;
+        }
+        pending.extend(children(&path));
+    }
+    Ok(())
+}
+
 pub fn remove(path: &Path) -> Result<()> {
-    let removed = if is_real_dir(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    let remove = || if is_real_dir(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    let mut removed = remove();
+    if removed.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+        make_writable(path)?;
+        removed = remove();
+    }
     match removed {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         other => other.at(path),

@@ -18,9 +18,13 @@ mod gate;
 mod git;
 mod git_dir;
 mod history;
+mod hooks;
+mod ignored;
 mod lane;
+mod left_out;
 mod lock;
 mod loss;
+mod message;
 mod names;
 mod parcel;
 mod ports;
@@ -47,6 +51,7 @@ mod tests;
 mod transplant;
 mod tree;
 mod unchanged;
+mod unpushable;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -59,7 +64,9 @@ pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
 pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};
+pub use hooks::{Hook, Hooked};
 pub use lane::{Branches, Landed};
+pub use message::Description;
 pub use names::{MOVED, validate_branch};
 pub use parcel::Parcel;
 pub use ports::{FIRST_PORT, LAST_PORT, port_env};
@@ -71,6 +78,7 @@ pub use replay::Rebuilt;
 pub use review::{Merged, Unmerged};
 pub use seat::{Provisioned, Saved, Work};
 pub use supplies::Supplies;
+pub use unpushable::{LARGEST_FILE, Unpushable};
 
 use crate::term::{Launcher, Sandbox};
 use git::Git;
@@ -103,9 +111,9 @@ pub fn seat_tree(trees: &Path, root: &Path, seat: &str) -> PathBuf {
     tree_path(trees, root, Slot::Seat(seat))
 }
 
-/// The tree has the checkout's name, inside a folder of its own that holds its siblings.
+/// The tree is inside a folder of its own, which holds its siblings.
 fn tree_path(trees: &Path, root: &Path, slot: Slot<'_>) -> PathBuf {
-    trees.join(slot.folder()).join(root.file_name().unwrap_or("project".as_ref()))
+    tree::tree_in(&trees.join(slot.folder()), root)
 }
 
 impl Workspace {

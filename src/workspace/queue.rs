@@ -10,7 +10,7 @@ const SUBJECT_LIMIT: usize = 200;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Job {
     /// The card's work as one commit on the tip.
-    Card { id: i64, commit: String, title: String, seat: String },
+    Card { id: i64, commit: String, title: String, seat: String, description: super::Description },
     /// Undoes a commit that has landed.
     Revert { commit: String, title: String },
     /// Adds nothing to the lane. `Workspace::rebuild` makes its commit.
@@ -39,9 +39,12 @@ impl Workspace {
         let onto = self.tip(&repo).await?;
         let (merged, message) = match &job {
             Job::Sync => return Ok(Candidate::Empty { tip: onto }),
-            Job::Card { id, commit, title, seat } => {
-                let message = format!("{}\n\nCard {id}, by {}.\n", subject(title), subject(seat));
-                (self.merge_card(&repo, &onto, commit).await?, message)
+            Job::Card { id, commit, title, seat, description } => {
+                let merged = self.merge_card(&repo, &onto, commit).await?;
+                let message =
+                    super::message::for_card(&repo, (&onto, &merged), (*id, title, seat), description)
+                        .await?;
+                (merged, message)
             }
             Job::Revert { commit, title } => {
                 let title = subject(title);

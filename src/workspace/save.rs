@@ -18,7 +18,15 @@ impl Tree<'_> {
         if !self.is_settled() {
             return Ok(None);
         }
-        let snapshot = self.snapshot().await?;
+        let mut snapshot = self.snapshot().await?;
+        if snapshot.emptied {
+            // Writes only the files that are missing, and fails for the rest.
+            self.git.call(&["checkout-index", "--all", "-q", "-u"]).accept(&[0, 1]).await?;
+            self.fill_submodules().await?;
+            self.was_emptied = true;
+            snapshot = self.snapshot().await?;
+        }
+        self.keep_left_out(&snapshot, tip).await?;
         let own_branch = match self.record.holds.branch() {
             Some(branch) => self.git.resolve(&branch_ref(&branch)).await?,
             None => None,

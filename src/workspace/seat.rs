@@ -9,6 +9,7 @@ use super::provision::Dependencies;
 use super::shell::Ended;
 use super::tree::{Holds, Tree};
 use super::{Result, Workspace, files};
+use crate::model::LeftOut;
 use crate::term::Pane;
 
 const PREFLIGHT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -43,7 +44,7 @@ pub struct Prepared {
     pub rescue: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Saved {
     pub commit: String,
     pub tree: String,
@@ -51,6 +52,9 @@ pub struct Saved {
     pub changed: bool,
     /// The branch, if this call rescued new edits.
     pub rescue: Option<String>,
+    pub left_out: LeftOut,
+    /// This call found the tree's files gone, and put them back.
+    pub emptied: bool,
 }
 
 impl Workspace {
@@ -162,10 +166,12 @@ impl Workspace {
         let commit = commit.unwrap_or_else(|| tip.clone());
         let start = repo.start_of(&commit, &tip).await?;
         let files = repo.git.tree_of(&commit).await?;
-        let saved =
-            Saved { changed: files != repo.git.tree_of(&start).await?, tree: files, commit, rescue: None };
+        let changed = files != repo.git.tree_of(&start).await?;
+        let is_other_work = matches!(work, Work::Card { id, .. } if record.holds != Holds::Card(id));
+        let left_out = if is_other_work { LeftOut::default() } else { record.left_out.clone() };
+        let saved = Saved { changed, tree: files, commit, left_out, ..Saved::default() };
         tree.remember(before, work, |known| known.saved = Some(saved.clone())).await;
-        Ok(Saved { rescue, ..saved })
+        Ok(Saved { rescue, emptied: tree.was_emptied, ..saved })
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::At;
 use super::git::{Git, fields, lossy, path_of};
-use super::tree::Tree;
+use super::tree::{Tree, run_on_files};
 use super::{Result, files};
 
 const INDEX: &str = ".git/index";
@@ -40,6 +40,10 @@ pub enum Flags {
 pub struct Snapshot {
     pub tree: String,
     pub unmerged: BTreeSet<String>,
+    /// The submodules, of which `tree` has only a commit's id.
+    pub gitlinks: BTreeSet<PathBuf>,
+    /// Something removed the tree's files around its git directory.
+    pub emptied: bool,
 }
 
 pub async fn list_index(git: &Git) -> Result<Vec<IndexEntry>> {
@@ -59,12 +63,16 @@ pub async fn list_index(git: &Git) -> Result<Vec<IndexEntry>> {
     Ok(entries.collect())
 }
 
-async fn update_index(git: &Git, option: &str, paths: Vec<&Path>) -> Result<()> {
+pub async fn update_index(
+    git: &Git,
+    options: &[&str],
+    paths: impl IntoIterator<Item: AsRef<Path>>,
+) -> Result<()> {
+    let paths: Vec<_> = paths.into_iter().map(|path| path.as_ref().as_os_str().as_bytes().to_vec()).collect();
     if paths.is_empty() {
         return Ok(());
     }
-    let paths: Vec<_> = paths.iter().map(|p| p.as_os_str().as_bytes()).collect();
-    let call = git.call(&["update-index", option, "-z", "--stdin"]);
+    let call = git.call(&["update-index"]).args(options).args(["-z", "--stdin"]);
     call.input(paths.join(&0)).run().await
 }
 
@@ -96,8 +104,8 @@ impl Tree<'_> {
                 skipped.push(entry.path.as_path());
             }
         }
-        update_index(&self.git, "--no-assume-unchanged", assumed).await?;
-        update_index(&self.git, "--no-skip-worktree", skipped).await?;
+        update_index(&self.git, &["--no-assume-unchanged"], assumed).await?;
+        update_index(&self.git, &["--no-skip-worktree"], skipped).await?;
         Ok(entries)
     }
 
@@ -109,8 +117,8 @@ impl Tree<'_> {
         // Git compares files with the index's own time, which a link keeps and a copy would not.
         fs::hard_link(self.path.join(INDEX), &scratch).at(&scratch)?;
         let git = self.git.clone().with_env("GIT_INDEX_FILE", SCRATCH_INDEX);
-        self.open_nested_repositories(&git, &entries).await?;
-        git.call(&["add", "--all"]).run().await?;
+        let gitlinks = self.open_nested_repositories(&git, &entries).await?;
+        run_on_files(&git, &["add", "--all"]).await?;
         if !self.record.provisioned.is_empty() {
             let remove = git.call(&["--literal-pathspecs", "rm", "-rfq", "--cached"]);
             let remove = remove.args(["--ignore-unmatch", "--"]);
@@ -119,7 +127,27 @@ impl Tree<'_> {
         let unmerged = entries.iter().filter(|entry| entry.unmerged);
         let unmerged = unmerged.map(|e| e.path.display().to_string()).collect();
         let tree = git.call(&["write-tree", "--missing-ok"]).text().await?;
-        Ok(Snapshot { tree, unmerged })
+        let emptied = self.was_emptied(&git, &entries).await?;
+        Ok(Snapshot { tree, unmerged, gitlinks, emptied })
+    }
+
+    /// Whether all that `rm -r *` takes is gone behind git's back, and has not been moved elsewhere.
+    /// An agent that means it uses `git rm`, or replaces the few files of a small project.
+    async fn was_emptied(&self, snapshot: &Git, before: &[IndexEntry]) -> Result<bool> {
+        const FEW: usize = 2;
+        let is_visible = |entry: &&IndexEntry| {
+            !entry.path.as_os_str().as_bytes().starts_with(b".")
+                && !entry.is_gitlink()
+                && !entry.tag.eq_ignore_ascii_case(&'s')
+        };
+        let had: Vec<_> = before.iter().filter(is_visible).collect();
+        if had.is_empty() || had.iter().any(|entry| files::exists(&self.path.join(&entry.path))) {
+            return Ok(false);
+        }
+        let now = list_index(snapshot).await?;
+        let contents: BTreeSet<_> = now.iter().map(|entry| &entry.id).collect();
+        let is_moved = had.iter().any(|entry| contents.contains(&entry.id));
+        Ok(!is_moved && (had.len() > FEW || !now.iter().any(|entry| is_visible(&entry))))
     }
 
     /// Makes the last snapshot the tree's index.
@@ -130,7 +158,8 @@ impl Tree<'_> {
 
     /// Git takes a folder with a `.git` in it, as `cargo new` makes, for a submodule, and would
     /// save none of its files. With any entry below it in the index it is an ordinary folder.
-    async fn open_nested_repositories(&self, git: &Git, entries: &[IndexEntry]) -> Result<()> {
+    /// Returns the submodules that remain.
+    async fn open_nested_repositories(&self, git: &Git, entries: &[IndexEntry]) -> Result<BTreeSet<PathBuf>> {
         let mut accidental: Vec<&Path> = entries
             .iter()
             .filter(|e| e.is_gitlink() && files::exists(&self.path.join(&e.path).join(".git")))
@@ -144,7 +173,9 @@ impl Tree<'_> {
                 !fields(&declared).any(|field| field.ends_with(&setting))
             });
         }
-        update_index(git, "--force-remove", accidental).await?;
+        update_index(git, &["--force-remove"], &accidental).await?;
+        let gitlinks = entries.iter().filter(|e| e.is_gitlink() && !accidental.contains(&e.path.as_path()));
+        let gitlinks: BTreeSet<PathBuf> = gitlinks.map(|entry| entry.path.clone()).collect();
 
         let mut opened = BTreeSet::new();
         loop {
@@ -154,7 +185,7 @@ impl Tree<'_> {
                 .filter(|path| path.ends_with(b"/") && opened.insert(path.to_vec()))
                 .collect();
             if nested.is_empty() {
-                return Ok(());
+                return Ok(gitlinks);
             }
             let empty = git.call(&["hash-object", "--stdin"]).text().await?;
             let mut lines = Vec::new();

@@ -35,13 +35,32 @@ impl Tree<'_> {
                 if git.resolve(&format!("{commit}^{{commit}}")).await?.is_none() {
                     return Err(Error::Submodule { path, commit });
                 }
-                // No card can carry edits made in here, so they are set aside where they are.
+                // A save has kept the edits. The stash also has the files that it took for litter.
                 if matches!(self.slot, Slot::Seat(_)) && git.resolve("HEAD").await?.is_some() {
                     git.call(&["stash", "push", "-qu"]).run().await?;
                 }
                 reset(&git, &commit).await?;
                 detach(&git, &commit).await?;
                 pending.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Git cleans nothing in these, so the next card would inherit what the last one wrote there.
+    pub async fn clear_uninitialized_submodules(&self) -> Result<()> {
+        if !matches!(self.slot, Slot::Seat(_)) {
+            return Ok(());
+        }
+        for entry in list_index(&self.git).await?.into_iter().filter(IndexEntry::is_gitlink) {
+            let folder = files::make_dirs(&self.path, &entry.path)?;
+            if !files::exists(&folder.join(".git")) {
+                files::children(&folder).iter().try_for_each(|path| files::remove(path))?;
+            } else if !self.workspace.root.join(&entry.path).join(".git").exists() {
+                // The seat cloned it. If this fails, the next save reports what is still there.
+                let git = self.git.within(&folder);
+                git.call(&["stash", "push", "-qu"]).output().await?;
+                git.call(&["checkout", "-q", "--detach", &entry.id]).output().await?;
             }
         }
         Ok(())

@@ -3,19 +3,21 @@
 //! A record beside the tree, out of the seat's reach, proves that Trantor made it and says whose
 //! work it holds. While the record is unsettled the files are ours, half-written, and never saved.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::error::At;
 use super::git::Git;
+use super::left_out::Written;
 use super::lock::Lock;
 use super::names::{Slot, branch_ref, card_branch, rescue_branch};
 use super::repo::Repo;
 use super::snapshot::Flags;
 use super::{Error, Result, Workspace, files, git_dir};
+use crate::model::LeftOut;
 
 const RECORD: &str = ".trantor-tree.json";
 
@@ -53,6 +55,10 @@ pub struct Record {
     pub siblings: BTreeSet<String>,
     /// What the gate's set-up last succeeded with.
     pub set_up: Option<String>,
+    /// The ignored source files that the last save found.
+    pub ignored: BTreeMap<String, Written>,
+    /// What the last save could not commit of the work that the tree holds.
+    pub left_out: LeftOut,
 }
 
 pub struct Tree<'a> {
@@ -64,7 +70,19 @@ pub struct Tree<'a> {
     pub record: Record,
     /// Held by the supervisor of each process that we start here, so it outlasts our own death.
     pub process_lock: PathBuf,
+    /// A save found the files gone, and put them back.
+    pub was_emptied: bool,
     _held: Lock,
+}
+
+/// The tree in `holder`. It is named after the checkout, and keeps that name if the checkout is renamed.
+pub fn tree_in(holder: &Path, root: &Path) -> PathBuf {
+    let named = holder.join(root.file_name().unwrap_or("project".as_ref()));
+    let is_tree = |path: &PathBuf| files::is_real_dir(path) && files::exists(&path.join(".git"));
+    if is_tree(&named) {
+        return named;
+    }
+    files::children(holder).into_iter().filter(is_tree).min().unwrap_or(named)
 }
 
 impl Workspace {
@@ -88,6 +106,9 @@ impl<'a> Tree<'a> {
         drop(Lock::take(&process_lock).await?);
 
         let path = workspace.tree_path(slot);
+        if files::is_read_only(&path) || files::is_read_only(&path.join(".git")) {
+            files::blocking(&path, files::make_writable).await?;
+        }
         let record = files::read(&workspace.record_path(slot));
         let record = record.and_then(|json| serde_json::from_slice::<Record>(&json).ok());
         let empty = files::children(&path).is_empty();
@@ -106,6 +127,7 @@ impl<'a> Tree<'a> {
             slot,
             path,
             process_lock,
+            was_emptied: false,
             _held: held,
         };
         if empty {
@@ -151,6 +173,7 @@ impl<'a> Tree<'a> {
         let left = self.record.holds.branch();
         self.record.holds = holds;
         self.record.commit = commit.to_owned();
+        self.record.left_out = LeftOut::default();
         self.unsettle()?;
         self.index(Flags::ClearAll).await?;
         if matches!(self.slot, Slot::Gate | Slot::Preview) {
@@ -161,6 +184,7 @@ impl<'a> Tree<'a> {
         git_dir::forget_unfinished(&self.path)?;
         self.attach(left).await?;
         self.fill_submodules().await?;
+        self.clear_uninitialized_submodules().await?;
         self.settle(self.repo.git.tree_of(commit).await?)
     }
 
@@ -197,10 +221,22 @@ pub async fn detach(git: &Git, commit: &str) -> Result<()> {
 pub async fn reset(git: &Git, commit: &str) -> Result<()> {
     let refresh = ["update-index", "-q", "--unmerged", "--refresh"];
     git.call(&refresh).accept(&[0, 1]).await?;
-    git.call(&["read-tree", "--reset", "-u", commit]).run().await?;
+    run_on_files(git, &["read-tree", "--reset", "-u", commit]).await?;
     clean(git).await
 }
 
 async fn clean(git: &Git) -> Result<()> {
-    git.call(&["clean", "-ffdq"]).run().await
+    run_on_files(git, &["clean", "-ffdq"]).await
+}
+
+/// Runs git on a tree's files, and once more if permissions were in its way. Git only warns of a
+/// folder that it cannot read, and goes on without it.
+pub async fn run_on_files(git: &Git, args: &[&str]) -> Result<()> {
+    let call = git.call(args);
+    let output = call.output().await?;
+    if output.stderr.contains("Permission denied") {
+        files::blocking(&git.folder, files::make_writable).await?;
+        return call.run().await;
+    }
+    if output.succeeded() { Ok(()) } else { Err(call.failure(output.stderr)) }
 }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::git::{fields, path_of};
+use super::ignored::{has_source_name, is_build_folder};
 use super::lock::Lock;
 use super::names::{Slot, branch_ref, card_branch, own_ref};
 use super::tree::Tree;
@@ -116,7 +117,15 @@ impl Tree<'_> {
         let status = self.git.call(&["status", "--porcelain", "-z", "-unormal", "--ignored=matching"]);
         let listed = status.bytes().await.ok()?;
         let ignored = fields(&listed).map(|line| Some(self.path.join(path_of(line.strip_prefix(b"!! ")?))));
-        let ignored: BTreeSet<_> = ignored.collect::<Option<_>>()?;
+        let mut ignored: BTreeSet<_> = ignored.collect::<Option<_>>()?;
+        // A save also looks for source files among the ignored ones.
+        ignored.retain(|path| {
+            let inside = path.strip_prefix(&self.path).unwrap_or(path);
+            match files::is_real_dir(path) {
+                true => is_build_folder(&self.path, inside),
+                false => !has_source_name(inside),
+            }
+        });
         let now = walk(self.path.clone(), ignored.clone(), digest).await?;
         // A file written in this tick of the disk's clock could change again and keep its times.
         let digest = (now.newest < began).then(|| now.digest.finish())?;

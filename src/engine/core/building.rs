@@ -165,6 +165,7 @@ impl Core {
     /// A seat's worktree has been committed, to a card's branch or to a rescue branch.
     pub(super) fn work_saved(&mut self, seat: &Seat, card: Option<CardId>, saved: Saved) -> Result<()> {
         if let Some(card) = card {
+            self.note_left_out(&self.store.get(&card)?, seat, saved.left_out)?;
             self.store.update(&card, |card: &mut Card| {
                 // Its request was merged during the turn, and `gc` would take this work for landed.
                 if card.landed.is_some() {
@@ -203,10 +204,15 @@ impl Core {
             let Some(seat) = &card.seat else { continue };
             if self.is_worked_on(card.id)
                 || self.awaits_answer(card.conversation, seat, card.work.is_some())?
+                || self.hold_for_submodules(&card)?
             {
                 continue;
             }
-            if card.work.is_none() {
+            let ignored = self.unasked_files(&card)?;
+            // Other cards are asked after their gate, which shows what is only build output.
+            if !ignored.is_empty() && (card.work.is_none() || card.tree == card.bounced_tree) {
+                self.ask_about_ignored(card, &ignored, None)?;
+            } else if card.work.is_none() {
                 self.hold_card(card, "its seat finished with no change to show")?;
             } else if card.tree == card.bounced_tree {
                 let cause = self.store.objections(card.id)?.cause;

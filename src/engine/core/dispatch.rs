@@ -210,6 +210,7 @@ impl Core {
             R::ChoreReady { chore, providers } => return answer(self.admit_chore(&chore, &providers)?),
             R::ChoreEnded { chore, permit, result } => return self.chore_ended(&chore, *permit, result),
             R::OnDuty { seat } => return answer(self.put_on_duty(seat)?),
+            R::CheckoutMissing { project, found } => return self.checkout_missing(&project, found),
             R::Preview { card } => return self.card_to_preview(card),
             R::Tickets(report) => return self.ticket_report(*report),
             R::Forge(report) => return self.forge_report(*report),

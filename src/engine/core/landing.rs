@@ -66,7 +66,10 @@ impl Core {
             if card.as_ref().map(|card| self.awaits_cut(card)).transpose()? == Some(true) {
                 continue;
             }
-            let job = card.clone().map_or(Job::Sync, job_for);
+            let (job, ignored) = match &card {
+                Some(card) => (job_for(card.clone(), self.description_of(card)?), self.unasked_files(card)?),
+                None => (Job::Sync, Vec::new()),
+            };
             let unchecked = card.is_none() && landing.goal.is_none();
             if !unchecked && project.gate.is_some() {
                 let what = card.as_ref().map_or(project.base.clone(), |card| format!("card #{}", card.id));
@@ -98,6 +101,7 @@ impl Core {
                 may_change_gate,
                 known_green,
                 checks,
+                ignored,
             };
             self.effects.push(Effect::Gate(Box::new(order)));
         }
@@ -364,13 +368,17 @@ impl Core {
     }
 }
 
-fn job_for(Card { id, title, seat, work, reverts, .. }: Card) -> Job {
+fn job_for(
+    Card { id, title, seat, work, reverts, .. }: Card,
+    description: crate::workspace::Description,
+) -> Job {
     match work {
         Some(commit) => Job::Card {
             id: id.0,
             commit,
             title,
             seat: seat.as_ref().map_or("the crew", Address::name).to_owned(),
+            description,
         },
         None => {
             let title = title.split_once(": ").map_or(&*title, |(_, undone)| undone).to_owned();

@@ -12,6 +12,7 @@ mod building;
 mod burst;
 mod card_moves;
 mod cards;
+mod checkout;
 mod clock;
 mod contracts;
 mod crew;

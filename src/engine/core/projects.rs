@@ -110,10 +110,9 @@ impl Core {
         // The marker also travels with a copy; only a checkout that has left its old place has moved.
         let marked = projects.into_iter().find(|project| place.marker.as_deref() == Some(&*project.id));
         match (marked, &place.checkout) {
-            (Some(project), Some(checkout)) if !project.root.join(".git").exists() => self
-                .store
-                .update(&project.id, |project: &mut Project| project.root = checkout.clone())
-                .map(Some),
+            (Some(project), Some(checkout)) if !project.root.join(".git").exists() => {
+                self.checkout_moved(&project.id, checkout.clone()).map(Some)
+            }
             _ => Ok(None),
         }
     }

@@ -237,6 +237,8 @@ pub struct GateOrder {
     pub known_green: Option<String>,
     /// What a card must pass once the gate is green. `None` for a base sync or a revert.
     pub checks: Option<ReviewSettings>,
+    /// Ignored files that the card's seat wrote and has not been asked about.
+    pub ignored: Vec<String>,
 }
 
 /// Proof that `commit` may land. Only a green gate, or the lack of one, makes it.
@@ -357,6 +359,11 @@ pub enum Report {
     Rescued {
         seat: SeatId,
         branch: String,
+    },
+    /// A checkout is not where it was. Answered with where it is recorded now.
+    CheckoutMissing {
+        project: Name,
+        found: Option<std::path::PathBuf>,
     },
     GuestExited(ProcessMark),
     /// The turn's session has little room left in its context window.

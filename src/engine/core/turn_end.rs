@@ -8,6 +8,7 @@ use crate::seats::{Ending, TurnEnd};
 use crate::workspace::Saved;
 
 const STRIKES_TO_PARK: i64 = 3;
+const MAX_COMMIT_MESSAGE: usize = 8000;
 pub(super) const QUOTA_WAIT: Duration = Duration::from_secs(15 * 60);
 /// An outage is only worth the person's attention once it has lasted this many tries.
 const OUTAGES_BEFORE_TELLING: i64 = 3;
@@ -113,6 +114,13 @@ impl Core {
         for message in &mut mail {
             message.state = MessageState::Done;
             self.store.save(message)?;
+        }
+        let (report, message) = match run.working_on {
+            Some(_) => review::split_commit_message(report),
+            None => (report.to_owned(), None),
+        };
+        if let Some((card, message)) = run.working_on.zip(message) {
+            self.commit_message_given(card, text::abridged(&message, MAX_COMMIT_MESSAGE))?;
         }
         let report = text::abridged(report.trim(), MAX_TEXT / 4);
         self.turn_succeeded_for_handoff(&seat, &turn, &report)?;

@@ -19,7 +19,7 @@ impl Runtime {
     /// Dropping the other end of `stopped` ends the gate's processes.
     pub(super) async fn run_gate(&self, order: GateOrder, stopped: oneshot::Receiver<()>) {
         let gated = tokio::select! {
-            gated = self.judge(&order) => gated.unwrap_or_else(|error| Gated::Broken(error.to_string())),
+            gated = self.judge_in_checkout(&order) => gated,
             _ = stopped => Gated::Interrupted,
         };
         let disk = super::disk_of(self.home.root());
@@ -27,6 +27,16 @@ impl Runtime {
         let gated = if in_doubt { Gated::DiskFull } else { gated };
         lock(&self.gates).remove(&order.landing);
         self.insist(Report::Gated { landing: order.landing, gated }).await;
+    }
+
+    /// A verdict does not count if the checkout moved, since git and links failed from then on.
+    async fn judge_in_checkout(&self, order: &GateOrder) -> Gated {
+        let project = &order.project;
+        if self.find_checkout(project).await.is_none_or(|now| now.root != project.root) {
+            return Gated::Interrupted;
+        }
+        let gated = self.judge(order).await.unwrap_or_else(|error| Gated::Broken(error.to_string()));
+        if super::checkout::is_in_place(project) { gated } else { Gated::Interrupted }
     }
 
     async fn judge(&self, order: &GateOrder) -> Result<Gated> {
@@ -53,10 +63,15 @@ impl Runtime {
             Candidate::Conflict { files } => return Ok(Gated::Conflict { files }),
             Candidate::Empty { .. } => return Ok(Gated::Empty),
         };
+        let commit = match self.before_gate(order, commit, &onto).await? {
+            Ok(commit) => commit,
+            Err(gated) => return Ok(gated),
+        };
         let gated = match gate {
             None => Gated::Passed(Passed { from: onto.clone(), commit, gate: None }),
             Some(gate) => gate.test(order, commit, &onto).await?,
         };
+        let gated = self.ignored_files(order, &gated).unwrap_or(gated);
         let (Gated::Passed(Passed { commit, .. }), Some(settings)) = (&gated, &order.checks) else {
             return Ok(gated);
         };

@@ -4,6 +4,7 @@
 
 mod agent;
 mod awake;
+mod checkout;
 mod diary;
 mod economy;
 mod errands;
@@ -83,6 +84,7 @@ pub struct Runtime {
     taken_over: Mutex<HashSet<SeatId>>,
     guests: Mutex<BTreeSet<ProcessMark>>,
     abroad: remote::Abroad,
+    checkouts: checkout::Checkouts,
     /// Two checkouts of the same name must not both be given its id.
     making_project: tokio::sync::Mutex<()>,
     editing_providers: tokio::sync::Mutex<()>,
@@ -163,6 +165,7 @@ impl Runtime {
             taken_over: Default::default(),
             guests: Default::default(),
             abroad: Default::default(),
+            checkouts: Default::default(),
             making_project: Default::default(),
             editing_providers: Default::default(),
             index: Default::default(),
@@ -226,7 +229,11 @@ impl Runtime {
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
             Effect::Land { landing, project, from, commit } => self.spawn(async move {
-                let landed = runtime.workspace(&project).land(&from, &commit).await.map_err(Error::from);
+                let land = |project| {
+                    let (workspace, from, commit) = (runtime.workspace(&project), &from, &commit);
+                    async move { Ok(workspace.land(from, commit).await?) }
+                };
+                let landed = runtime.in_checkout(&project, land).await;
                 runtime.insist(Report::Landed { landing, landed }).await;
             }),
             Effect::Execute { approval, errand } => {

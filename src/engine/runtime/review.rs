@@ -1,4 +1,4 @@
-//! The checks on a card's candidate once its gate is green, and the secrets that they look for.
+//! The checks on a card's candidate before and after its gate, and the secrets that they look for.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,11 +7,17 @@ use serde_json::Value;
 
 use super::errands::json;
 use super::{Runtime, blocking, lock};
-use crate::engine::core::Gated;
 use crate::engine::core::review::{Objection, ReviewErrand};
+use crate::engine::core::{GateOrder, Gated};
 use crate::model::*;
 use crate::slop::Diagnostic;
-use crate::workspace::{GateSpec, Lint};
+use crate::workspace::{GateSpec, Hooked, Lint, Unpushable};
+
+/// How `command` runs in the gate's tree.
+fn spec_of(project: &Project, command: &str) -> GateSpec {
+    let timeout = Duration::from_secs(project.gate_seconds.unsigned_abs());
+    GateSpec { command: command.to_owned(), setup: project.setup.clone(), timeout }
+}
 
 impl Runtime {
     pub(super) async fn review_errand(&self, errand: ReviewErrand) -> Result<Value> {
@@ -21,6 +27,54 @@ impl Runtime {
             Ok((0..lines.len()).filter(|&at| redactor.finds_credential(&lines[at])).collect::<Vec<_>>())
         };
         json(view::Items { items: blocking(holding).await?, truncated: false })
+    }
+
+    /// The candidate as the repository's hooks leave it, which is what the gate must test.
+    pub(super) async fn before_gate(
+        &self,
+        order: &GateOrder,
+        commit: String,
+        onto: &str,
+    ) -> crate::workspace::Result<Result<String, Gated>> {
+        let Some(settings) = &order.checks else { return Ok(Ok(commit)) };
+        let (project, objection) = (&order.project, |objection| Ok(Err(Gated::Objection(objection))));
+        let workspace = self.test_workspace(project);
+        let Unpushable { large_files, submodules } = workspace.unpushable(onto, &commit).await?;
+        if !submodules.is_empty() {
+            let edit = |(path, commit)| SubmoduleEdit { path, commit, in_submodule: true };
+            return objection(Objection::Submodules(submodules.into_iter().map(edit).collect()));
+        }
+        if !large_files.is_empty() && !settings.off.contains(&SlopRule::Oversize) {
+            return objection(Objection::LargeFiles(large_files));
+        }
+        if settings.off.contains(&SlopRule::Hooks) {
+            return Ok(Ok(commit));
+        }
+        let Some(lines) = workspace.hook_lines().await? else { return Ok(Ok(commit)) };
+        let (spec, pane) = (spec_of(project, ""), self.panes.of_gate(&project.id));
+        drop(lines);
+        match workspace.run_hooks(&commit, onto, &spec, &pane).await? {
+            Hooked::Accepted { commit } => Ok(Ok(commit)),
+            Hooked::Undone => Ok(Err(Gated::Empty)),
+            Hooked::Refused { hook, output, message } => objection(Objection::Hook { hook, output, message }),
+            Hooked::Interrupted => Ok(Err(Gated::Interrupted)),
+            Hooked::CannotRun { hook, output } => Ok(Err(Gated::Broken(format!(
+                "the repository's {} hook cannot run, with or without the card; mend it, or skip hooks with `trantor review set --off hooks`:\n{output}",
+                hook.name()
+            )))),
+        }
+    }
+
+    /// The question about a card's ignored files, if the gate has not made them all itself.
+    pub(super) fn ignored_files(&self, order: &GateOrder, gated: &Gated) -> Option<Gated> {
+        let gate_output = match gated {
+            Gated::Passed(_) => None,
+            Gated::Red { output, .. } => Some(output.clone()),
+            _ => return None,
+        };
+        let (workspace, mut files) = (self.workspace(&order.project), order.ignored.clone());
+        files.retain(|file| !workspace.gate_makes(file.as_ref()));
+        (!files.is_empty()).then_some(Gated::Objection(Objection::Ignored { files, gate_output }))
     }
 
     /// What keeps a card's `commit`, built on `onto`, from landing, if anything does.
@@ -64,8 +118,7 @@ impl Runtime {
         let (workspace, mut all) = (self.test_workspace(project), BTreeSet::new());
         for command in settings.linters_to_run() {
             let pane = self.panes.of_gate(&project.id);
-            let timeout = Duration::from_secs(project.gate_seconds.unsigned_abs());
-            let spec = GateSpec { command: command.clone(), setup: project.setup.clone(), timeout };
+            let spec = spec_of(project, command);
             let output = match workspace.lint(commit, &spec, &pane).await? {
                 Lint::Read(diagnostics) => {
                     all.extend(diagnostics);

@@ -1,11 +1,13 @@
 //! One turn: ready the worktree, run the driver, save the worktree, report.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
 
+use super::checkout::is_in_place;
 use super::remote::Visit;
 use super::{Runtime, lock};
 use crate::engine::core::{Order, Report};
@@ -16,6 +18,7 @@ use crate::workspace::{Saved, Work};
 
 /// How finely the watchdog knows when a turn last printed.
 const HEARTBEAT: Duration = Duration::from_secs(20);
+const EMPTIED: &str = "every file of its worktree was removed while it ran, and has been put back; a card that means to delete them all must use `git rm`";
 
 pub fn failed(failure: Failure, reason: String) -> Ending {
     Ending::Failed { failure, reason, retry_at: None }
@@ -25,17 +28,13 @@ impl Runtime {
     pub(super) async fn run_turn(
         self: &Arc<Self>,
         turn: TurnId,
-        order: Order,
+        mut order: Order,
         mut control: mpsc::UnboundedReceiver<Control>,
     ) {
+        tracing::info!(%turn, seat = %order.seat.address, "turn started");
+        let ready = self.get_ready(turn, &mut order, &mut control).await;
         let seat = &order.seat;
-        tracing::info!(%turn, seat = %seat.address, "turn started");
-        let ready = async {
-            let visit = self.arrive(turn, &order, &mut control).await?;
-            let spec = self.turn_spec(&order, Owner::Turn(turn.0)).await;
-            Ok((visit, spec.map_err(|error| failed(Failure::Config, error.message))?))
-        };
-        let (end, saved) = match ready.await {
+        let (end, saved) = match ready {
             Err(ending) => (TurnEnd { ending, usage_complete: true }, None),
             // Stopped while its worktree was being readied.
             Ok(_) if !control.is_empty() => {
@@ -45,20 +44,7 @@ impl Runtime {
                 let card = order.card.map(|card| format!(", card #{card}")).unwrap_or_default();
                 spec.pane.say(Tone::Accent, &format!("── turn {turn}{card} ──\n"));
                 let mut end = self.drive(turn, &order, visit, spec, control).await;
-                if let (Ending::Done { .. }, Some(project), Some(_)) =
-                    (&end.ending, &order.project, order.card)
-                    && let Err(error) = self.workspace(project).require_tree(seat.address.name())
-                {
-                    end.ending = failed(Failure::Crash, error.to_string());
-                }
-                let saved =
-                    self.save_tree(order.project.as_ref(), seat, order.work).await.unwrap_or_else(|error| {
-                        if matches!(end.ending, Ending::Done { .. }) {
-                            end.ending =
-                                failed(Failure::Crash, format!("its work could not be committed: {error}"));
-                        }
-                        None
-                    });
+                let saved = self.save_turn(turn, &order, &mut end.ending).await;
                 (end, saved)
             }
         };
@@ -66,6 +52,78 @@ impl Runtime {
         self.panes.end_stream(seat.id);
         self.insist(Report::TurnEnded { turn, end, saved }).await;
         lock(&self.controls).remove(&turn);
+    }
+
+    /// Starts over if the checkout moves meanwhile.
+    async fn get_ready(
+        self: &Arc<Self>,
+        turn: TurnId,
+        order: &mut Order,
+        control: &mut mpsc::UnboundedReceiver<Control>,
+    ) -> Result<(Option<Visit>, TurnSpec), Ending> {
+        loop {
+            let mut found = false;
+            if let Some(project) = &mut order.project
+                && let Some(now) = self.find_checkout(project).await
+            {
+                (*project, found) = (now, true);
+            }
+            let ready = async {
+                let visit = self.arrive(turn, order, control).await?;
+                let spec = self.turn_spec(order, Owner::Turn(turn.0)).await;
+                let mut spec = spec.map_err(|error| failed(Failure::Config, error.message))?;
+                spec.job.prompt += &self.commit_advice(order, &spec.cwd).await;
+                Ok((visit, spec))
+            };
+            let ready = ready.await;
+            if ready.is_ok() || !found || order.project.as_ref().is_none_or(is_in_place) {
+                return ready;
+            }
+        }
+    }
+
+    /// What a seat that builds a card should know of the repository's commits.
+    async fn commit_advice(&self, order: &Order, tree: &Path) -> String {
+        let Some(project) = order.project.as_ref().filter(|_| order.card.is_some()) else {
+            return String::new();
+        };
+        let mut advice = String::new();
+        let subjects = self.workspace(project).recent_subjects().await.unwrap_or_default();
+        if !subjects.is_empty() {
+            advice += &format!("\nRecent commit subjects here, to show the style: {subjects:?}\n");
+        }
+        if tree.join(".gitmodules").exists() {
+            advice +=
+                "Edits inside a submodule cannot land, and hold the card. Leave each as you found it.\n";
+        }
+        advice
+    }
+
+    /// A turn that succeeded counts as failed if its work is lost.
+    async fn save_turn(&self, turn: TurnId, order: &Order, ending: &mut Ending) -> Option<Saved> {
+        let (project, seat) = (order.project.as_ref()?, &order.seat);
+        let is_done = matches!(ending, Ending::Done { .. });
+        if is_done {
+            // Failing here would pay for the turn again, so only a stop ends the wait.
+            let (stop, mut stopped) = mpsc::unbounded_channel();
+            lock(&self.controls).insert(turn, stop);
+            tokio::select! {
+                () = self.wait_for_checkout(project) => {}
+                _ = stopped.recv() => {}
+            }
+        }
+        let deleted = self.workspace(project).require_tree(seat.address.name()).err();
+        let saved = self.save_tree(Some(project), seat, order.work).await;
+        let loss = match (&saved, deleted.filter(|_| order.card.is_some())) {
+            (_, Some(deleted)) => Some(deleted.to_string()),
+            (Err(error), _) => Some(format!("its work could not be committed: {error}")),
+            (Ok(Some(saved)), _) if saved.emptied && order.card.is_some() => Some(EMPTIED.to_owned()),
+            _ => None,
+        };
+        if let Some(reason) = loss.filter(|_| is_done) {
+            *ending = failed(Failure::Crash, reason);
+        }
+        saved.ok()?
     }
 
     async fn drive(
@@ -131,7 +189,9 @@ impl Runtime {
         work: Work,
     ) -> Result<Option<Saved>> {
         let Some(project) = project else { return Ok(None) };
-        let saved = self.workspace(project).save(seat.address.name(), work).await;
+        let save =
+            |project| async move { Ok(self.workspace(&project).save(seat.address.name(), work).await?) };
+        let saved = self.in_checkout(project, save).await;
         Ok(Some(
             saved.inspect_err(
                 |error| tracing::warn!(%error, seat = %seat.address, "a worktree was not saved"),

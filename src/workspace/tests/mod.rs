@@ -123,6 +123,7 @@ impl Project {
             commit: saved.commit.clone(),
             title: format!("Card number {id}"),
             seat: "ada".into(),
+            description: Description::default(),
         };
         self.ws.candidate(job).await.unwrap()
     }

@@ -15,6 +15,7 @@ async fn a_card_becomes_one_commit_on_the_tip() {
         commit: saved.commit.clone(),
         title: "--amend $(x)\n\0\x1b".into(),
         seat: "ada".into(),
+        description: Description::default(),
     };
     let commit = ready(p.ws.candidate(job).await.unwrap());
     let log = p.person(&format!("git log -1 --format='%P|%an|%s' {commit}"));

@@ -1,8 +1,9 @@
 //! What the gate is told to check besides the tests, and what follows when a card fails that.
 
 use super::*;
+use crate::workspace::{Hook, LARGEST_FILE};
 
-/// Why a candidate with a green gate does not land yet.
+/// Why a candidate does not land yet, whatever its gate says.
 #[derive(Clone)]
 pub enum Objection {
     Slop(Vec<view::review::Finding>),
@@ -15,13 +16,28 @@ pub enum Objection {
     Unreviewed {
         diff: String,
     },
+    /// A hook of the repository refuses it. `message` is the commit's.
+    Hook {
+        hook: Hook,
+        output: String,
+        message: String,
+    },
+    /// Each with its size.
+    LargeFiles(Vec<(String, u64)>),
+    /// It sets submodules to commits that only a seat has.
+    Submodules(Vec<SubmoduleEdit>),
+    /// Git ignores source files that its seat wrote. `gate_output` is that of a red gate.
+    Ignored {
+        files: Vec<String>,
+        gate_output: Option<String>,
+    },
 }
 
 impl Objection {
     pub(in crate::engine::core) fn landing_state(&self) -> LandingState {
         match self {
-            Self::Slop(_) => LandingState::Rejected,
-            Self::BreaksLinter { .. } | Self::Unreviewed { .. } => LandingState::Withdrawn,
+            Self::Slop(_) | Self::Hook { .. } | Self::LargeFiles(_) => LandingState::Rejected,
+            _ => LandingState::Withdrawn,
         }
     }
 }
@@ -40,7 +56,7 @@ impl Core {
         settings.off.extend(self.store.objections(card.id)?.accepted);
         // A revert by hand removes tests and brings old debt back, but must not slip a secret in.
         if card.reverts.is_some() {
-            let kept = [SlopRule::Secret, SlopRule::ConflictMarker];
+            let kept = [SlopRule::Secret, SlopRule::ConflictMarker, SlopRule::Hooks];
             settings.off.extend(SlopRule::ALL.iter().filter(|rule| !kept.contains(rule)));
         }
         Ok(settings)
@@ -51,11 +67,30 @@ impl Core {
         let broken = match &objection {
             Objection::Slop(findings) => crate::slop::rules_of(findings),
             Objection::BreaksLinter { .. } => vec![SlopRule::Lint],
-            Objection::Unreviewed { .. } => Vec::new(),
+            Objection::Hook { .. } => vec![SlopRule::Hooks],
+            Objection::LargeFiles(_) => vec![SlopRule::Oversize],
+            Objection::Unreviewed { .. } | Objection::Submodules(_) | Objection::Ignored { .. } => Vec::new(),
         };
         self.store.change_objections(id, |objections| objections.broken = broken)?;
         match objection {
             Objection::Unreviewed { diff } => self.open_review(card, &diff),
+            Objection::Submodules(edits) => self.hold_with_submodule_edits(card, &edits),
+            Objection::Ignored { files, gate_output } => {
+                self.ask_about_ignored(card, &files, gate_output.as_deref())
+            }
+            Objection::Hook { hook, output, message } => self.hook_refused(card, hook, &output, &message),
+            Objection::LargeFiles(files) => {
+                let named = files.iter().map(|(path, bytes)| format!("{path} ({} MiB)", bytes >> 20));
+                let (named, limit) = (named.collect::<Vec<_>>().join(", "), LARGEST_FILE >> 20);
+                let summary = format!(
+                    "it adds a file over {limit} MiB: {}; `trantor review accept {id}` lets it through",
+                    text::headline(&named, 160)
+                );
+                let details = format!(
+                    "Your work adds {named}. Forges refuse a push with a file over {limit} MiB, and history keeps it for good. Remove it with `git rm --cached FILE`, and delete or ignore it. If the project uses Git LFS, you can run `git lfs track FILE` and `git add --renormalize FILE` instead."
+                );
+                self.bounce(card, &summary, &details)
+            }
             Objection::Slop(findings) => {
                 let first = findings.first().map(|finding| text::headline(&finding.to_string(), 160));
                 let more = match findings.len() {
@@ -84,6 +119,26 @@ impl Core {
                 self.hold_card(card, &reason)
             }
         }
+    }
+
+    fn hook_refused(&mut self, card: Card, hook: Hook, output: &str, message: &str) -> Result<()> {
+        let (id, name) = (card.id, hook.name());
+        let details = match hook {
+            Hook::PreCommit => format!(
+                "The repository's {name} hook refuses your work. Mend the work: the hook and its settings are the person's, and your changes to them do not count. Its last lines:\n{output}"
+            ),
+            Hook::CommitMsg => format!(
+                "The repository's {name} hook refuses this commit message:\n{message}\nEnd your report with a new one, between <commit> and </commit> on lines of their own. You need change no file. The hook's last lines:\n{output}"
+            ),
+        };
+        let message_refused = hook == Hook::CommitMsg;
+        self.store.put_hand_in(HandIn { message_refused, ..self.store.hand_in(id)? })?;
+        let last: Vec<_> =
+            output.lines().rev().skip(1).take(2).map(|line| text::headline(line, 80)).collect();
+        let last = last.into_iter().rev().collect::<Vec<_>>().join(" ");
+        let summary =
+            format!("the {name} hook refuses it: {last}; `trantor review accept {id}` skips the hooks");
+        self.bounce(card, &summary, &details)
     }
 
     pub(super) fn accept_slop(&mut self, mut card: Card, rules: Vec<SlopRule>) -> Result<()> {

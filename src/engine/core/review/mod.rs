@@ -4,10 +4,12 @@
 
 mod checks;
 mod comments;
+mod hand_in;
 mod peer;
 mod settings;
 
 pub use checks::Objection;
+pub(super) use hand_in::split_commit_message;
 
 use super::access::Actor;
 use super::*;

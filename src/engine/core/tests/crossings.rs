@@ -42,7 +42,7 @@ impl Rig {
     }
 
     fn ends_with_work(&mut self, seat: &str, ending: Ending) {
-        let saved = Saved { commit: "work".into(), tree: "tree".into(), changed: true, rescue: None };
+        let saved = Saved { commit: "work".into(), tree: "tree".into(), changed: true, ..Saved::default() };
         self.end_with(self.turn_of(seat).unwrap(), ending, Some(saved));
     }
 

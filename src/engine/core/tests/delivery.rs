@@ -83,7 +83,7 @@ impl Shop {
                 self.rig.end_with(
                     turn,
                     done("built"),
-                    Some(Saved { commit, tree, changed: true, rescue: None }),
+                    Some(Saved { commit, tree, changed: true, ..Saved::default() }),
                 );
             } else if self.rig.effects.is_empty() {
                 return None;

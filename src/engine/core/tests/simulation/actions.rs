@@ -281,7 +281,8 @@ impl World {
         };
         let (tree, changed) = (format!("tree {}", self.below(6)), self.below(8) > 0);
         let on_card = matches!(self.rig.turns[&turn].work, Work::Card { .. });
-        let saved = on_card.then(|| Saved { commit: format!("work {turn}"), tree, changed, rescue: None });
+        let saved =
+            on_card.then(|| Saved { commit: format!("work {turn}"), tree, changed, ..Saved::default() });
         self.trees.extend(saved.iter().map(|saved| (saved.commit.clone(), saved.tree.clone())));
         self.rig.end_with(turn, ending, saved);
     }
