@@ -36,6 +36,42 @@ pub struct ModelUsage {
     pub reported_cost: Option<Money>,
 }
 
+/// Model calls that were read from a CLI's own logs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spent {
+    pub calls: Vec<ModelUsage>,
+    /// There was also a call whose tokens are not known.
+    pub uncounted: bool,
+}
+
+impl Spent {
+    pub fn is_nothing(&self) -> bool {
+        self.calls.is_empty() && !self.uncounted
+    }
+}
+
+/// How far a CLI's logs have been booked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UsageCursor {
+    /// Earlier calls in a log that is not known yet are not booked.
+    pub since: Option<Time>,
+    /// By path.
+    pub logs: std::collections::BTreeMap<String, LogPosition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LogPosition {
+    pub offset: u64,
+    pub since: Time,
+    /// The latest calls, by id, as far as they are booked.
+    pub recent: Vec<(String, Tokens)>,
+    /// That of the latest request, where a count does not name it.
+    pub model: String,
+    /// An answer whose count has not come yet.
+    pub unbilled: Option<String>,
+}
+
 /// Dollars per million tokens of one model, and where the numbers came from.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Price {

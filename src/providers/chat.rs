@@ -98,7 +98,9 @@ pub fn chat(
     chat: &Chat,
     on_text: &mut dyn FnMut(&str),
 ) -> Result<Reply, CallError> {
-    stream(provider, key, chat, on_text).map_err(|error| error.of(provider, key))
+    let reply = stream(provider, key, chat, on_text).map_err(|error| error.of(provider, key))?;
+    // No call is free: an endpoint that does not count may send zeros.
+    Ok(Reply { tokens: reply.tokens.filter(|tokens| *tokens != Tokens::default()), ..reply })
 }
 
 fn stream(

@@ -21,6 +21,7 @@ mod program;
 mod session;
 #[cfg(test)]
 mod tests;
+mod usage_logs;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -40,6 +41,7 @@ pub use self::probe::{catalog, verify};
 pub use self::program::installer;
 use self::session::Session;
 pub use self::session::adopted_session;
+pub use self::usage_logs::{TakeOverLogs, claude_tokens, logs_under, read_usage};
 use crate::model::{Billing, DiskAccess, Driver, Failure, ModelUsage, Money, PlanWindow, Price, Time};
 use crate::providers::Provider;
 use crate::term::{Io, Launch, Launcher, Owner, Pane, Sandbox};

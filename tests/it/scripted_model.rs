@@ -69,6 +69,8 @@ pub enum Step {
     SubAgent(String),
     /// The step, in a session that holds this many more tokens, all cached.
     Holding(i64, Box<Step>),
+    /// The step, from an endpoint that reports no usage.
+    Uncounted(Box<Step>),
     HttpError(u16),
     Refusal {
         status: u16,
@@ -227,17 +229,28 @@ fn serve(mut request: Request, script: &impl Fn(&Conversation) -> Step, ledger: 
     };
     // No two calls cost the same, so a call that is counted in place of another shows.
     let cache_write = if matches!(conversation.vendor, Vendor::Chat | Vendor::Gemini) { 0 } else { 30 };
-    let (held, step) = match script(&conversation) {
-        Step::Holding(held, step) => (held, *step),
-        step => (0, step),
+    let usual = Served { input: 1000 + number, output: 100 + number, cache_read: 200, cache_write };
+    let (used, step) = match script(&conversation) {
+        Step::Holding(held, step) => (Served { cache_read: usual.cache_read + held, ..usual }, *step),
+        Step::Uncounted(step) => (Served::default(), *step),
+        step => (usual, step),
     };
-    let used = Served { input: 1000 + number, output: 100 + number, cache_read: 200 + held, cache_write };
-    let events = match conversation.vendor {
+    let mut events = match conversation.vendor {
         Vendor::Anthropic => anthropic_events(&step, &body, number, used),
         Vendor::Chat => chat::chat_events(&step, &body, number, used),
         Vendor::Gemini => chat::gemini_events(&step, &body, used),
         Vendor::OpenAi => openai_events(&step, &conversation, number, used),
     };
+    for event in events.iter_mut().filter(|_| used == Served::default()) {
+        for (place, empty) in [
+            ("/usage", json!({})),
+            ("/message/usage", json!({})),
+            ("/response/usage", Value::Null),
+            ("/usageMetadata", Value::Null),
+        ] {
+            event.pointer_mut(place).into_iter().for_each(|usage| *usage = empty.clone());
+        }
+    }
     let frame = |event: &Value| match (event.as_str(), event["type"].as_str()) {
         (Some(mark), _) => format!("data: {mark}\n\n"),
         (_, Some(name)) => format!("event: {name}\ndata: {event}\n\n"),

@@ -110,16 +110,20 @@ impl Journal for Chats {
             // A message is written again each time it changes.
             for (_, message) in self.tails.read(&chat).iter().filter(|(_, entry)| entry["tokens"].is_object())
             {
-                let used = |name: &str| count(&message["tokens"][name]);
-                let tokens = Tokens {
-                    input: (used("input") - used("cached")).max(0) + used("tool"),
-                    output: used("output") + used("thoughts"),
-                    cache_read: used("cached"),
-                    cache_write: 0,
-                };
-                let model = text(&message["model"]).to_owned();
-                record.call(text(&message["id"]), ModelUsage { model, tokens, reported_cost: None });
+                record.call(text(&message["id"]), usage(message));
             }
         }
     }
+}
+
+pub fn usage(message: &Value) -> ModelUsage {
+    let used = |name: &str| count(&message["tokens"][name]);
+    let tokens = Tokens {
+        input: (used("input") - used("cached")).max(0) + used("tool"),
+        output: used("output") + used("thoughts"),
+        cache_read: used("cached"),
+        cache_write: 0,
+    };
+    let model = text(&message["model"]).to_owned();
+    ModelUsage { model, tokens, reported_cost: None }
 }

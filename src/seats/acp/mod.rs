@@ -16,8 +16,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::calls::Calls;
+pub use self::gemini::usage as gemini_usage;
 use self::journal::{Fault, Journal, Record, Sign};
 pub use self::kimi::{tokens as kimi_tokens, window as kimi_window};
+pub use self::opencode::Database as OpenCodeDatabase;
 pub use self::opencode::catalog as opencode_catalog;
 use super::dialogue::{Link, Outcome, Protocol};
 use super::feed::Feed;

@@ -175,6 +175,18 @@ impl Database {
         Self { path: spec.scratch.join(DATABASE), read_to: 0, listed: listed() }
     }
 
+    /// The calls that have finished since the last read, in any session.
+    pub fn new_calls(&mut self) -> Vec<ModelUsage> {
+        let mut calls = Vec::new();
+        for (row, _, data) in
+            self.path.is_file().then(|| self.finished_messages().ok()).flatten().unwrap_or_default()
+        {
+            self.read_to = row;
+            calls.push(usage(&serde_json::from_str(&data).unwrap_or_default()));
+        }
+        calls
+    }
+
     fn finished_messages(&self) -> rusqlite::Result<Vec<(i64, String, String)>> {
         let database = Connection::open_with_flags(
             &self.path,

@@ -62,6 +62,7 @@ impl Meter {
     pub fn call_finished(&mut self, delta: &Value) {
         if let Some(call) = self.open.take().and_then(|id| self.live.get_mut(&id)) {
             raise(&mut call.tokens, &delta["usage"]);
+            self.lost |= call.tokens == Tokens::default();
         }
         // The CLI makes up this event for a call that it abandons.
         self.lost |= delta["delta"]["stop_reason"].is_null();

@@ -3,7 +3,7 @@
 //! Codex reports each thread's running total, and repeats the old one when a thread is resumed. Only
 //! growth during a turn that this process started is counted.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -14,11 +14,24 @@ use crate::seats::feed::by_model;
 pub struct Meter {
     totals: HashMap<String, Tokens>,
     usage: Vec<ModelUsage>,
+    /// The threads in which the model has answered since their total last grew.
+    unbilled: HashSet<String>,
+    /// A call ended with no count.
+    pub lost: bool,
 }
 
 impl Meter {
     pub fn usage(&self) -> Vec<ModelUsage> {
         self.usage.clone()
+    }
+
+    pub fn answered(&mut self, thread: &str) {
+        self.unbilled.insert(thread.to_owned());
+    }
+
+    /// By now Codex has reported the usage of the thread's last call, if it was given any.
+    pub fn call_over(&mut self, thread: &str) {
+        self.lost |= self.unbilled.remove(thread);
     }
 
     /// Takes note of a total that earlier processes ran up.
@@ -31,6 +44,7 @@ impl Meter {
         let before = self.totals.insert(thread.to_owned(), total);
         let tokens = before.and_then(|before| growth(before, total)).unwrap_or(tokens(&report["last"]));
         if tokens != Tokens::default() {
+            self.unbilled.remove(thread);
             let call = ModelUsage { model: model.to_owned(), tokens, reported_cost: None };
             self.usage = by_model(self.usage.drain(..).chain([call]));
         }

@@ -23,6 +23,10 @@ use super::{Ending, Signal, failure};
 use crate::model::{ContextWindow, Driver, Failure, Time};
 use crate::term::Launch;
 
+/// The items that only a model call starts.
+const MODEL_OUTPUT: [&str; 5] =
+    ["agentMessage", "reasoning", "commandExecution", "mcpToolCall", "fileChange"];
+
 #[derive(Default)]
 pub struct Codex<'a> {
     /// `None` when only the handshake is wanted.
@@ -121,7 +125,7 @@ impl Protocol for Codex<'_> {
     }
 
     fn usage_complete(&self) -> bool {
-        !self.spending && !self.lost_usage
+        !self.spending && !self.lost_usage && !self.meter.lost
     }
 }
 
@@ -218,7 +222,12 @@ impl Codex<'_> {
                 self.streamed = params["itemId"].clone();
                 link.feed.text(text(&params["delta"]));
             }
-            "item/started" => self.item_started(&params["item"], link),
+            "item/started" => {
+                if MODEL_OUTPUT.contains(&text(&params["item"]["type"])) {
+                    self.meter.answered(thread);
+                }
+                self.item_started(&params["item"], link)
+            }
             "item/completed" if is_main && params["item"]["type"] == "agentMessage" => {
                 self.report = text(&params["item"]["text"]).to_owned();
                 if params["item"]["id"] != self.streamed {
@@ -241,7 +250,13 @@ impl Codex<'_> {
             "model/rerouted" => {
                 self.models.insert(thread.to_owned(), text(&params["toModel"]).to_owned());
             }
-            "account/rateLimits/updated" => self.limits(&params["rateLimits"], link),
+            "account/rateLimits/updated" => {
+                // It follows each call and names no thread.
+                if self.running.keys().all(|thread| *thread == self.main_thread) {
+                    self.meter.call_over(&self.main_thread);
+                }
+                self.limits(&params["rateLimits"], link)
+            }
             "error" if params["willRetry"] == true => self.retrying(&params["error"], link),
             "warning" => link.feed.note(text(&params["message"])),
             _ => {}
@@ -286,6 +301,7 @@ impl Codex<'_> {
     fn turn_completed(&mut self, thread: &str, turn: &Value, link: &mut Link) {
         let error = &turn["error"];
         self.running.remove(thread);
+        self.meter.call_over(thread);
         self.spending = !self.running.is_empty();
         self.lost_usage |= turn["status"] == "interrupted" || account::is_cut_stream(error);
         if thread == self.main_thread {

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::real::{say, seated, served};
 use super::scripted_model::{ScriptedModel, Step};
 use super::*;
+use crate::model::Tokens;
 
 async fn shown(pane: &Pane, text: &str) {
     let (mut changes, deadline) = (pane.changes(), tokio::time::Instant::now() + Duration::from_secs(60));
@@ -49,10 +50,11 @@ fn counting(driver: Driver) -> (Seat, ScriptedModel) {
 }
 
 /// Takes the seat over, sends one prompt once `ready` shows, waits for `answer`, and leaves.
-async fn by_hand(seat: &mut Seat, ready: &str, answer: &str) {
+async fn by_hand(seat: &mut Seat, ready: &str, answer: &str) -> Tokens {
     let pane = Pane::new(None);
     seat.spec.pane = pane.clone();
     let (launch, session) = interactive(&seat.spec).unwrap();
+    let mut logs = TakeOverLogs::new(&seat.spec, &launch);
     seat.spec.job.session = session;
     let mut process = seat.launcher.spawn(launch).await.unwrap();
     enter_until(&pane, shown(&pane, ready)).await;
@@ -62,15 +64,30 @@ async fn by_hand(seat: &mut Seat, ready: &str, answer: &str) {
     pane.send_paste("/exit");
     shown(&pane, "/exit").await;
     enter_until(&pane, tokio::time::timeout(Duration::from_secs(60), process.wait())).await.unwrap();
+    let spent = logs.read(true);
+    assert!(!spent.uncounted && logs.read(true).is_nothing(), "{spent:?}");
+    spent.calls.iter().fold(Tokens::default(), |sum, call| sum + call.tokens)
+}
+
+/// A CLI does not log the call that titles a session.
+fn assert_booked(booked: Tokens, earlier: Tokens, model: &ScriptedModel, driver: Driver) {
+    let calls = model.conversations();
+    let numbers = (1..).zip(&calls).filter(|(_, talk)| !talk.is_side_request && talk.has("By hand."));
+    let own: Vec<i64> =
+        numbers.filter(|(_, talk)| !talk.tools.is_empty()).map(|(number, _)| 100 + number).collect();
+    let range = own.iter().sum::<i64>()..=served(model).output - earlier.output;
+    assert!(own.len() == 2 && range.contains(&booked.output), "{driver}: {booked:?} of {range:?}");
 }
 
 #[tokio::test]
 #[ignore = "needs claude and codex on PATH"]
-async fn a_take_over_continues_the_session_and_is_not_booked_by_the_next_turn() {
+async fn a_take_over_continues_the_session_and_is_booked_once() {
     for driver in CLIS {
         let (mut seat, model) = counting(driver);
         seat.turn().await.report();
-        by_hand(&mut seat, "Answer 1", "Answer 2: you are crew:shop").await;
+        let earlier = served(&model);
+        let booked = by_hand(&mut seat, "Answer 1", "Answer 2: you are crew:shop").await;
+        assert_booked(booked, earlier, &model, driver);
 
         let before = served(&model);
         let turn = seat.turn().await;
@@ -81,11 +98,13 @@ async fn a_take_over_continues_the_session_and_is_not_booked_by_the_next_turn() 
 
 #[tokio::test]
 #[ignore = "needs opencode, kimi and gemini on PATH"]
-async fn a_take_over_of_an_acp_cli_continues_the_session_and_is_not_booked_by_the_next_turn() {
+async fn a_take_over_of_an_acp_cli_continues_the_session_and_is_booked_once() {
     for driver in [Driver::Gemini, Driver::Kimi, Driver::OpenCode] {
         let (mut seat, model) = counting(driver);
         seat.turn().await.report();
-        by_hand(&mut seat, "Answer 1", "Answer 2").await;
+        let earlier = served(&model);
+        let booked = by_hand(&mut seat, "Answer 1", "Answer 2").await;
+        assert_booked(booked, earlier, &model, driver);
 
         let before = served(&model);
         let turn = seat.turn().await;
@@ -102,4 +121,19 @@ async fn a_session_that_a_take_over_of_claude_began_is_resumed_by_the_first_turn
     seat.spec.job.session = interactive(&seat.spec).unwrap().1;
     by_hand(&mut seat, "accept edits", "Answer 1").await;
     assert_eq!(seat.turn().await.report(), "Answer 2: you are crew:shop");
+}
+
+#[tokio::test]
+#[ignore = "needs claude, codex, opencode, kimi and gemini on PATH"]
+async fn a_turn_with_one_call_that_reports_no_usage_is_not_taken_for_complete() {
+    for driver in [Driver::Claude, Driver::Codex, Driver::Kimi, Driver::OpenCode, Driver::Gemini] {
+        let (mut seat, _model) = seated(driver, |talk| match talk.tool_results.first() {
+            None if !talk.is_side_request => {
+                Step::Uncounted(Box::new(Step::Relay("relay_whoami", json!({}))))
+            }
+            _ => say("Done."),
+        });
+        let turn = seat.turn().await;
+        assert!(turn.report() == "Done." && !turn.end.usage_complete, "{driver}: {turn:#?}");
+    }
 }

@@ -1,0 +1,55 @@
+use std::io::Write;
+
+use serde_json::json;
+
+use super::*;
+use crate::properties::cases;
+
+#[test]
+fn each_call_is_booked_once_wherever_the_reads_fall_and_earlier_ones_never() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for mut dice in cases(100) {
+        let (mut text, mut expected) = (String::new(), 0);
+        for id in 0..dice.usize(1..8) {
+            let (is_earlier, output) = (dice.bool(), dice.i64(2..1000));
+            let timestamp = Time(if is_earlier { 999 } else { 1000 });
+            expected += if is_earlier { 0 } else { output };
+            for output in [1, output, output] {
+                let message =
+                    json!({ "id": format!("m{id}"), "model": "m", "usage": { "output_tokens": output } });
+                text += &format!("{}\nnot JSON\n", json!({ "timestamp": timestamp, "message": message }));
+            }
+        }
+        let (mut log, mut booked) = (File::create(file.path()).unwrap(), 0);
+        let mut cursor = UsageCursor { since: Some(Time(1000)), ..UsageCursor::default() };
+        for piece in text.as_bytes().chunks(dice.usize(20..400)) {
+            log.write_all(piece).unwrap();
+            let spent = read_usage(Driver::Claude, vec![file.path().to_owned()], &mut cursor);
+            assert!(!spent.uncounted);
+            booked += spent.calls.iter().map(|call| call.tokens.output).sum::<i64>();
+        }
+        assert_eq!(booked, expected);
+    }
+}
+
+#[test]
+fn a_codex_answer_with_no_usage_is_uncounted_and_a_parents_call_is_not_the_sub_agents() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("rollout-child.jsonl");
+    let answer = json!({ "type": "response_item", "payload": { "type": "custom_tool_call" } });
+    let end = json!({ "type": "event_msg", "payload": { "type": "token_count", "info": null } });
+    let usage = |thread: &str| {
+        let usage = json!({ "input_tokens": 30, "cached_input_tokens": 20, "output_tokens": 5 });
+        json!({ "type": "token_usage_record", "payload": { "thread_id": thread, "model": "m", "usage": usage } })
+    };
+    let read = |text: String| {
+        std::fs::write(&log, text).unwrap();
+        let spent = read_usage(Driver::Codex, vec![log.clone()], &mut UsageCursor::default());
+        (Vec::from_iter(spent.calls.iter().map(|call| call.tokens.input)), spent.uncounted)
+    };
+    assert_eq!(
+        read(format!("{}\n{answer}\n{}\n{end}\n", usage("parent"), usage("child"))),
+        (vec![10], false)
+    );
+    assert_eq!(read(format!("{answer}\n{end}\n")), (vec![], true));
+}
