@@ -1,19 +1,19 @@
 //! The bridge between each CLI's hook conventions and ours.
 //!
-//! Kimi differs from Claude Code in its field names, in sending a prompt as parts, and in showing
-//! its model only what the prompt and stop hooks say.
+//! Codex follows Claude Code in all but its transcript. Kimi differs in its field names, in sending a prompt as
+//! parts, and in showing its model only what the prompt and stop hooks say.
 
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{commit, kimi, transcript};
+use super::{codex, commit, kimi, transcript};
 use crate::export::inert;
 use crate::model::text_enum::text_enum;
 use crate::model::*;
 
 text_enum! {
-    /// As both CLIs spell it.
+    /// As every CLI spells it.
     Event {
         SessionStart = "SessionStart",
         UserPromptSubmit = "UserPromptSubmit",
@@ -56,6 +56,7 @@ pub fn read(cli: GuestCli, event: Event, payload: &Value) -> Option<Hook> {
     let nearly_full = listens
         && match logs {
             Some(logs) => logs.is_nearly_full(),
+            None if cli == GuestCli::Codex => path.as_deref().is_some_and(codex::is_nearly_full),
             None => {
                 path.as_ref().zip(window).is_some_and(|(path, size)| transcript::is_nearly_full(path, size))
             }
@@ -67,10 +68,11 @@ pub fn read(cli: GuestCli, event: Event, payload: &Value) -> Option<Hook> {
         }
         Event::PostToolUse => tool_use(payload).unwrap_or(Happening::Seen),
         Event::SubagentStart | Event::SubagentStop => {
-            sub_agent(event, payload, logs).unwrap_or(Happening::Seen)
+            sub_agent(cli, event, payload, logs).unwrap_or(Happening::Seen)
         }
         Event::PreCompact => {
-            let digest = logs.map(kimi::Logs::digest).or_else(|| path.as_deref().map(transcript::digest));
+            let of_file = if cli == GuestCli::Codex { codex::digest } else { transcript::digest };
+            let digest = logs.map(kimi::Logs::digest).or_else(|| path.as_deref().map(of_file));
             Happening::Compacting { digest: digest.unwrap_or_default() }
         }
         Event::Stop if !stops => Happening::Seen,
@@ -84,6 +86,19 @@ pub fn read(cli: GuestCli, event: Event, payload: &Value) -> Option<Hook> {
         nearly_full,
         ..Hook::new(cli, happening)
     })
+}
+
+/// Where the session and its sub-agents write down their model calls.
+pub fn logs(cli: GuestCli, payload: &Value) -> Vec<PathBuf> {
+    let named = |key: &str| payload[key].as_str().map(PathBuf::from);
+    let folder = match cli {
+        GuestCli::Claude => named("transcript_path").map(|path| path.with_extension("").join("subagents")),
+        // A hook inside a sub-agent names that one's file.
+        GuestCli::Codex => None,
+        GuestCli::Kimi => payload["session_id"].as_str().and_then(kimi::Logs::of).map(|logs| logs.agents),
+    };
+    let found = folder.iter().flat_map(|folder| crate::seats::logs_under(folder));
+    found.chain(["transcript_path", "agent_transcript_path"].into_iter().filter_map(named)).collect()
 }
 
 fn status(value: &Value) -> Option<CardStatus> {
@@ -129,7 +144,7 @@ fn tool_use(payload: &Value) -> Option<Happening> {
     }
 }
 
-fn sub_agent(event: Event, payload: &Value, logs: Option<&kimi::Logs>) -> Option<Happening> {
+fn sub_agent(cli: GuestCli, event: Event, payload: &Value, logs: Option<&kimi::Logs>) -> Option<Happening> {
     // Claude Code's own helpers, such as the one that compacts, have no type.
     let kind =
         payload["agent_type"].as_str().or(payload["agent_name"].as_str()).filter(|kind| !kind.is_empty())?;
@@ -145,8 +160,9 @@ fn sub_agent(event: Event, payload: &Value, logs: Option<&kimi::Logs>) -> Option
     }
     let report = text(payload.get("last_assistant_message").unwrap_or(&payload["response"]));
     let run = logs.and_then(|logs| logs.run_that_answered(&report)).unwrap_or_default();
-    let usage =
-        payload["agent_transcript_path"].as_str().map_or(run.usage, |path| transcript::usage(path.as_ref()));
+    let usage = payload["agent_transcript_path"]
+        .as_str()
+        .map_or(run.usage, |path| transcript::usage(cli, path.as_ref()));
     Some(Happening::SubAgentEnded { key: key(&run.task), report, usage })
 }
 

@@ -18,7 +18,7 @@ const RECENT_BYTES: u64 = 1 << 20;
 const LOG_LAG: Duration = Duration::from_secs(2);
 
 pub struct Logs {
-    agents: PathBuf,
+    pub agents: PathBuf,
 }
 
 /// One run of a sub-agent.

@@ -3,6 +3,7 @@
 //! Whatever happens it exits 0 within `PATIENCE_SECONDS` and prints nothing but a whole reply, so that it
 //! can neither block nor break the session. It decides nothing, and has no runtime.
 
+mod codex;
 mod commit;
 mod dialect;
 mod kimi;
@@ -19,8 +20,9 @@ use serde_json::Value;
 use crate::client::{Client, inside_seat, knock};
 use crate::home::{Home, current_place};
 use crate::model::*;
+pub use codex::prompt_of as codex_prompt_of;
 pub use dialect::Event;
-pub use transcript::{prompt_of, records, spoken};
+pub use transcript::{prompt_of, records};
 
 const PATIENCE_SECONDS: u32 = 4;
 const MAX_PAYLOAD: u64 = 32 << 20;
@@ -80,11 +82,24 @@ fn handle(event: &str, cli: GuestCli, pid: Option<i32>) -> Result<()> {
         let mut stdout = std::io::stdout().lock();
         writeln!(stdout, "{output}").and_then(|()| stdout.flush()).map_err(Error::failed)?;
     }
+    let mut report = |happening| {
+        client
+            .call::<Value>(command(Hook { session: session.clone(), ..Hook::new(cli, happening) }))
+            .map(drop)
+    };
     if reply.receipt != HookReceipt::default() {
-        client.call::<Value>(command(Hook { session, ..Hook::new(cli, Happening::Heard(reply.receipt)) }))?;
+        report(Happening::Heard(reply.receipt))?;
     }
     if let (Some(card), Happening::Committed { id, .. }) = (reply.closed, happening) {
         commit::note(&id, card);
+    }
+    // Last, since a long log may take all the time that is left.
+    if let Some(from) = reply.usage_cursor {
+        let (mut to, before_prompt) = (from.clone(), event == Event::UserPromptSubmit);
+        let spent = crate::seats::read_usage(cli.driver(), dialect::logs(cli, &payload), &mut to);
+        if to != from || before_prompt {
+            report(Happening::Spent(UsageReading { from, to, spent, before_prompt }))?;
+        }
     }
     Ok(())
 }

@@ -66,7 +66,7 @@ fn whatever_a_model_is_told_reaches_it_as_inert_text_in_every_dialect() {
 fn a_transcripts_calls_count_once_however_often_they_repeat_and_whatever_lies_between() {
     let file = tempfile::NamedTempFile::new().unwrap();
     for mut dice in cases(200) {
-        let (outputs, mut lines) = (dice.many(8, |dice| dice.i64(0..1000)), Vec::new());
+        let (outputs, mut lines) = (dice.many(8, |dice| dice.i64(1..1000)), Vec::new());
         for (id, output) in outputs.iter().enumerate() {
             let message =
                 json!({ "id": format!("m{id}"), "model": "m", "usage": { "output_tokens": output } });
@@ -74,7 +74,8 @@ fn a_transcripts_calls_count_once_however_often_they_repeat_and_whatever_lies_be
             lines.push(dice.bytes(9));
         }
         std::fs::write(file.path(), lines.join(&b'\n')).unwrap();
-        let booked: i64 = transcript::usage(file.path()).iter().map(|(_, tokens)| tokens.output).sum();
+        let booked: i64 =
+            transcript::usage(GuestCli::Claude, file.path()).iter().map(|(_, tokens)| tokens.output).sum();
         assert_eq!(booked, outputs.iter().sum::<i64>());
     }
 }

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::model::{ContextWindow, Tokens, text};
+use crate::model::{ContextWindow, GuestCli, Tokens, UsageCursor, text};
+use crate::seats::{claude_tokens, read_usage};
 
 /// The records in `bytes` bytes from the offset `from`. A cut line is skipped.
 pub fn records(path: &Path, from: u64, bytes: u64) -> impl Iterator<Item = Value> + use<> {
@@ -39,18 +40,6 @@ pub fn prompt_of(record: &Value) -> Option<String> {
     spoken(&record["message"]["content"]).filter(|_| is_typed)
 }
 
-fn tokens_of(record: &Value) -> Option<Tokens> {
-    const MOST: i64 = 1 << 40;
-    let usage = record["message"].get("usage").filter(|_| record["message"]["model"] != "<synthetic>")?;
-    let count = |key: &str| usage[key].as_i64().unwrap_or(0).clamp(0, MOST);
-    Some(Tokens {
-        input: count("input_tokens"),
-        output: count("output_tokens"),
-        cache_read: count("cache_read_input_tokens"),
-        cache_write: count("cache_creation_input_tokens"),
-    })
-}
-
 pub fn is_nearly_full(path: &Path, size: i64) -> bool {
     /// What Claude Code keeps free of a real window: it compacts one of 200,000 tokens at 167,000.
     const RESERVED: i64 = 33_000;
@@ -63,19 +52,15 @@ fn context_tokens(path: &Path) -> Option<i64> {
     let last =
         tail(path, 256 << 10).fold(None, |last, record| match record["subtype"] == "compact_boundary" {
             true => None,
-            false => tokens_of(&record).or(last),
+            false => claude_tokens(&record).or(last),
         })?;
     Some(last.input + last.output + last.cache_read + last.cache_write)
 }
 
-/// By model. Each content block repeats its call's usage, so the last of a call counts.
-pub fn usage(path: &Path) -> Vec<(String, Tokens)> {
-    let call = |record: Value| {
-        let name = |key: &str| record["message"][key].as_str().map(str::to_owned);
-        Some((name("id")?, (name("model")?, tokens_of(&record)?)))
-    };
-    let calls: BTreeMap<_, _> = records(path, 0, u64::MAX).filter_map(call).collect();
-    by_model(calls.into_values())
+/// By model. Empty, and so of unknown cost, if any call has no count.
+pub fn usage(cli: GuestCli, path: &Path) -> Vec<(String, Tokens)> {
+    let spent = read_usage(cli.driver(), vec![path.to_owned()], &mut UsageCursor::default());
+    by_model(spent.calls.into_iter().filter(|_| !spent.uncounted).map(|call| (call.model, call.tokens)))
 }
 
 pub fn by_model(calls: impl IntoIterator<Item = (String, Tokens)>) -> Vec<(String, Tokens)> {

@@ -169,6 +169,17 @@ pub enum Happening {
     Ended,
     /// A reply has been handed to the CLI.
     Heard(HookReceipt),
+    Spent(UsageReading),
+}
+
+/// What a hook found in its session's logs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UsageReading {
+    pub from: UsageCursor,
+    pub to: UsageCursor,
+    pub spent: Spent,
+    /// What is spent after this belongs to a new turn.
+    pub before_prompt: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -185,6 +196,9 @@ pub struct HookReply {
     /// The focus card that the commit closed.
     pub closed: Option<CardId>,
     pub receipt: HookReceipt,
+    /// Where the hook is to go on reading the session's logs.
+    #[serde(default)]
+    pub usage_cursor: Option<UsageCursor>,
 }
 
 /// What a reply carries. It counts as delivered only when this comes back.

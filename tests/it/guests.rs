@@ -1,5 +1,7 @@
 //! Sessions that the person opens. A shell stands in for the CLI, with payloads as the real ones send them.
 
+mod spending;
+
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 

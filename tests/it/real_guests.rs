@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::scripted_model::{Conversation, ScriptedModel, Step};
+use crate::scripted_model::{Conversation, ScriptedModel, Step, Vendor};
 use crate::support::*;
 use crate::terminal::Terminal;
 
@@ -49,6 +49,15 @@ impl Desk {
         let mut all = self.model.conversations().into_iter().filter(|talk| !talk.is_side_request);
         let talk = all.rfind(|talk| talk.user_texts.concat().contains(prompt)).expect(prompt);
         [talk.instructions, talk.user_texts.concat(), talk.tool_results.concat()].concat()
+    }
+
+    /// The ledger has every token that the model served, and no turn of unknown cost.
+    #[track_caller]
+    fn assert_all_is_booked(&self, vendor: Vendor) {
+        let (spend, served) = (self.world.json(&["spend"]), self.model.served(vendor));
+        let tokens = json!({ "input": served.input, "output": served.output,
+            "cache_read": served.cache_read, "cache_write": served.cache_write });
+        assert_eq!((&spend["tokens"], &spend["unknown_turns"]), (&tokens, &json!(0)), "{spend}");
     }
 
     fn card(&self, title: &str) -> Value {
@@ -323,7 +332,7 @@ fn a_kimi_sub_agent_has_a_card_with_its_cost_and_is_not_given_the_sessions_mail(
     // The second and third calls, of 1002 and 1003 tokens in and 102 and 103 out.
     let card = desk.card("Sub-agent: Count the nails");
     assert_eq!((&card["status"], &card["cost_usd"]), (&json!("done"), &json!(0.004055)));
-    assert_eq!(world.json(&["spend"])["turns"], 0);
+    desk.assert_all_is_booked(Vendor::Chat);
 }
 
 #[test]
@@ -361,7 +370,6 @@ fn open_hosts_kimi_which_is_told_of_its_full_window_replaced_in_place_and_later_
     let say = |terminal: &mut Terminal, prompt: &str| {
         terminal.press(&format!("\x1b[200~{prompt}\x1b[201~")).shows(prompt).press("\r");
     };
-    assert!(world.run(&["open", "--cli", "codex"]).exits(1).contains("start `codex`"));
 
     let mut terminal = open(&["open", "--cli", "kimi"]);
     terminal.shows("Trust this folder?").press("\r").shows("No session yet");
@@ -387,4 +395,65 @@ fn open_hosts_kimi_which_is_told_of_its_full_window_replaced_in_place_and_later_
     terminal.shows("Resumed it.");
     drop(terminal);
     await_nobody(world);
+}
+
+#[test]
+#[ignore = "needs the real claude on the PATH"]
+fn a_claude_guest_is_booked_with_its_sub_agent_and_a_resumed_or_forked_session_only_for_what_is_new() {
+    let desk = Desk::new(|talk| {
+        let task = json!({ "description": "count", "prompt": "Count the nails", "run_in_background": false });
+        play(talk, "Paint the whole shed", vec![Step::Tool("Agent", task)])
+    });
+    desk.world.ok(&["init"]);
+    desk.run("claude", &["-p", ALLOWED, "Paint the whole shed"]);
+    assert!(desk.model.conversations().iter().any(|talk| talk.is_sub_agent));
+    desk.run("claude", &["-p", "--continue", "Is it dry?"]);
+    desk.run("claude", &["-p", "--continue", "--fork-session", "And now?"]);
+    desk.assert_all_is_booked(Vendor::Anthropic);
+    assert_eq!(desk.world.items(&["turns"]).len(), 3);
+}
+
+#[test]
+#[ignore = "needs the real codex on the PATH"]
+fn open_hosts_codex_which_is_replaced_after_a_handoff_later_resumed_and_booked() {
+    let desk = Desk::new(|talk| match format!("{talk:?}") {
+        _ if talk.is_side_request => Step::Uncounted(Box::new(Step::Text("Title".into()))),
+        all if all.contains("Pick up the brush") => Step::Text("Resumed it.".into()),
+        all if all.contains("left this handoff") => Step::Text("Caught up on the hinge.".into()),
+        _ => play(
+            talk,
+            "Catch up",
+            vec![Step::Tool("mcp__trantor__relay_handoff", json!({ "summary": "Oil it" }))],
+        ),
+    });
+    let world = &desk.world;
+    let env = desk.model.codex_env(&world.path("user/.codex"));
+    desk.run(TRANTOR, &["setup"]);
+    world.ok(&["init"]);
+    let config = world.path("user/.codex/config.toml");
+    let approve = "[mcp_servers.trantor]\ndefault_tools_approval_mode = 'approve'";
+    let trust = format!("\n[projects.{:?}]\ntrust_level = 'trusted'\n", world.repo);
+    std::fs::write(
+        &config,
+        std::fs::read_to_string(&config).unwrap().replace("[mcp_servers.trantor]", approve) + &trust,
+    )
+    .unwrap();
+    let open = |args: &[&str]| Terminal::start(desk.command(TRANTOR, args).envs(&env), 120, 50);
+
+    let mut terminal = open(&["open", "--cli", "codex"]);
+    terminal.shows("Trust all and continue").press("2").shows("› 2.").press("\r");
+    terminal.shows("a fresh session takes over in 10 s").shows("Caught up on the hinge.");
+    assert_eq!(column(&world.items(&["seats"]), "address"), ["codex-orch:shop"]);
+    terminal
+        .press("\x1b[200~Pick up the brush\x1b[201~")
+        .shows("Pick up the brush")
+        .press("\r")
+        .shows("Resumed it.");
+    terminal.press("\x1b[200~/exit\x1b[201~").shows("/exit").press("\r");
+    await_nobody(world);
+    let mut terminal = open(&["open"]);
+    terminal.until("a second answer", |terminal| terminal.text().matches("Resumed it.").count() == 2);
+    terminal.press("\x1b[200~/exit\x1b[201~").shows("/exit").press("\r");
+    await_nobody(world);
+    desk.assert_all_is_booked(Vendor::OpenAi);
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::{Session, input, show};
-use crate::hooks::{prompt_of, records, spoken};
+use crate::hooks::{codex_prompt_of, prompt_of, records};
 use crate::model::*;
 use crate::setup::cli_folder;
 
@@ -21,15 +21,10 @@ fn transcripts(folder: &Path, depth: u32) -> Vec<PathBuf> {
     }
 }
 
-fn codex_prompt(record: &Value) -> Option<String> {
-    let said = spoken(&record["payload"]["content"]).filter(|_| record["payload"]["role"] == "user");
-    said.filter(|text| !text.starts_with("# AGENTS.md"))
-}
-
 fn read(driver: Driver, path: &Path, root: &Path) -> Option<PastSession> {
     let head = || records(path, 0, HEAD_BYTES);
     let (about, id, prompt): (_, _, fn(&Value) -> Option<String>) = match driver {
-        Driver::Codex => (head().next()?.get("payload")?.clone(), "id", codex_prompt),
+        Driver::Codex => (head().next()?.get("payload")?.clone(), "id", codex_prompt_of),
         _ => (head().find(|record| record["cwd"].is_string())?, "sessionId", prompt_of),
     };
     Path::new(about["cwd"].as_str()?).strip_prefix(root).ok()?;

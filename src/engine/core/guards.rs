@@ -181,10 +181,31 @@ impl Core {
                 self.stop_turns(Stop::Guard(guard), |other| other.seat == run.seat);
             }
             if guard != Guard::TurnUsd {
-                let until = self.now + GRACE;
-                for sharing in self.memory().running.values_mut().filter(|other| other.shares(guard, &talk)) {
-                    sharing.grace.get_or_insert((until, guard));
-                }
+                self.start_grace(guard, &talk);
+            }
+        }
+        Ok(())
+    }
+
+    fn start_grace(&mut self, guard: Guard, talk: &Conversation) {
+        let until = self.now + GRACE;
+        for sharing in self.memory().running.values_mut().filter(|other| other.shares(guard, talk)) {
+            sharing.grace.get_or_insert((until, guard));
+        }
+    }
+
+    /// The person has spent `added` in a take-over or as a guest. The conversation's own ceiling holds
+    /// nothing back until a seat is to work there, so `admit` sees to that one.
+    pub(super) fn count_spending_by_hand(&mut self, id: ConversationId, added: Money) -> Result<()> {
+        let talk = self.store.get::<Conversation>(&id)?;
+        let mut meters = self.meters(&talk)?;
+        meters.retain(|meter| meter.guard != Guard::ConversationUsd && added > Money::ZERO);
+        for Meter { guard, limit, spent } in meters {
+            if spent >= limit {
+                self.blow(guard, id, &overspent(spent, limit))?;
+                self.start_grace(guard, &talk);
+            } else if crosses_warning((spent - added).0, spent.0, limit.0) {
+                self.warn(guard, id, &format!("{spent} of {limit}"))?;
             }
         }
         Ok(())

@@ -14,7 +14,7 @@ const MAX_TOKENS: i64 = 1_000_000_000_000;
 type PlanWindows = BTreeMap<String, Vec<PlanWindow>>;
 
 impl Turn {
-    fn tokens(&self) -> Option<Tokens> {
+    pub(super) fn tokens(&self) -> Option<Tokens> {
         Some(Tokens {
             input: self.input_tokens?,
             output: self.output_tokens?,
@@ -37,7 +37,11 @@ impl Core {
     }
 
     /// The person's price, else the CLI's own figure, which knows surcharges, else the table's.
-    fn cost_of(&self, usage: &ModelUsage) -> Option<Money> {
+    pub(super) fn cost_of(&self, usage: &ModelUsage) -> Option<Money> {
+        // No call is free: the endpoint gave no count.
+        if usage.tokens == Tokens::default() && usage.reported_cost.is_none_or(|cost| cost == Money::ZERO) {
+            return None;
+        }
         let at = |price: &Price| price.cost(usage.tokens);
         let own = find_price(&self.memory.prices, &usage.model).map(at);
         own.or(usage.reported_cost).or_else(|| self.price_of(&usage.model).map(at))

@@ -108,9 +108,12 @@ impl Journal for Chats {
         let chats = entries(&self.projects).flat_map(|project| entries(&project.join("chats")));
         for chat in chats.filter(|chat| chat.to_string_lossy().ends_with(&ending)) {
             // A message is written again each time it changes.
-            for (_, message) in self.tails.read(&chat).iter().filter(|(_, entry)| entry["tokens"].is_object())
-            {
-                record.call(text(&message["id"]), usage(message));
+            for (_, message) in self.tails.read(&chat) {
+                if message["tokens"].is_object() {
+                    record.call(text(&message["id"]), usage(&message));
+                } else if message["type"] == "gemini" {
+                    record.answer_without_count(text(&message["id"]));
+                }
             }
         }
     }

@@ -67,13 +67,20 @@ pub struct Record {
     pub cuts: usize,
     /// A call's tokens are unknown.
     pub lost: bool,
+    /// The answers whose count has not been written.
+    uncounted: BTreeSet<String>,
     /// The tokens that the session held after its latest call.
     pub held: Option<i64>,
 }
 
 impl Record {
     pub fn begin_turn(&mut self) {
-        *self = Self { earlier: std::mem::take(&mut self.calls).into_keys().collect(), ..Self::default() };
+        let earlier = std::mem::take(&mut self.calls).into_keys().chain(std::mem::take(&mut self.uncounted));
+        *self = Self { earlier: earlier.collect(), ..Self::default() };
+    }
+
+    pub fn answer_without_count(&mut self, id: &str) {
+        self.uncounted.insert(id.to_owned());
     }
 
     pub fn call(&mut self, id: &str, usage: ModelUsage) {
@@ -94,7 +101,9 @@ impl Record {
     }
 
     pub fn is_complete(&self) -> bool {
-        !self.lost && !self.calls.is_empty()
+        !self.lost
+            && !self.calls.is_empty()
+            && self.uncounted.iter().all(|id| self.calls.contains_key(id) || self.earlier.contains(id))
     }
 
     pub fn is_going_round(&self) -> bool {

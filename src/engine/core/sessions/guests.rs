@@ -10,8 +10,28 @@ const SILENCE: Duration = Duration::from_secs(30 * 60);
 const SEEN_EVERY: Duration = Duration::from_secs(10);
 
 impl Core {
+    /// Codex runs the sessions of all projects in one background process, which is then a guest in each.
+    fn guests_of(&self, process: ProcessMark) -> Result<Vec<Guest>> {
+        let mut guests = self.store.live_guests()?;
+        guests.retain(|guest| guest.process() == Some(process));
+        Ok(guests)
+    }
+
+    /// The one that was heard last, since the relay reports in just before each of its calls.
     pub(super) fn guest_of(&self, process: ProcessMark) -> Result<Option<Guest>> {
-        Ok(self.store.live_guests()?.into_iter().find(|guest| guest.process() == Some(process)))
+        Ok(self.guests_of(process)?.into_iter().max_by_key(|guest| guest.seen_at))
+    }
+
+    fn codex_guest_at(&self, process: ProcessMark, place: Option<&Place>) -> Result<Option<Guest>> {
+        let project =
+            place.map(|place| self.project_at(place)).transpose()?.flatten().map(|project| project.id);
+        for guest in self.guests_of(process)? {
+            let seat = self.store.get::<Seat>(&guest.id)?;
+            if seat.driver != Driver::Codex || seat.project == project {
+                return Ok(Some(guest));
+            }
+        }
+        Ok(None)
     }
 
     pub(in crate::engine::core) fn seat_of_guest(&self, process: ProcessMark) -> Result<Seat> {
@@ -66,6 +86,9 @@ impl Core {
         hook: Hook,
     ) -> Result<Option<HookReply>> {
         let (process, known) = match caller {
+            Caller::Guest(process) if hook.cli == GuestCli::Codex => {
+                (Some(process), self.codex_guest_at(process, place)?)
+            }
             Caller::Guest(process) => (Some(process), self.guest_of(process)?),
             Caller::Person if hook.session.is_some() => {
                 let mut live = self.store.live_guests()?.into_iter();
@@ -74,18 +97,26 @@ impl Core {
             // A seat's driver records all that its hooks could.
             _ => return Ok(None),
         };
+        // The end of one conversation can be reported after the start of the next.
+        let is_late = matches!(hook.happening, Happening::Ended | Happening::Heard(_) | Happening::Spent(_));
         let arrived = match known {
-            None if matches!(hook.happening, Happening::Ended | Happening::Heard(_)) => None,
+            None if is_late => None,
             None => self.arrive(process, place, hook.cli)?,
             known => known,
         };
         let Some(mut guest) = arrived else { return Ok(None) };
         let (seat, before) = (self.store.get::<Seat>(&guest.id)?, guest.clone());
-        // The end of one conversation can be reported after the start of the next.
-        if !matches!(hook.happening, Happening::Ended) {
+        // Two Codex sessions of one project share a guest, which follows the one that the person spoke to last.
+        let is_bystander = hook.cli == GuestCli::Codex
+            && guest.session.is_some()
+            && !matches!(hook.happening, Happening::Started { .. } | Happening::Prompted(_));
+        if !is_late && !is_bystander {
             self.note_session(&mut guest, &seat, &hook)?;
         }
-        let mut reply = HookReply::default();
+        let reads_logs =
+            hook.session.is_some() && !matches!(hook.happening, Happening::Heard(_) | Happening::Spent(_));
+        let usage_cursor = reads_logs.then(|| self.usage_cursor_of(guest.id)).transpose()?;
+        let mut reply = HookReply { usage_cursor, ..HookReply::default() };
         // Kimi listens only at a prompt and at the first stop after it.
         if hook.listens && hook.cli == GuestCli::Kimi {
             self.memory().sessions.held_back.remove(&guest.id);
@@ -102,7 +133,16 @@ impl Core {
             }
         }
         let seen_lately = (guest.seen_at..guest.seen_at + SEEN_EVERY).contains(&self.now);
-        if !(seen_lately && guest == before && matches!(hook.happening, Happening::Seen)) {
+        if !seen_lately && matches!(hook.happening, Happening::Seen) {
+            self.book_unread_guest(&guest)?;
+        }
+        let is_latest = hook.cli != GuestCli::Codex
+            || process
+                .map(|process| self.guest_of(process))
+                .transpose()?
+                .flatten()
+                .is_none_or(|last| last.id == guest.id);
+        if !(seen_lately && is_latest && guest == before && matches!(hook.happening, Happening::Seen)) {
             self.store.save(&Guest { seen_at: self.now, ..guest })?;
         }
         Ok(Some(reply))
@@ -115,6 +155,7 @@ impl Core {
             // Each session has its own hops and its own ceiling.
             self.direct_conversation(seat, true)?;
             (guest.session, guest.transcript) = (hook.session.clone(), None);
+            self.meter_from_now(guest.id, false)?;
             (guest.greeting, guest.warned) = (Greeting::RosterAndHandoff, false);
         }
         if let Some(path) = hook.transcript.as_ref().and_then(|path| path.to_str()) {
@@ -135,7 +176,10 @@ impl Core {
         reply: &mut HookReply,
     ) -> Result<()> {
         match what {
-            Happening::Seen | Happening::Stopping { .. } => {}
+            Happening::Seen => {}
+            // It has answered, so it has spent, whether or not its log says how much.
+            Happening::Stopping { .. } => drop(self.turn_of_guest(seat)?),
+            Happening::Spent(reading) => self.guest_spent(seat, reading)?,
             Happening::Started { resumed } => {
                 guest.greeting = if *resumed { Greeting::Roster } else { Greeting::RosterAndHandoff };
                 guest.warned = false;
@@ -240,6 +284,7 @@ impl Core {
             follows_goals: false,
             seen_at: self.now,
         };
+        self.meter_from_now(seat.id, true)?;
         if returns {
             let follows_goals = self.store.get::<Guest>(&seat.id)?.follows_goals;
             return self
@@ -252,10 +297,11 @@ impl Core {
 
     pub(in crate::engine::core) fn guest_exited(&mut self, process: ProcessMark) -> Result<()> {
         self.note_stranger(process, None)?;
-        self.guest_of(process)?.map_or(Ok(()), |guest| self.depart(&guest))
+        self.guests_of(process)?.iter().try_for_each(|guest| self.depart(guest))
     }
 
     fn depart(&mut self, guest: &Guest) -> Result<()> {
+        self.book_unread_guest(guest)?;
         self.shelve_mirrors(guest)?;
         self.memory().sessions.countdowns.remove(&guest.id);
         let seat = self

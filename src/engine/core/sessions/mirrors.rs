@@ -144,7 +144,7 @@ impl Core {
         }
     }
 
-    /// The cost stays on the card. The ledger holds what Trantor starts and can stop, and a guest is neither.
+    /// The card shows its share. The ledger has that cost already, in its guest's turn.
     pub(super) fn sub_agent_ended(
         &self,
         guest: &Guest,

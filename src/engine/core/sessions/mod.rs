@@ -7,6 +7,7 @@ mod checkpoints;
 mod guests;
 mod handoffs;
 mod mirrors;
+mod spending;
 mod telling;
 
 use super::access::Actor;
@@ -25,6 +26,8 @@ pub(super) struct Sessions {
     warnings: BTreeMap<SeatId, checkpoints::Warning>,
     /// Kimi guests that a stop hook has held back since their last prompt. Kimi reports no second stop.
     held_back: std::collections::BTreeSet<SeatId>,
+    /// The turn in the ledger of each take-over that has spent something.
+    take_over_turns: BTreeMap<SeatId, TurnId>,
     /// Seats whose turn or take-over began in an earlier role, so that its session must not be kept.
     pub forgotten: std::collections::BTreeSet<SeatId>,
 }

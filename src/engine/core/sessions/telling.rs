@@ -25,7 +25,7 @@ impl Core {
     ) -> Result<()> {
         // Whatever is said at a stop makes the session go on, and spend.
         let stopping = matches!(hook.happening, Happening::Stopping { .. });
-        if stopping && self.killed {
+        if stopping && (self.killed || self.store.get::<Client>(&seat.client)?.stopped.is_some()) {
             return Ok(());
         }
         if guest.greeting != Greeting::Given && !stopping {
