@@ -242,6 +242,7 @@ impl Core {
             R::Heard { turn } => self.heard(turn),
             R::FallbacksChecked { seat, talk, checked } => self.fail_over(seat, talk, checked)?,
             R::Benchmarks(benchmarks) => self.store.set_setting("benchmarks", &benchmarks)?,
+            R::TakeOverSpent { seat, spent, is_last } => self.take_over_spent(seat, &spent, is_last)?,
             R::Vacated { seat, work, saved, session } => self.vacated(seat, work, saved, session)?,
             R::Gated { landing, gated } => self.gated(landing, gated)?,
             R::Landed { landing, landed } => self.landed(landing, landed)?,

@@ -402,6 +402,12 @@ pub enum Report {
         permit: Box<Permit>,
         result: Result<Completion, CallError>,
     },
+    /// What a seat's CLI has spent since the last such report of this take-over.
+    TakeOverSpent {
+        seat: SeatId,
+        spent: Spent,
+        is_last: bool,
+    },
     /// A salvage, a carry or a take-over is over.
     Vacated {
         seat: SeatId,

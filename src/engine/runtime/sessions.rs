@@ -2,13 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Runtime, lock};
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinHandle;
+
+use super::{Runtime, blocking, lock};
 use crate::engine::core::{Order, Report, Step};
 use crate::model::*;
-use crate::seats;
+use crate::seats::{self, TakeOverLogs};
 use crate::term::{Io, Launch, Owner, Pane, Process};
 use crate::workspace::Work;
+
+const BOOKING_DELAY: Duration = Duration::from_secs(2);
 
 /// A program on a pane's PTY that the person drives. Dropping it ends the program.
 pub struct Session {
@@ -30,18 +36,25 @@ struct Claim {
     seat: SeatId,
     order: Option<Box<Order>>,
     session: Option<String>,
+    /// Dropping the sender has the task make its last reading.
+    meter: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
         let (runtime, seat, order, session) =
             (self.runtime.clone(), self.seat, self.order.take(), self.session.take());
+        let meter = self.meter.take();
         self.runtime.spawn(async move {
             let (mut work, mut saved) = (Work::Free, None);
             if let Some(order) = order {
                 work = order.work;
                 saved =
                     runtime.save_tree(order.project.as_ref(), &order.seat, work).await.unwrap_or_default();
+            }
+            if let Some((stop, task)) = meter {
+                drop(stop);
+                let _ = task.await;
             }
             runtime.insist(Report::Vacated { seat, work, saved, session }).await;
             lock(&runtime.taken_over).remove(&seat);
@@ -58,7 +71,7 @@ impl Runtime {
         let mut step = self.report(Report::TakeOver { seat }).await.inspect_err(|_| {
             lock(&self.taken_over).remove(&seat);
         })?;
-        let mut claim = Claim { runtime: self.clone(), seat, order: None, session: None };
+        let mut claim = Claim { runtime: self.clone(), seat, order: None, session: None, meter: None };
         let order = loop {
             if let Step::TakeOver(order) = step {
                 break order;
@@ -69,9 +82,41 @@ impl Runtime {
         let spec = self.turn_spec(&order, Owner::TakeOver(seat.0)).await?;
         claim.order = Some(order);
         let (launch, session) = seats::interactive(&spec).map_err(Error::refused)?;
+        let (logs, output) = (TakeOverLogs::new(&spec, &launch), spec.pane.changes());
         let process = self.launcher.spawn(launch).await.map_err(Error::failed)?;
+        let (stop, stopped) = oneshot::channel();
+        claim.meter = Some((stop, tokio::spawn(self.clone().book_take_over(seat, logs, output, stopped))));
         claim.session = session;
         Ok(Session { process, _claim: Some(claim) })
+    }
+
+    /// Reads the CLI's logs a little after it has drawn something, so a take-over at rest sets no timer.
+    async fn book_take_over(
+        self: Arc<Self>,
+        seat: SeatId,
+        mut logs: TakeOverLogs,
+        mut output: watch::Receiver<()>,
+        mut stopped: oneshot::Receiver<()>,
+    ) {
+        loop {
+            let drawn = async {
+                let _ = output.changed().await;
+                tokio::time::sleep(BOOKING_DELAY).await;
+            };
+            let is_last = tokio::select! {
+                () = drawn => false,
+                _ = &mut stopped => true,
+            };
+            let spent;
+            let Ok(read) = blocking(move || Ok((logs.read(is_last), logs))).await else { return };
+            (spent, logs) = read;
+            if is_last || !spent.is_nothing() {
+                self.insist(Report::TakeOverSpent { seat, spent, is_last }).await;
+            }
+            if is_last {
+                return;
+            }
+        }
     }
 
     pub async fn shell(&self, pane: Pane, cwd: PathBuf, env: Env) -> Result<Session> {
