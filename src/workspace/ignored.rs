@@ -21,8 +21,7 @@ const TOOL_FOLDERS: &str = "node_modules bower_components __pycache__ site-packa
     CMakeFiles DerivedData Pods generated __generated__ _build _site zig-out storybook-static \
     playwright-report test-results";
 /// Made by tools at the top of a package. Deeper down, as in `src/build`, they are ordinary names.
-const OUTPUT_FOLDERS: &str = "build target dist out output bin obj coverage vendor deps gen tmp temp log logs \
-    cache site env";
+const OUTPUT_FOLDERS: &str = "build target dist out output obj coverage vendor deps gen tmp temp site";
 const MANIFESTS: &str = "package.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle \
     build.gradle.kts CMakeLists.txt Makefile Gemfile composer.json mix.exs pubspec.yaml";
 /// Tools mark their folders with these.
@@ -51,9 +50,9 @@ pub fn is_build_folder(top: &Path, folder: &Path) -> bool {
         || is_among(&*name, TOOL_FOLDERS)
         || holds(&at, MARKERS)
         || (is_among(name.split('-').next().unwrap_or_default(), OUTPUT_FOLDERS)
-            && (parent == top
-                || holds(&parent, MANIFESTS)
-                || files::children(&parent).iter().any(is_project)))
+            && (parent == top || holds(&parent, MANIFESTS)))
+        // Elsewhere `bin` holds scripts.
+        || (is_among(&*name, "bin obj") && files::children(&parent).iter().any(is_project))
 }
 
 pub fn is_in_build_folder(top: &Path, file: &Path) -> bool {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::At;
 use super::git::{Git, lossy};
+use super::left_out::Uncommitted;
 use super::names::{CARDS, Slot, branch_ref, card_branch, is_object_id, rescue_branch};
 use super::snapshot::Flags;
 use super::tree::{Tree, detach, reset};
@@ -33,11 +34,14 @@ pub struct Parcel {
     /// Where a shallow clone's history ends.
     shallow: Option<String>,
     author: [String; 2],
+    /// Only on the way home.
+    uncommitted: Option<Uncommitted>,
 }
 
 impl Parcel {
     fn commits(&self) -> impl Iterator<Item = &String> {
-        self.head.iter().chain(&self.merging).chain(self.branches.values())
+        let uncommitted = self.uncommitted.iter().map(|files| &files.commit);
+        self.head.iter().chain(&self.merging).chain(self.branches.values()).chain(uncommitted)
     }
 
     fn own_branch(&self) -> Option<(&String, &String)> {
@@ -89,7 +93,9 @@ impl Workspace {
         back: Option<(Parcel, Vec<u8>)>,
     ) -> Result<Option<String>> {
         let mut rescue = None;
-        if let Some((back, pack)) = back.filter(|(back, _)| !back.is_same_work(sent)) {
+        if let Some((back, pack)) =
+            back.filter(|(back, _)| !back.is_same_work(sent) || back.uncommitted.is_some())
+        {
             if let Some(bad) = back.commits().chain([&back.commit]).find(|id| !is_object_id(id)) {
                 return Err(Error::NoCommit(bad.clone()));
             }
@@ -100,7 +106,10 @@ impl Workspace {
             let now = tree.parcel(tree.record.holds.branch(), None).await?;
             if tree.is_settled() && now.is_same_work(sent) && sent.is_for(work) {
                 tree.take_on(&back, back.own_branch().into_iter()).await?;
-            } else if !now.is_same_work(&back) {
+                if let Some(uncommitted) = &back.uncommitted {
+                    tree.write_uncommitted(uncommitted).await?;
+                }
+            } else if !now.is_same_work(&back) && !back.is_same_work(sent) {
                 tree.send(&back.commit, None, &self.tip(&repo).await?).await?;
                 let branch = rescue_branch(&format!("{}-{:.10}", seat.replace('.', "-"), back.commit));
                 repo.swap(&branch, None, Some(&back.commit)).await?;
@@ -164,6 +173,7 @@ impl Workspace {
             return Ok(None);
         }
         let parcel = tree.parcel(sent.work.clone(), None).await?;
+        let parcel = Parcel { uncommitted: tree.uncommitted().await?, ..parcel };
         let pack = tree.pack(&parcel, sent.commits()).await?;
         Ok(Some((parcel, pack)))
     }
@@ -184,7 +194,7 @@ impl Tree<'_> {
         let shallow = fs::read(self.repo.common.join("shallow")).ok().map(|ends| lossy(&ends));
         let author = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"]
             .map(|name| self.repo.git.env.get(name).cloned().unwrap_or_default());
-        Ok(Parcel { commit, files, head, merging, work, branches, shallow, author })
+        Ok(Parcel { commit, files, head, merging, work, branches, shallow, author, uncommitted: None })
     }
 
     async fn pack(&self, parcel: &Parcel, known: impl Iterator<Item = &String> + Send) -> Result<Vec<u8>> {

@@ -179,6 +179,46 @@ fn kill_names_the_machine_that_has_not_confirmed_until_it_has() {
 
 #[test]
 #[ignore = "needs sshd"]
+fn what_it_writes_in_a_submodule_or_an_ignored_file_is_named_at_home() {
+    let pair = Pair::new(
+        "echo $TRANTOR_CARD > work.txt
+        case $TRANTOR_CARD in 1) rm lib/README.md; echo precious > lib/new;; 2) mkdir -p data; echo kept > data/model.py;; esac",
+    );
+    let near = &pair.near;
+    let library = near.repository("lib");
+    near.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-q",
+        library.to_str().unwrap(),
+        "lib",
+    ]);
+    near.commit(".gitignore", "data/\n");
+    for _ in 1..=3 {
+        near.ok(&["card", "add", "Work", "--seat", "ada"]);
+        near.settle();
+    }
+    assert_eq!(column(&near.items(&["card", "list"]), "status"), ["doing", "done", "done"]);
+    assert!(text(&near.json(&["card", "show", "1"])["held"]).contains("submodule lib"));
+    let kept = near.git(&[
+        "-C",
+        "lib",
+        "log",
+        "-1",
+        "--format=",
+        "--name-status",
+        "--glob=refs/trantor/left-out",
+        "^HEAD",
+    ]);
+    assert_eq!(kept, "D\tREADME.md\nA\tnew");
+    assert!(near.json(&["card", "show", "2"])["log"].to_string().contains("will not land: data/model.py"));
+    assert_eq!(near.items(&["turns"]).len(), 4);
+}
+
+#[test]
+#[ignore = "needs sshd"]
 fn it_gets_submodules_and_stubs_and_is_refused_by_name_until_a_linked_folder_is_there() {
     let pair = Pair::new("cat lib/README.md .env data/seed > work.txt; echo $TRANTOR_CARD >> work.txt");
     let near = &pair.near;

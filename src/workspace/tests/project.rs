@@ -105,8 +105,8 @@ async fn submodules_are_filled_and_edits_in_them_are_set_aside() {
 
     let inside = p.build(2, "cd lib; git commit -qm Inside --allow-empty").await;
     assert_eq!(p.agent("builder", "git -C lib show stash:l"), "mine");
-    let verdict = p.gate(&inside, &spec("true")).await;
-    assert!(matches!(verdict, Verdict::Red { output } if output.contains("submodule lib")));
+    let found = p.ws.unpushable(&p.at(LANDING), &inside).await.unwrap();
+    assert_eq!(found.submodules, [("lib".to_owned(), p.agent("builder", "git -C lib rev-parse HEAD"))]);
 }
 
 #[tokio::test]

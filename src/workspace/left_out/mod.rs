@@ -1,10 +1,14 @@
 //! Finds what a seat wrote that its card's commit cannot hold, and keeps a copy outside its tree.
 
+mod remote;
+
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+pub use remote::Uncommitted;
 
 use super::git::{Git, fields, path_of};
 use super::repo::Repo;
