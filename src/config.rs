@@ -46,6 +46,9 @@ pub struct Profile {
     /// Secrets that this seat gets in its environment.
     #[serde(default)]
     pub keys: Vec<String>,
+    /// The names of the person's MCP servers, in its CLI's own settings, that this seat gets.
+    #[serde(default)]
+    pub mcp: Vec<String>,
     #[serde(default)]
     pub writable: Vec<PathBuf>,
     /// Seats that take over, in this order, when its quota runs out.
@@ -86,6 +89,7 @@ impl Profile {
             account: None,
             env: Env::new(),
             keys: Vec::new(),
+            mcp: Vec::new(),
             writable: Vec::new(),
             fallback: Vec::new(),
         }
@@ -141,6 +145,9 @@ impl Profile {
             }
             (driver, _) if is_sized && driver != Driver::Http => {
                 Err("only an http seat takes tools, window or output_cap")
+            }
+            (driver, _) if !self.mcp.is_empty() && !KNOWN_CLIS.contains(&driver) => {
+                Err("only a claude, codex, opencode, kimi or gemini seat takes mcp")
             }
             (Driver::Http, bare) if !bare || self.program.is_some() => {
                 Err("an http seat takes no program or command")

@@ -4,7 +4,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::model::{Env, Error, Name, Place, Result, SeatId, reading};
+use crate::model::{Env, Error, Name, Place, Result, SeatId, ShellEnv, reading};
 
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -121,8 +121,8 @@ impl Home {
     }
 }
 
-/// Variables that toolchains and CLIs need. Never a provider key: a stray one would move a
-/// subscription onto paid billing. Never `GIT_DIR` or `CARGO_TARGET_DIR`: they would point every
+/// Variables that toolchains and CLIs need. Never a sign-in: these are stored, and reach
+/// every seat and the gate. Never `GIT_DIR` or `CARGO_TARGET_DIR`: they would point every
 /// tree at one place.
 const INHERITED: &[&str] = &[
     "PATH",
@@ -186,9 +186,16 @@ const INHERITED: &[&str] = &[
     "DEVELOPER_DIR",
 ];
 
-pub fn inherited_env() -> Env {
+/// Every variable of this process that is text.
+pub fn process_env() -> Env {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
+}
+
+pub fn inherited_env() -> Env {
+    process_env()
+        .into_iter()
         .filter(|(name, _)| INHERITED.contains(&name.as_str()) || name.starts_with("LC_"))
         .collect()
 }
@@ -215,7 +222,14 @@ pub fn place_at(cwd: PathBuf) -> Option<Place> {
     cwd.to_str()?;
     let checkout = cwd.ancestors().find(|folder| is_checkout(folder)).map(Path::to_owned);
     let marker = checkout.as_deref().and_then(read_marker);
-    Some(Place { cwd, checkout, marker, env: inherited_env(), signer: signer_env() })
+    Some(Place {
+        cwd,
+        checkout,
+        marker,
+        env: inherited_env(),
+        signer: signer_env(),
+        shell: ShellEnv(process_env()),
+    })
 }
 
 /// A submodule counts as a subfolder of the checkout around it.

@@ -56,6 +56,19 @@ pub struct Place {
     /// The variables that lead to the caller's ssh or gpg agent. They are never stored or given to a seat.
     #[serde(default)]
     pub signer: Env,
+    /// The caller's whole environment, for the sign-ins of seats. The core never sees it.
+    #[serde(default)]
+    pub shell: ShellEnv,
+}
+
+/// It holds secrets, so it is never printed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ShellEnv(pub Env);
+
+impl std::fmt::Debug for ShellEnv {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("ShellEnv")
+    }
 }
 
 /// `None` leaves a setting as it is; an empty command removes it.

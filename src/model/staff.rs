@@ -38,6 +38,8 @@ pub enum StaffCommand {
     ProjectAdd { path: PathBuf, settings: ProjectSettings },
     /// `Crew`. `None` leaves a setting as it is, and an empty `model` is its profile's own.
     SeatEdit { seat: String, role: Option<Role>, model: Option<String> },
+    /// `Done`. Sets which of the person's MCP servers this seat gets, and every other of its profile.
+    SeatServers { seat: String, servers: Vec<String> },
 }
 
 impl StaffCommand {
@@ -55,6 +57,7 @@ impl StaffCommand {
             | SeatAssistant { .. }
             | ClientAdd { .. }
             | ProjectAdd { .. }
+            | SeatServers { .. }
             | SeatEdit { .. } => Right::Person,
         }
     }

@@ -32,8 +32,38 @@ impl Add for Tokens {
 pub struct ModelUsage {
     pub model: String,
     pub tokens: Tokens,
+    pub tier: PriceTier,
     /// The CLI's own figure for exactly these tokens, where it gives one.
     pub reported_cost: Option<Money>,
+}
+
+/// What makes calls to one model differ in price.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PriceTier {
+    pub service: Service,
+    /// Their prompts were above the model's long-context threshold.
+    pub long: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Service {
+    #[default]
+    Standard,
+    Flex,
+    Priority,
+    Ultrafast,
+}
+
+impl Service {
+    /// From a provider's or a CLI's name for it.
+    pub fn named(name: &str) -> Self {
+        match name {
+            "flex" => Self::Flex,
+            "priority" | "fast" => Self::Priority,
+            "ultrafast" => Self::Ultrafast,
+            _ => Self::Standard,
+        }
+    }
 }
 
 /// Model calls that were read from a CLI's own logs.

@@ -84,7 +84,8 @@ fn heard(dice: &mut Dice, dialect: Dialect, body: &[u8]) -> (Result<Reply, CallE
     let reply = std::thread::scope(|scope| {
         scope.spawn(serve);
         let history = &[Entry::User("hi".into())];
-        let call = Chat { model: "m", instructions: "", history, tools: &[], output_cap: 100 };
+        let call =
+            Chat { model: "m", instructions: "", history, tools: &[], output_cap: 100, cache_key: None };
         chat(&provider, None, &call, &mut |piece| streamed += piece)
     });
     (reply, streamed)

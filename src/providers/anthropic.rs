@@ -21,10 +21,19 @@ pub fn request(chat: &Chat) -> Value {
             }
         }
     }
+    // All before a mark is cached: the tools and the instructions, and then the history.
+    let mark = |block: Option<&mut Value>| {
+        if let Some(block) = block.filter(|_| chat.cache_key.is_some()) {
+            block["cache_control"] = json!({ "type": "ephemeral" });
+        }
+    };
+    mark(messages.last_mut().and_then(|last| last["content"].as_array_mut()?.last_mut()));
+    let mut system = text_block(chat.instructions);
+    mark(system.as_mut());
     let mut body =
         json!({ "model": chat.model, "max_tokens": chat.output_cap, "stream": true, "messages": messages });
-    if !chat.instructions.is_empty() {
-        body["system"] = chat.instructions.into();
+    if let Some(system) = system {
+        body["system"] = json!([system]);
     }
     if !chat.tools.is_empty() {
         let tools = chat.tools.iter().map(
@@ -40,8 +49,10 @@ fn text_block(text: &str) -> Option<Value> {
 }
 
 fn blocks(said: &Said) -> Vec<Value> {
-    let thoughts =
-        said.thoughts.iter().filter(|thought| thought["type"].is_string() && !said.calls.is_empty());
+    let thoughts = said
+        .thoughts
+        .iter()
+        .filter(|thought| text_of(&thought["type"]).ends_with("thinking") && !said.calls.is_empty());
     let calls = said.calls.iter().map(|call| {
         let input = call.parsed_arguments().unwrap_or(json!({}));
         json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": input })

@@ -1,4 +1,4 @@
-//! One streamed model call, the same for both dialects.
+//! One streamed model call, the same for every API.
 //!
 //! An answer counts only if its stream reached its end: half an answer is a backend failure.
 
@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::http::{self, CallError, failure_of_status};
-use super::{Provider, anthropic, openai};
-use crate::model::{Dialect, Failure, Tokens};
+use super::{Provider, anthropic, openai, responses};
+use crate::model::{Dialect, Failure, Service, Tokens};
 
 /// A local model can think for minutes before its first word.
 const SILENCE_LIMIT: Duration = Duration::from_secs(600);
@@ -56,6 +56,8 @@ pub struct Chat<'a> {
     pub history: &'a [Entry],
     pub tools: &'a [Tool],
     pub output_cap: i64,
+    /// Names a conversation that will go on, and so is worth caching. Writing to a cache costs extra.
+    pub cache_key: Option<&'a str>,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ pub struct Reply {
     pub tokens: Option<Tokens>,
     /// It stopped at the output cap.
     pub capped: bool,
+    pub service: Service,
     pub(super) finished: bool,
 }
 
@@ -86,7 +89,7 @@ pub fn complete(
     output_cap: i64,
 ) -> Result<Completion, CallError> {
     let history = &[Entry::User(prompt.to_owned())];
-    let call = Chat { model, instructions: "", history, tools: &[], output_cap };
+    let call = Chat { model, instructions: "", history, tools: &[], output_cap, cache_key: None };
     let Reply { said, tokens, capped, .. } = chat(provider, key, &call, &mut |_| {})?;
     Ok(Completion { text: said.text, tokens, capped })
 }
@@ -98,32 +101,87 @@ pub fn chat(
     chat: &Chat,
     on_text: &mut dyn FnMut(&str),
 ) -> Result<Reply, CallError> {
-    let reply = stream(provider, key, chat, on_text).map_err(|error| error.of(provider, key))?;
+    let usual = match provider.dialect {
+        Dialect::Anthropic => Api::Messages,
+        Dialect::OpenAi if provider.is_openai() => Api::Responses,
+        Dialect::OpenAi => Api::Completions,
+    };
+    let reply = stream(provider, key, usual, chat, on_text).or_else(|refusal| match usual {
+        // A gateway passes on OpenAI's refusal of a model, or of tools, that only the other API has.
+        Api::Completions if refuses(&refusal, &["v1/responses", "responses api", "not a chat model"]) => {
+            stream(provider, key, Api::Responses, chat, on_text)
+        }
+        _ => Err(refusal),
+    });
+    let reply = reply.map_err(|error| error.of(provider, key))?;
     // No call is free: an endpoint that does not count may send zeros.
     Ok(Reply { tokens: reply.tokens.filter(|tokens| *tokens != Tokens::default()), ..reply })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Api {
+    Messages,
+    Completions,
+    Responses,
+}
+
+fn refuses(error: &CallError, signs: &[&str]) -> bool {
+    let said = error.reason.to_lowercase();
+    error.failure == Failure::Config && !error.maybe_billed && signs.iter().any(|sign| said.contains(sign))
+}
+
+/// The same call to the Responses API, for a model or an account that may not stream.
+fn whole(provider: &Provider, key: Option<&str>, mut body: Value) -> Result<Reply, CallError> {
+    body["stream"] = false.into();
+    let response = serde_json::from_reader(BufReader::new(http::send(
+        provider,
+        key,
+        "responses",
+        Some(&body),
+        SILENCE_LIMIT,
+    )?));
+    let response: Value =
+        response.map_err(|_| CallError::midway(Failure::Backend, "the answer was cut short"))?;
+    if !response["error"].is_null() {
+        return Err(streamed_error(&response["error"]));
+    }
+    let mut reply = Reply::default();
+    responses::absorb_whole(&mut reply, &response);
+    Ok(reply)
 }
 
 fn stream(
     provider: &Provider,
     key: Option<&str>,
+    api: Api,
     chat: &Chat,
     on_text: &mut dyn FnMut(&str),
 ) -> Result<Reply, CallError> {
-    let (path, body, absorb): (_, _, fn(&mut Reply, &Value)) = match provider.dialect {
-        Dialect::Anthropic => ("messages", anthropic::request(chat), anthropic::absorb),
-        Dialect::OpenAi => ("chat/completions", openai::request(provider, chat), openai::absorb),
+    let (path, body, absorb): (_, _, fn(&mut Reply, &Value)) = match api {
+        Api::Messages => ("messages", anthropic::request(chat), anthropic::absorb),
+        Api::Completions => ("chat/completions", openai::request(provider, chat), openai::absorb),
+        Api::Responses => ("responses", responses::request(chat), responses::absorb),
+    };
+    let answer = match http::send(provider, key, path, Some(&body), SILENCE_LIMIT) {
+        Err(refusal) if api == Api::Responses && refuses(&refusal, &["stream"]) => {
+            return whole(provider, key, body).inspect(|reply| on_text(&reply.said.text));
+        }
+        answer => answer?,
     };
     let cut = |cause: &str| CallError::midway(Failure::Backend, format!("the answer was cut short: {cause}"));
     let mut reply = Reply::default();
-    for line in BufReader::new(http::send(provider, key, path, Some(&body), SILENCE_LIMIT)?).split(b'\n') {
+    for line in BufReader::new(answer).split(b'\n') {
         let line = line.map_err(|error| cut(&error.to_string()))?;
         let Some(data) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii) else { continue };
         if data == b"[DONE]" {
             break;
         }
         let event: Value = serde_json::from_slice(data).map_err(|_| cut("an event is not JSON"))?;
-        if !event["error"].is_null() {
-            return Err(streamed_error(&event["error"]));
+        let own = (event["type"] == "error").then_some(&event);
+        if let Some(error) =
+            [&event["error"], &event["response"]["error"]].into_iter().find(|error| !error.is_null()).or(own)
+        {
+            return Err(streamed_error(error));
         }
         let before = reply.said.text.len();
         absorb(&mut reply, &event);
@@ -135,7 +193,11 @@ fn stream(
 }
 
 fn streamed_error(error: &Value) -> CallError {
-    let by_type = (error["type"] == "rate_limit_error").then_some(Failure::Quota);
+    let by_type = [&error["type"], &error["code"]].into_iter().find_map(|kind| match text_of(kind) {
+        "rate_limit_error" | "rate_limit_exceeded" | "insufficient_quota" => Some(Failure::Quota),
+        "context_length_exceeded" | "invalid_prompt" => Some(Failure::Config),
+        _ => None,
+    });
     let failure = error["code"].as_i64().and_then(failure_of_status).or(by_type);
     let reason = error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned);
     CallError::midway(failure.unwrap_or(Failure::Backend), reason)

@@ -14,9 +14,11 @@ mod openai;
 mod prices;
 mod provider;
 mod redact;
+mod responses;
 mod secrets;
 #[cfg(test)]
 mod secrets_tests;
+mod tiers;
 
 pub use benchmarks::read_benchmarks;
 pub use chat::{Chat, Completion, Entry, Reply, Said, Tool, chat, complete};
@@ -26,3 +28,4 @@ pub use prices::{builtin_prices, find_price};
 pub use provider::{Model, Provider, read_providers, write_providers};
 pub use redact::{Redactor, looks_secret};
 pub use secrets::Secrets;
+pub use tiers::{call_usage, cost_at};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Provider;
 use super::chat::{Chat, Entry, Reply, Said, ToolCall, append, count, text_of};
-use crate::model::Tokens;
+use crate::model::{Service, Tokens};
 
 const REASONING: &str = "reasoning_content";
 
@@ -23,13 +23,20 @@ pub fn request(provider: &Provider, chat: &Chat) -> Value {
             }
         }
     }
+    // Other servers cache by themselves. OpenRouter caches Anthropic's models only up to a mark.
+    if chat.cache_key.is_some() && &*provider.name == "openrouter" && chat.model.starts_with("anthropic/") {
+        for at in [0, messages.len().saturating_sub(1)] {
+            let Some(content) = messages.get_mut(at).map(|message| &mut message["content"]) else { continue };
+            if content.as_str().is_some_and(|text| !text.is_empty()) {
+                *content = json!([{ "type": "text", "text": content.take(), "cache_control": { "type": "ephemeral" } }]);
+            }
+        }
+    }
     let mut body = json!({ "model": chat.model, "messages": messages, "stream": true,
         "stream_options": { "include_usage": true } });
     // OpenAI's reasoning models refuse the old name, and many other servers ignore the new one.
-    let url = provider.base_url.as_deref().unwrap_or_default();
-    let is_openai =
-        &*provider.name == "openai" || url.contains(".openai.com") || url.contains(".openai.azure.com");
-    body[if is_openai { "max_completion_tokens" } else { "max_tokens" }] = chat.output_cap.into();
+    body[if &*provider.name == "openai" { "max_completion_tokens" } else { "max_tokens" }] =
+        chat.output_cap.into();
     if !chat.tools.is_empty() {
         let tools = chat.tools.iter().map(|tool| {
             json!({ "type": "function",
@@ -68,6 +75,9 @@ pub fn absorb(reply: &mut Reply, event: &Value) {
     }
     if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
         (reply.finished, reply.capped) = (reason != "error", reason == "length");
+    }
+    if let Some(service) = event["service_tier"].as_str() {
+        reply.service = Service::named(service);
     }
     // Moonshot puts it in the choice.
     reply.tokens = tokens(&event["usage"]).or_else(|| tokens(&choice["usage"])).or(reply.tokens);

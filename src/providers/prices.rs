@@ -13,11 +13,12 @@ pub fn builtin_prices() -> &'static [Price] {
     &PRICES
 }
 
-/// The row of `model`, which may carry its provider as a prefix, a date, or Claude Code's `[1m]`.
+/// The row of `model`, which may carry its provider as a prefix, a date, Bedrock's version or Claude Code's `[1m]`.
 /// The closest spelling wins, since a dated snapshot can have a price of its own.
 pub fn find_price<'a>(prices: &'a [Price], model: &str) -> Option<&'a Price> {
     let plain = model.strip_suffix("[1m]").unwrap_or(model);
-    [model, plain, undated(plain)].into_iter().find_map(|spelling| {
+    let unversioned = unversioned(plain);
+    [model, plain, unversioned, undated(unversioned)].into_iter().find_map(|spelling| {
         let exact = prices.iter().find(|price| price.model == spelling);
         exact.or_else(|| prices.iter().find(|price| is_prefixed(spelling, price)))
     })
@@ -27,6 +28,14 @@ pub fn find_price<'a>(prices: &'a [Price], model: &str) -> Option<&'a Price> {
 fn is_prefixed(spelling: &str, price: &Price) -> bool {
     let route = spelling.strip_suffix(&price.model).and_then(|prefix| prefix.strip_suffix(['/', '.', ':']));
     route.is_some_and(|route| route.rsplit(['/', '.']).next() == Some(&price.provider))
+}
+
+/// Bedrock ends an id in `-v1` or `-v1:0`, after its maker's name and a dot.
+fn unversioned(model: &str) -> &str {
+    let is_version =
+        |rest: &str| !rest.is_empty() && rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+    let stem = model.rsplit_once("-v").filter(|(stem, rest)| stem.contains("anthropic.") && is_version(rest));
+    stem.map_or(model, |(stem, _)| stem)
 }
 
 fn undated(model: &str) -> &str {
@@ -81,6 +90,8 @@ mod tests {
             "claude-haiku-4-5[1m]",
             "anthropic/claude-haiku-4-5-20251001[1m]",
             "openrouter/anthropic/claude-haiku-4-5",
+            "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+            "arn:aws:bedrock:eu-west-3:1:inference-profile/eu.anthropic.claude-haiku-4-5-v1[1m]",
         ] {
             assert_eq!(row_of(spelling), Some("claude-haiku-4-5"), "{spelling}");
         }

@@ -84,6 +84,12 @@ impl Provider {
             || Self::known().any(|known| known.name == self.name && known.base_url == self.base_url)
     }
 
+    /// Whether OpenAI itself serves it, directly or on Azure.
+    pub fn is_openai(&self) -> bool {
+        let host = self.base_url.as_deref().and_then(|url| url.split('/').nth(2)).unwrap_or_default();
+        host.ends_with(".openai.com") || host.ends_with(".openai.azure.com")
+    }
+
     pub fn billing(&self) -> Billing {
         match (&*self.plan, &self.key_name) {
             (API_PLAN, Some(_)) => Billing::Api,
@@ -107,7 +113,7 @@ impl Provider {
         listed.or_else(|| find_price(builtin_prices(), &self.qualified(model)))
     }
 
-    /// The root under which `messages`, `chat/completions` and `models` are found.
+    /// The root under which `messages`, `responses`, `chat/completions` and `models` are found.
     pub fn endpoint(&self) -> Option<String> {
         let base = self.base_url.as_deref()?.trim_end_matches('/');
         // Anthropic's own clients take the URL without the version.

@@ -4,11 +4,17 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, Match};
+use parking_lot::RwLock;
 
 /// Shorter values, such as `true` or a port, would blank ordinary text.
 const MIN_BYTES: usize = 8;
 const MARK: &str = "[redacted]";
+
+/// Sign-ins that seats were given while this process ran. They appear in mid-turn, so every redactor reads them.
+static LENT: RwLock<(Vec<String>, Redactor)> = RwLock::new((Vec::new(), Redactor(None)));
+/// The oldest expired long ago.
+const LENT_KEPT: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Redactor(Option<AhoCorasick>);
@@ -28,6 +34,27 @@ impl Redactor {
         Self((!patterns.is_empty()).then(build))
     }
 
+    /// From now on, every redactor of this process also hides `value`.
+    pub fn also_hide(value: &str) {
+        let (values, redactor) = &mut *LENT.write();
+        let is_new = !values.iter().any(|known| known == value);
+        values.retain(|known| known != value);
+        values.push(value.to_owned());
+        if is_new {
+            values.drain(..values.len().saturating_sub(LENT_KEPT));
+            *redactor = Self::new(values.iter().cloned());
+        }
+    }
+
+    /// In the order of their ends.
+    fn matches(&self, text: &str) -> Vec<Match> {
+        let lent = LENT.read();
+        let matchers = self.0.iter().chain(&lent.1.0);
+        let mut found: Vec<_> = matchers.flat_map(|matcher| matcher.find_overlapping_iter(text)).collect();
+        found.sort_by_key(Match::end);
+        found
+    }
+
     /// Whether `text` holds a known value that cannot be there by chance, as the password `postgres`
     /// or a line of a credentials file can.
     pub fn finds_credential(&self, text: &str) -> bool {
@@ -35,14 +62,13 @@ impl Redactor {
             let is_mixed = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
             !value.contains(char::is_whitespace) && value.len() >= if is_mixed { 12 } else { 16 }
         };
-        let mut found = self.0.iter().flat_map(|matcher| matcher.find_overlapping_iter(text));
-        found.any(|found| is_unguessable(&text[found.range()]))
+        self.matches(text).iter().any(|found| is_unguessable(&text[found.range()]))
     }
 
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         // Overlapping matches are joined: replacing one alone would leave the rest of the other.
         let mut spans: Vec<Range<usize>> = Vec::new();
-        for found in self.0.iter().flat_map(|matcher| matcher.find_overlapping_iter(text)) {
+        for found in self.matches(text) {
             let mut span = found.range();
             while let Some(earlier) = spans.pop_if(|earlier| earlier.end > span.start) {
                 span.start = span.start.min(earlier.start);

@@ -241,14 +241,15 @@ pub async fn run<P: Protocol>(
 
 /// Takes a CLI through its handshake and no further.
 pub async fn probe(launcher: &Launcher, launch: Launch, mut protocol: impl Protocol) -> Result<(), String> {
+    ask(launcher, launch, &mut protocol).await.into_result()
+}
+
+/// Runs a protocol that nobody watches or interrupts.
+pub async fn ask(launcher: &Launcher, launch: Launch, protocol: &mut impl Protocol) -> Ending {
     let (_keep_open, mut control) = mpsc::unbounded_channel();
     let (Outcome::Ended(ending) | Outcome::SessionLost(ending)) =
-        run(launcher, launch, &mut protocol, &mut Feed::unseen(), &mut control).await;
-    match ending {
-        Ending::Done { .. } => Ok(()),
-        Ending::Failed { reason, .. } => Err(reason),
-        Ending::Interrupted => Err("the check was interrupted; run `trantor up` again".into()),
-    }
+        run(launcher, launch, protocol, &mut Feed::unseen(), &mut control).await;
+    ending
 }
 
 pub async fn spawn(

@@ -131,11 +131,11 @@ impl Feed {
     }
 }
 
-/// One entry a model. A cost survives only if every part has one.
+/// One entry a model and tier. A cost survives only if every part has one.
 pub fn by_model(parts: impl IntoIterator<Item = ModelUsage>) -> Vec<ModelUsage> {
     let mut sums: Vec<ModelUsage> = Vec::new();
     for part in parts {
-        match sums.iter_mut().find(|sum| sum.model == part.model) {
+        match sums.iter_mut().find(|sum| sum.model == part.model && sum.tier == part.tier) {
             Some(sum) => {
                 sum.tokens = sum.tokens + part.tokens;
                 sum.reported_cost = sum.reported_cost.zip(part.reported_cost).map(|(a, b)| a + b);

@@ -2,21 +2,43 @@
 
 use serde_json::Value;
 
-use super::{Agent, Env, confine};
-use crate::model::Driver;
+use super::sign_in::variables::{self, Cloud};
+use super::sign_in::{self, aws_region};
+use super::{Agent, Env, servers, setup};
+use crate::model::{Billing, Driver};
 
-/// Each as `HOST:PORT`, in order and once.
-pub fn of(agent: &Agent, env: &Env) -> Vec<String> {
-    let settings = confine::their_settings(agent.driver, env);
+/// OpenCode's providers whose address is in their SDK and not in its catalog.
+const OPENCODE_PROVIDERS: &[(&str, &[&str])] = &[
+    ("anthropic", &["api.anthropic.com"]),
+    ("cerebras", &["api.cerebras.ai"]),
+    ("github-copilot", &["api.githubcopilot.com"]),
+    ("google", &["generativelanguage.googleapis.com"]),
+    ("groq", &["api.groq.com"]),
+    ("mistral", &["api.mistral.ai"]),
+    ("openai", &["api.openai.com", "auth.openai.com", "chatgpt.com"]),
+    ("togetherai", &["api.together.xyz"]),
+    ("xai", &["api.x.ai"]),
+];
+
+/// Each as `HOST:PORT`, in order and once. `env` has the seat's part of the person's shell.
+pub fn of(agent: &Agent, env: &Env, settings: &Value) -> Vec<String> {
     let mut urls = match agent.driver {
-        Driver::Claude => claude(env, &settings),
-        Driver::Codex => codex(env, &settings),
+        Driver::Claude => claude(env),
+        Driver::Codex => codex(env, settings),
         Driver::Gemini => gemini(env),
-        Driver::Kimi => kimi(env, &settings),
-        Driver::OpenCode => opencode(&settings),
+        Driver::Kimi => kimi(env, settings),
+        Driver::OpenCode => opencode(agent, env, settings),
         Driver::Acp | Driver::Http | Driver::Command => Vec::new(),
     };
+    match variables::cloud(agent, env, settings) {
+        Some(Cloud::Aws) => urls.extend(bedrock(env, settings)),
+        Some(Cloud::Google) => urls.extend(google_cloud(agent.driver, env)),
+        None => {}
+    }
     urls.extend(agent.provider.as_ref().and_then(|provider| provider.base_url.clone()));
+    for server in servers::chosen(agent, env).unwrap_or_default().values() {
+        urls.extend(owned(&servers::urls(server)));
+    }
     let mut hosts: Vec<_> = urls.iter().filter_map(|url| host_and_port(url)).collect();
     hosts.sort();
     hosts.dedup();
@@ -30,8 +52,10 @@ pub fn host_and_port(url: &str) -> Option<String> {
     Some(format!("{}:{}", url.host()?.to_ascii_lowercase(), url.port_u16().unwrap_or(usual)))
 }
 
-pub fn is_on(env: &Env, name: &str) -> bool {
-    env.get(name).is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_ascii_lowercase()))
+/// Who pays for calls with a key to `url`. A server on this machine takes any key, and may be free.
+pub fn billing_at(url: &str) -> Billing {
+    let is_local = |host: String| ["localhost:", "127.", "[::1]"].iter().any(|start| host.starts_with(start));
+    if host_and_port(url).is_some_and(is_local) { Billing::Unknown } else { Billing::Api }
 }
 
 fn first<'a>(env: &'a Env, names: &[&str]) -> Option<&'a str> {
@@ -64,29 +88,32 @@ fn vertex(region: &str) -> String {
     }
 }
 
-fn aws_region(env: &Env) -> &str {
-    first(env, &["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or("us-east-1")
+fn google_cloud(driver: Driver, env: &Env) -> Vec<String> {
+    let usual = if driver == Driver::Claude { "us-east5" } else { "us-central1" };
+    let regions = named(env, &["CLOUD_ML_REGION", "VERTEX_REGION_"], &[""]);
+    let regions =
+        regions.chain(named(env, &["GOOGLE_", "VERTEX_"], &["_LOCATION"])).chain(owned(&["global", usual]));
+    regions
+        .map(|region| vertex(&region))
+        .chain(owned(&["oauth2.googleapis.com", "www.googleapis.com"]))
+        .collect()
 }
 
-fn claude(env: &Env, settings: &Value) -> Vec<String> {
-    let mut env = env.clone();
-    let theirs = settings["env"].as_object().into_iter().flatten();
-    env.extend(theirs.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))));
+fn bedrock(env: &Env, settings: &Value) -> Vec<String> {
+    let mut urls: Vec<_> =
+        named(env, &["AWS_ENDPOINT_URL"], &["_URL", "_BEDROCK", "_BEDROCK_RUNTIME"]).collect();
+    let small = first(env, &["ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION"]);
+    for region in small.into_iter().chain([&*aws_region(env, settings)]) {
+        urls.extend(["bedrock", "bedrock-runtime"].map(|name| format!("{name}.{region}.amazonaws.com")));
+        urls.push(format!("bedrock-mantle.{region}.api.aws"));
+    }
+    urls
+}
+
+fn claude(env: &Env) -> Vec<String> {
     let mut urls = owned(&["api.anthropic.com", "platform.claude.com"]);
-    urls.extend(named(&env, &["ANTHROPIC_"], &["_BASE_URL"]));
-    if is_on(&env, "CLAUDE_CODE_USE_BEDROCK") || is_on(&env, "CLAUDE_CODE_USE_MANTLE") {
-        let small = first(&env, &["ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION"]);
-        for region in small.into_iter().chain([aws_region(&env)]) {
-            urls.extend(["bedrock", "bedrock-runtime"].map(|name| format!("{name}.{region}.amazonaws.com")));
-            urls.push(format!("bedrock-mantle.{region}.api.aws"));
-        }
-        urls.extend(named(&env, &["AWS_ENDPOINT_URL"], &["_URL", "_BEDROCK", "_BEDROCK_RUNTIME"]));
-    }
-    if is_on(&env, "CLAUDE_CODE_USE_VERTEX") {
-        urls.push(vertex(first(&env, &["CLOUD_ML_REGION"]).unwrap_or("us-east5")));
-        urls.extend(named(&env, &["VERTEX_REGION_"], &[""]).map(|region| vertex(&region)));
-    }
-    let resource = first(&env, &["ANTHROPIC_FOUNDRY_RESOURCE"]);
+    urls.extend(named(env, &["ANTHROPIC_"], &["_BASE_URL"]));
+    let resource = first(env, &["ANTHROPIC_FOUNDRY_RESOURCE"]);
     urls.extend(resource.map(|resource| format!("{resource}.services.ai.azure.com")));
     urls
 }
@@ -94,7 +121,7 @@ fn claude(env: &Env, settings: &Value) -> Vec<String> {
 fn codex(env: &Env, settings: &Value) -> Vec<String> {
     let mut urls = owned(&["api.openai.com", "chatgpt.com", "auth.openai.com"]);
     urls.extend(named(env, &["OPENAI_", "CODEX_OSS_"], &["_BASE_URL"]));
-    let provider = settings["model_provider"].as_str().unwrap_or_default();
+    let provider = setup::codex_provider(settings);
     let theirs = [
         &settings["model_providers"][provider]["base_url"],
         &settings["openai_base_url"],
@@ -104,20 +131,15 @@ fn codex(env: &Env, settings: &Value) -> Vec<String> {
     match provider {
         "ollama" => urls.push("http://localhost:11434".to_owned()),
         "lmstudio" => urls.push("http://localhost:1234".to_owned()),
-        "amazon-bedrock" => {
-            let region = settings["model_providers"][provider]["aws"]["region"].as_str();
-            urls.push(format!("bedrock-mantle.{}.api.aws", region.unwrap_or(aws_region(env))));
-        }
         _ => {}
     }
     urls
 }
 
 fn gemini(env: &Env) -> Vec<String> {
-    let mut urls =
-        owned(&["cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com", "oauth2.googleapis.com"]);
+    let mut urls = owned(&["cloudcode-pa.googleapis.com", "generativelanguage.googleapis.com"]);
+    urls.extend(owned(&["oauth2.googleapis.com", "www.googleapis.com"]));
     urls.extend(named(env, &["GOOGLE_", "CODE_ASSIST_"], &["_BASE_URL", "_ENDPOINT"]));
-    urls.push(vertex(first(env, &["GOOGLE_CLOUD_LOCATION"]).unwrap_or("global")));
     urls
 }
 
@@ -129,8 +151,31 @@ fn kimi(env: &Env, settings: &Value) -> Vec<String> {
     urls
 }
 
-fn opencode(settings: &Value) -> Vec<String> {
+fn opencode(agent: &Agent, env: &Env, settings: &Value) -> Vec<String> {
     let mut urls = owned(&["models.opencode.ai", "opencode.ai"]);
-    urls.extend(in_each(&settings["provider"], "/options/baseURL"));
+    let stored = sign_in::opencode::stored(agent, env, settings);
+    let mut providers: Vec<_> = stored.into_iter().map(|(name, _)| name).collect();
+    match sign_in::opencode::provider(agent, env, settings) {
+        Some(provider) => providers.push(provider),
+        None => providers.extend(setup::fields(&settings["provider"]).map(|(name, _)| name.clone())),
+    }
+    // Its catalog is megabytes long.
+    let catalog = std::cell::LazyCell::new(|| {
+        let cache = setup::folder(&agent.shell.env, "XDG_CACHE_HOME", ".cache");
+        cache.map(|cache| setup::read(&cache.join("opencode/models.json"))).unwrap_or_default()
+    });
+    for name in &providers {
+        let own = settings["provider"][name]["options"]["baseURL"].as_str();
+        let is_routed =
+            agent.provider.as_ref().is_some_and(|known| *known.name == **name && known.base_url.is_some());
+        match OPENCODE_PROVIDERS.iter().find(|(known, _)| known == name) {
+            Some((_, hosts)) => urls.extend(owned(hosts)),
+            // An organisation's sign-in is named by its address.
+            None if name.contains("://") => urls.push(name.clone()),
+            None if own.is_some() || is_routed => {}
+            None => urls.extend(catalog[name]["api"].as_str().map(str::to_owned)),
+        }
+        urls.extend(own.map(str::to_owned));
+    }
     urls
 }

@@ -16,9 +16,14 @@ mod hosts;
 mod http;
 mod lines;
 mod needs;
+mod own_home;
 mod probe;
 mod program;
+mod servers;
 mod session;
+mod setup;
+mod shell;
+mod sign_in;
 #[cfg(test)]
 mod tests;
 mod usage_logs;
@@ -37,10 +42,14 @@ use self::feed::Feed;
 use self::http::Http;
 pub use self::http::work as http_seat;
 pub use self::needs::{Needs, needs};
+pub use self::own_home::own_home;
 pub use self::probe::{catalog, verify};
 pub use self::program::installer;
+pub use self::servers::{no_such_server, server_names};
 use self::session::Session;
 pub use self::session::adopted_session;
+pub use self::shell::{RECORD as SIGN_IN_RECORD, Shell, Shells};
+pub use self::sign_in::{SignIn, codex_needs_no_login};
 pub use self::usage_logs::{TakeOverLogs, claude_tokens, logs_under, read_usage};
 use crate::model::{Billing, DiskAccess, Driver, Failure, ModelUsage, Money, PlanWindow, Price, Time};
 use crate::providers::Provider;
@@ -63,6 +72,14 @@ pub struct Agent {
     pub tools: Option<bool>,
     pub window: Option<i64>,
     pub output_cap: Option<i64>,
+    /// The names of the person's MCP servers that it gets.
+    #[serde(default)]
+    pub mcp: Vec<String>,
+    /// The person's own checkout of the project. Like `shell`, it belongs to one machine.
+    #[serde(skip)]
+    pub checkout: Option<PathBuf>,
+    #[serde(skip)]
+    pub shell: Shell,
 }
 
 impl Agent {
@@ -77,6 +94,9 @@ impl Agent {
             tools: None,
             window: None,
             output_cap: None,
+            mcp: Vec::new(),
+            checkout: None,
+            shell: Shell::default(),
         }
     }
 
@@ -184,22 +204,46 @@ pub struct TurnEnd {
 /// Runs one turn. Returns only when its process tree is gone.
 pub async fn run_turn(
     launcher: &Launcher,
-    spec: TurnSpec,
+    mut spec: TurnSpec,
     signals: mpsc::UnboundedSender<Signal>,
     mut control: mpsc::UnboundedReceiver<Control>,
 ) -> TurnEnd {
     let mut feed = Feed::new(spec.pane.clone(), signals);
-    let end = match spec.job.agent.driver {
-        Driver::Claude => session::turn::<Claude>(launcher, &spec, &mut feed, &mut control).await,
-        Driver::Codex => session::turn::<Codex>(launcher, &spec, &mut feed, &mut control).await,
-        Driver::OpenCode | Driver::Kimi | Driver::Gemini | Driver::Acp => {
-            session::turn::<Acp>(launcher, &spec, &mut feed, &mut control).await
+    let sign_in = tokio::select! {
+        biased;
+        lent = SignIn::lend(launcher, &mut spec) => lent,
+        () = dialogue::interrupted(&mut control) => Err(Ending::Interrupted),
+    };
+    let end = match sign_in {
+        Err(ending) => TurnEnd { ending, usage_complete: true },
+        Ok(sign_in) => {
+            let end = drive(launcher, &spec, &mut feed, &mut control).await;
+            tokio::select! {
+                biased;
+                ending = sign_in.review(end.ending.clone()) => TurnEnd { ending, ..end },
+                () = dialogue::interrupted(&mut control) => end,
+            }
         }
-        Driver::Http => session::turn::<Http>(launcher, &spec, &mut feed, &mut control).await,
-        Driver::Command => command::turn(launcher, &spec, &mut control).await,
     };
     feed.ending(&end.ending);
     end
+}
+
+async fn drive(
+    launcher: &Launcher,
+    spec: &TurnSpec,
+    feed: &mut Feed,
+    control: &mut mpsc::UnboundedReceiver<Control>,
+) -> TurnEnd {
+    match spec.job.agent.driver {
+        Driver::Claude => session::turn::<Claude>(launcher, spec, feed, control).await,
+        Driver::Codex => session::turn::<Codex>(launcher, spec, feed, control).await,
+        Driver::OpenCode | Driver::Kimi | Driver::Gemini | Driver::Acp => {
+            session::turn::<Acp>(launcher, spec, feed, control).await
+        }
+        Driver::Http => session::turn::<Http>(launcher, spec, feed, control).await,
+        Driver::Command => command::turn(launcher, spec, control).await,
+    }
 }
 
 /// Whether the CLI has a way to put words into a running turn.
@@ -207,13 +251,14 @@ pub fn can_tell(driver: Driver) -> bool {
     matches!(driver, Driver::Claude | Driver::Codex)
 }
 
-/// The CLI's own folders that must stay writable in the sandbox, created if missing.
+/// The CLI's own folders that must stay writable in the sandbox.
 pub fn session_folders(agent: &Agent, env: &BTreeMap<String, String>) -> Vec<PathBuf> {
     let Needs { writable, .. } = needs(agent, Path::new("/"), env);
     writable
 }
 
-/// The CLI's own interface on the seat's pane and session, and the session to store.
+/// The CLI's own interface on the seat's pane and session, and the session to store. The spec must
+/// have its [`SignIn`].
 pub fn interactive(spec: &TurnSpec) -> Result<(Launch, Option<String>), String> {
     let session = Session::of(spec);
     let (launch, session) = match spec.job.agent.driver {
@@ -257,6 +302,15 @@ impl TurnSpec {
 }
 
 impl Ending {
+    /// What to tell the person who asked for something that ended so.
+    pub fn into_result(self) -> Result<(), String> {
+        match self {
+            Self::Done { .. } => Ok(()),
+            Self::Failed { reason, .. } => Err(reason),
+            Self::Interrupted => Err("the check was interrupted; run `trantor up` again".into()),
+        }
+    }
+
     fn failed(failure: Failure, reason: impl Into<String>) -> Self {
         Self::Failed { failure, reason: reason.into(), retry_at: None }
     }

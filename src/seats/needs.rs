@@ -2,10 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Agent, Env, confine, hosts, program};
+use super::acp::{gemini, kimi, opencode_home};
+use super::sign_in::variables;
+use super::{Agent, Env, claude, codex, hosts, program, servers, setup};
+use crate::model::Driver;
 
 /// Files that mark the top folder of an installed package.
 const PACKAGE_MARKERS: &[&str] = &["codex-package.json", "package.json", "pyvenv.cfg"];
+/// Variables that name a file with which a CLI connects to its provider.
+const CERTIFICATES: &[&str] = &[
+    "AWS_CA_BUNDLE",
+    "CLAUDE_CODE_CLIENT_CERT",
+    "CLAUDE_CODE_CLIENT_KEY",
+    "CODEX_CA_CERTIFICATE",
+    "NODE_EXTRA_CA_CERTS",
+];
 const MOST_LINKS: usize = 16;
 
 /// A path may name something that does not exist.
@@ -21,12 +32,43 @@ pub struct Needs {
 
 /// `env` is the seat's whole environment. This reads a few small files and starts nothing.
 pub fn needs(agent: &Agent, cwd: &Path, env: &Env) -> Needs {
-    let mut readable = Vec::new();
-    if let Ok(found) = program::locate(agent, cwd, env) {
-        readable.extend(program_files(&found, cwd, env));
+    let settings = setup::settings(agent.driver, env).unwrap_or_default();
+    let env = &variables::with_shell(agent, env, &settings);
+    let set_up = match agent.driver {
+        Driver::Claude => claude::home::readable(env),
+        Driver::Codex => codex::home::readable(env, &settings),
+        Driver::Gemini => gemini::readable(env),
+        Driver::Kimi => kimi::readable(env),
+        Driver::OpenCode => opencode_home::readable(agent, env),
+        Driver::Acp | Driver::Http | Driver::Command => Vec::new(),
+    };
+    // People keep their set-up in a repository of dotfiles, and link it or single skills into place.
+    let linked = set_up
+        .iter()
+        .flat_map(|path| setup::entries(path).filter(|entry| entry.is_symlink()).chain([path.clone()]));
+    let mut readable: Vec<_> = linked.filter_map(|path| path.canonicalize().ok()).collect();
+    readable.extend(set_up);
+    readable.extend(
+        CERTIFICATES
+            .iter()
+            .filter_map(|name| env.get(*name))
+            .map(PathBuf::from)
+            .filter(|path| path.is_file()),
+    );
+    let mut programs = Vec::from_iter(program::locate(agent, cwd, env).ok());
+    for server in servers::chosen(agent, env).unwrap_or_default().values() {
+        let command = servers::command(server);
+        programs.extend(command.first().and_then(|name| which::which_in(name, env.get("PATH"), cwd).ok()));
+        // A script that an interpreter runs. A folder that a server is told to serve is not opened.
+        programs.extend(
+            command.iter().skip(1).map(PathBuf::from).filter(|path| path.is_absolute() && path.is_file()),
+        );
     }
-    readable.extend(confine::setup_files(agent.driver, env));
-    Needs { readable, writable: confine::state_folders(agent.driver, env), hosts: hosts::of(agent, env) }
+    readable.extend(programs.iter().flat_map(|found| program_files(found, cwd, env)));
+    let home = env.get("HOME").map(|home| Path::new(home).canonicalize().unwrap_or(home.into()));
+    readable.retain(|path| !home.as_ref().is_some_and(|home| home.starts_with(path)));
+    let writable = if agent.driver == Driver::Kimi { kimi::writable(env) } else { Vec::new() };
+    Needs { readable, writable, hosts: hosts::of(agent, env, &settings) }
 }
 
 /// A program and its interpreter, each with the links that lead to it and the package that holds it.

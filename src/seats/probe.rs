@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::acp::{self, Acp};
 use super::claude::{self, Claude};
 use super::codex::{self, Codex};
-use super::{Agent, Budget, Env, Job, TurnSpec, dialogue, http, program};
+use super::{Agent, Budget, Env, Job, SignIn, TurnSpec, dialogue, http, program};
 use crate::model::{DiskAccess, Driver, Time};
 use crate::providers::Model;
 use crate::term::{Launcher, Owner, Pane};
@@ -15,27 +15,29 @@ use crate::term::{Launcher, Owner, Pane};
 /// Checks that a seat could take a turn. The error names the cause and the fix.
 pub async fn verify(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env) -> Result<(), String> {
     program::locate(agent, cwd, env)?;
-    let (_scratch, spec) = bench(agent, cwd, env)?;
-    match agent.driver {
-        Driver::Claude => {
-            dialogue::probe(launcher, spec.launch(claude::headless_args())?, Claude::probe()).await
-        }
-        Driver::Codex => {
-            dialogue::probe(launcher, spec.launch(codex::server_args())?, Codex::probe(cwd)).await
-        }
+    let (_scratch, mut spec) = bench(agent, cwd, env)?;
+    let sign_in = match SignIn::lend(launcher, &mut spec).await {
+        Ok(sign_in) => sign_in,
+        Err(ending) => return ending.into_result(),
+    };
+    let ending = match agent.driver {
+        Driver::Claude => dialogue::ask(launcher, claude::bare(&spec)?, &mut Claude::probe()).await,
+        Driver::Codex => dialogue::ask(launcher, codex::server(&spec)?, &mut Codex::probe(cwd)).await,
         Driver::OpenCode | Driver::Kimi | Driver::Gemini | Driver::Acp => {
-            let (launch, acp) = Acp::probe(&spec)?;
-            dialogue::probe(launcher, launch, acp).await
+            let (launch, mut acp) = Acp::probe(&spec)?;
+            dialogue::ask(launcher, launch, &mut acp).await
         }
-        Driver::Http => http::route(agent).map(drop),
-        Driver::Command => Ok(()),
-    }
+        Driver::Http => return http::route(agent).map(drop),
+        Driver::Command => return Ok(()),
+    };
+    sign_in.review(ending).await.into_result()
 }
 
 /// The models that an OpenCode seat knows its provider to have. Empty if it cannot say.
 pub async fn catalog(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env, now: Time) -> Vec<Model> {
     match (bench(agent, cwd, env), &agent.provider) {
-        (Ok((_scratch, spec)), Some(provider)) => {
+        (Ok((_scratch, mut spec)), Some(provider)) => {
+            let _sign_in = SignIn::lend(launcher, &mut spec).await;
             acp::opencode_catalog(launcher, &spec, &provider.name, now).await
         }
         _ => Vec::new(),
@@ -46,11 +48,12 @@ pub async fn catalog(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env, 
 fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), String> {
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
     let folder = scratch.path().to_owned();
+    let agent = Agent { checkout: Some(cwd.to_owned()), ..agent.clone() };
     // Gemini would trust the person's checkout, and load its settings.
     let cwd = if matches!(agent.driver, Driver::Gemini | Driver::Kimi) { &folder } else { cwd };
     let spec = TurnSpec {
         job: Job {
-            agent: agent.clone(),
+            agent,
             instructions: String::new(),
             prompt: String::new(),
             story: String::new(),

@@ -48,7 +48,7 @@ pub fn adopted_session(driver: Driver, id: String) -> String {
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every build.
-fn fingerprint(text: &str) -> u64 {
+pub fn fingerprint(text: &str) -> u64 {
     text.bytes()
         .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

@@ -38,7 +38,7 @@ fn turn(world: &World, seat: &str, text: &str) -> Value {
     })
 }
 
-fn files_with(folder: &std::path::Path, secret: &str) -> Vec<String> {
+pub fn files_with(folder: &std::path::Path, secret: &str) -> Vec<String> {
     let mut found = Vec::new();
     for entry in folder.read_dir().unwrap().map(Result::unwrap) {
         let kind = entry.file_type().unwrap();
@@ -129,6 +129,40 @@ fn an_http_seat_calls_the_relay_remembers_and_books_what_was_served_in_both_dial
         assert!(last.key == KEY && last.tools.iter().all(|tool| tool.starts_with("relay_")));
         assert_eq!(files_with(&world.home, KEY), ["secrets.json"]);
     }
+}
+
+#[test]
+fn a_model_that_has_only_the_responses_api_works_and_a_long_prompt_costs_its_tier() {
+    let message =
+        "Function tools are not supported for gpt-5.6 in /v1/chat/completions. Please use /v1/responses.";
+    let (world, model) = with_provider("openai", move |talk| match talk.vendor {
+        Vendor::Chat => Step::Refusal { status: 400, message, retry_after: None },
+        _ => Step::Holding(if talk.tool_results.is_empty() { 0 } else { 300_000 }, Box::new(whoami(talk))),
+    });
+    world.ok(&["provider", "add", "openai", "--key", KEY, "--base-url", &model.url()]);
+    world.ok(&["up", "http:openai/gpt-5.6"]);
+    let turn = turn(&world, "http", "Who are you?");
+    assert!(text(&world.items(&["inbox"])[0]["text"]).contains("http:shop"), "{turn}");
+
+    // The second and the fourth request were served. A long prompt doubles input, and output by half.
+    let input = |fresh: f64, cached: f64| fresh * 5.0 + cached * 0.5 + 30.0 * 6.25;
+    let cost = input(1002.0, 200.0) + 102.0 * 30.0 + 2.0 * input(1004.0, 300_200.0) + 1.5 * 104.0 * 30.0;
+    assert!((turn["cost_usd"].as_f64().unwrap() - cost / 1e6).abs() < 1e-6, "{turn}");
+    let [first, last] = [1, 3].map(|at| model.conversations()[at].body.clone());
+    assert!(last["store"] == false && last["prompt_cache_key"].is_string(), "{last}");
+    assert_eq!(first["prompt_cache_key"], last["prompt_cache_key"]);
+}
+
+#[test]
+fn a_seat_on_anthropics_api_marks_its_instructions_and_its_history_for_the_cache() {
+    let (world, model) = with_provider("anthropic", whoami);
+    world.ok(&["prices", "set", "acme-large", "--provider", "acme", "--input", "1", "--output", "5"]);
+    world.ok(&["up", "http:acme/acme-large"]);
+    turn(&world, "http", "Who are you?");
+    let body = model.conversations().pop().unwrap().body;
+    let marked = [&body["system"][0], &body["messages"][2]["content"][0]];
+    assert!(marked.iter().all(|block| block["cache_control"]["type"] == "ephemeral"), "{body}");
+    assert_eq!(body.to_string().matches("cache_control").count(), 2);
 }
 
 #[test]

@@ -192,3 +192,40 @@ fn a_quota_failure_mid_card_fails_over_to_another_vendor_and_the_card_lands() {
     assert_eq!(world.json(&["card", "show", &card])["status"], "done");
     assert_eq!(world.git(&["show", "trantor/landing:halves.txt"]), "claude\nkept");
 }
+
+#[test]
+#[ignore = "needs claude on PATH"]
+fn a_key_from_the_shell_signs_claude_in_and_reaches_no_file_gate_or_other_seat() {
+    const KEY: &str = "sk-only-in-the-shell-0123";
+    let model = ScriptedModel::start(|talk| match talk.tool_results.first() {
+        None => Step::Shell("touch built".into()),
+        Some(_) => Step::Text(format!("I was given {}.", talk.key)),
+    });
+    let world = World::new();
+    crate::vendors::define(&world, "claude", "claude", "", BTreeMap::new());
+    world.seat("ann", r#"env > "$SHARED/ann""#);
+    world.ok(&["init", "--gate", &format!("env > {:?}", world.shared.join("gate"))]);
+    let mut shell = model.claude_env();
+    shell.insert("ANTHROPIC_API_KEY".into(), KEY.into());
+    let up = || Running::start(world.command(&["up", "claude", "ann"]).envs(&shell)).finish().ok();
+    up();
+    let card = world.id(&["card", "add", "Build it", "--seat", "claude"]);
+    world.ok(&["send", "ann", "go"]);
+    world.settle();
+    assert_eq!(world.json(&["card", "show", &card])["status"], "done", "{}", world.ok(&["logs", "claude"]));
+    assert!(model.conversations().iter().all(|talk| talk.key == KEY));
+    assert!(["gate", "ann"].iter().all(|name| !world.read(name).contains("ANTHROPIC")));
+    assert_eq!(crate::providers::files_with(&world.home.join("state"), KEY), [""; 0]);
+
+    // Restarted from a shell without the key, it says what is missing and calls nobody.
+    world.ok(&["quit"]);
+    let calls = model.conversations().len();
+    world.ok(&["send", "claude", "Again."]);
+    world.settle();
+    let turn = world.items(&["turns"]).pop().unwrap();
+    assert!(turn["failure"] == "auth" && text(&turn["reason"]).contains("ANTHROPIC_API_KEY"), "{turn}");
+    assert_eq!(model.conversations().len(), calls);
+    up();
+    world.settle();
+    assert_eq!(world.items(&["turns", "--seat", "claude"]).pop().unwrap()["outcome"], "ok");
+}

@@ -44,6 +44,8 @@ pub struct Conversation {
     /// A request that the CLI makes for itself, such as for a title.
     pub is_side_request: bool,
     pub is_sub_agent: bool,
+    /// The request as it came.
+    pub body: Value,
 }
 
 impl Conversation {
@@ -206,6 +208,12 @@ fn serve(mut request: Request, script: &impl Fn(&Conversation) -> Step, ledger: 
     let body: Value = serde_json::from_reader(request.as_reader()).unwrap_or_default();
     let mut conversation = match request.url().split('?').next() {
         Some("/v1/messages") => read_anthropic(&request, &body),
+        // Vertex and Bedrock.
+        Some(path)
+            if path.ends_with(":streamRawPredict") || path.ends_with("/invoke-with-response-stream") =>
+        {
+            read_anthropic(&request, &body)
+        }
         Some("/v1/responses") => read_openai(&request, &body),
         Some("/v1/chat/completions") => chat::read_chat(&body),
         Some(path) if path.ends_with(":streamGenerateContent") => chat::read_gemini(&body),
@@ -222,6 +230,7 @@ fn serve(mut request: Request, script: &impl Fn(&Conversation) -> Step, ledger: 
     };
     let key = header(&request, "x-api-key").or(header(&request, "authorization")).unwrap_or_default();
     (conversation.model, conversation.key) = (text(&body["model"]).into(), key.replace("Bearer ", ""));
+    conversation.body = body.clone();
     let number = {
         let mut ledger = ledger.lock().unwrap();
         ledger.conversations.push(conversation.clone());
@@ -347,6 +356,7 @@ impl Conversation {
             tools: Vec::new(),
             is_side_request: false,
             is_sub_agent,
+            body: Value::Null,
         }
     }
 
@@ -501,7 +511,10 @@ fn openai_events(step: &Step, conversation: &Conversation, number: i64, used: Se
     let usage = json!({ "input_tokens": input, "output_tokens": used.output, "total_tokens": input + used.output,
         "input_tokens_details": { "cached_tokens": used.cache_read, "cache_write_tokens": used.cache_write } });
     events.push(json!({ "type": "response.output_item.done", "item": item }));
-    events.push(json!({ "type": "response.completed", "response": { "id": format!("resp_{number}"), "usage": usage } }));
+    events.push(
+        json!({ "type": "response.completed", "response": { "id": format!("resp_{number}"), "usage": usage,
+        "service_tier": conversation.body["service_tier"] } }),
+    );
     events
 }
 

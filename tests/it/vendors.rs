@@ -139,3 +139,25 @@ fn a_card_passes_from_kimi_out_of_quota_to_a_provider_through_opencode() {
     lands(&world, "kimi", "acme");
     assert_eq!(world.items(&["turns"])[0]["failure"], "quota");
 }
+
+#[test]
+#[ignore = "needs gemini on PATH"]
+fn gemini_on_a_key_from_the_shell_is_held_until_its_model_has_a_price() {
+    let model = ScriptedModel::start(builder);
+    let world = world_with(&model);
+    let mut env = model.gemini_env(&world.path("user"));
+    env.remove("GEMINI_CLI_HOME");
+    let settings = std::fs::read_to_string(world.path("user/.gemini/settings.json")).unwrap();
+    std::fs::write(
+        world.path("user/.gemini/settings.json"),
+        settings.replace("gemini-2.5-pro", "gemini-99-pro"),
+    )
+    .unwrap();
+    define(&world, "gemini", "gemini", "", BTreeMap::new());
+    Running::start(world.command(&["up", "gemini"]).envs(env)).finish().ok();
+    let card = world.id(&["card", "add", "Build it", "--seat", "gemini"]);
+    world.settle();
+    let turns = world.items(&["turns"]);
+    assert!(turns[0]["billing"] == "api" && json!(turns).to_string().contains("has no price"), "{turns:?}");
+    assert_ne!(world.json(&["card", "show", &card])["status"], "done");
+}

@@ -6,22 +6,22 @@ use std::time::Duration;
 
 use super::{Finding, State, finding};
 use crate::config::{Config, KNOWN_CLIS, Profile};
-use crate::home::{Home, inherited_env};
+use crate::home::{Home, process_env};
 use crate::model::{Driver, GuestCli, Name, Presence, text};
 use crate::providers::{Secrets, looks_secret};
-use crate::seats::installer;
+use crate::seats::{codex_needs_no_login, installer};
 use crate::setup::{Target, Wiring, cli_folder, is_installed};
 use crate::store::{Store, Within};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
-/// Whether it succeeded, and its first line. It gets a seat's environment, so a stray key does not count.
+/// Whether it succeeded, and its first line. It gets this shell's environment, which may sign it in.
 fn ask(program: &Path, args: &[&str], profile: &Profile) -> Option<(bool, String)> {
     let mut command = tokio::process::Command::new(program);
     command
         .args(args)
         .env_clear()
-        .envs(inherited_env())
+        .envs(process_env())
         .envs(&profile.env)
         .stdin(Stdio::null())
         .kill_on_drop(true);
@@ -90,6 +90,11 @@ fn cli(driver: Driver, config: &Config) -> Vec<Finding> {
     let sign_in = match driver {
         _ if has_key => line(State::Ok, format!("signs in with the key in [seats.{name}]")),
         Driver::Claude => status(&["auth", "status"], "claude auth login"),
+        Driver::Codex
+            if codex_needs_no_login(&process_env().into_iter().chain(profile.env.clone()).collect()) =>
+        {
+            line(State::Ok, "signs in with its provider's key or with CODEX_API_KEY".to_owned())
+        }
         Driver::Codex => status(&["login", "status"], "codex login"),
         _ => {
             line(State::Note, format!("has no command that shows its sign-in; `trantor up {name}` checks it"))

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::access::Actor;
 use super::*;
-use crate::providers::{builtin_prices, find_price};
+use crate::providers::{builtin_prices, cost_at, find_price};
 use crate::store::{Turns, Within};
 
 const PLAN_WINDOW_MINUTES: [i64; 2] = [300, 10_080];
@@ -42,7 +42,7 @@ impl Core {
         if usage.tokens == Tokens::default() && usage.reported_cost.is_none_or(|cost| cost == Money::ZERO) {
             return None;
         }
-        let at = |price: &Price| price.cost(usage.tokens);
+        let at = |price: &Price| cost_at(price, usage);
         let own = find_price(&self.memory.prices, &usage.model).map(at);
         own.or(usage.reported_cost).or_else(|| self.price_of(&usage.model).map(at))
     }
@@ -56,6 +56,13 @@ impl Core {
     /// Refuses a seat whose cost could not be counted. An alias or a CLI's default model is judged
     /// at its first usage instead.
     pub(super) fn priced(&self, seat: &Seat) -> Result<()> {
+        // OpenCode prices each call itself, also from its own settings.
+        if seat.driver == Driver::OpenCode && seat.last_model.is_some() {
+            let turns = self.store.turns(&Within::All, Some(&seat.address), Some(20))?.items;
+            if turns.iter().any(|turn| turn.model == seat.last_model && turn.cost.is_some()) {
+                return Ok(());
+            }
+        }
         let model =
             self.model_of(seat).filter(|model| seat.last_model.is_some() || !is_alias(seat.driver, model));
         model
@@ -84,7 +91,8 @@ impl Core {
         turn.model = Some(main.model.clone());
         turn.set_tokens(usage.iter().fold(Tokens::default(), |total, part| total + part.tokens));
         turn.partial = costs.contains(&None);
-        if let Some(reason) = usage.iter().find_map(|part| self.unpriced(turn.billing, &part.model)) {
+        let mut uncounted = usage.iter().filter(|part| part.reported_cost.is_none());
+        if let Some(reason) = uncounted.find_map(|part| self.unpriced(turn.billing, &part.model)) {
             self.stop_turns(Stop::Unpriced(reason), |other| other.seat == run.seat);
         }
         self.book(turn, costs.into_iter().flatten().reduce(|sum, cost| sum + cost))
@@ -305,7 +313,8 @@ impl Core {
 
 /// A CLI takes `opus` or `sonnet[1m]`, and Kimi nothing but aliases, and says which model that is only once it runs.
 pub(super) fn is_alias(driver: Driver, model: &str) -> bool {
-    driver == Driver::Kimi || matches!(driver, Driver::Claude | Driver::Gemini) && !model.contains('-')
+    let is_short = !model.contains('-') || model.starts_with("arn:") || model.starts_with("auto-");
+    driver == Driver::Kimi || matches!(driver, Driver::Claude | Driver::Gemini) && is_short
 }
 
 pub(super) fn describe(price: &Price) -> String {

@@ -4,9 +4,22 @@ use super::home_setup::with_trantor;
 use super::{Runtime, lock};
 use crate::config::Profile;
 use crate::model::*;
-use crate::seats::Agent;
+use crate::seats::{Agent, SIGN_IN_RECORD, Shells};
 
 impl Runtime {
+    /// Takes the caller's whole environment out of a request, so that the core never sees it. Of the
+    /// person's, it leaves a record without secrets among the variables that a project may store.
+    pub(super) fn take_shell(&self, caller: Caller, request: &mut Request) {
+        let Some(place) = &mut request.scope.place else { return };
+        let shell = std::mem::take(&mut place.shell.0);
+        if caller == Caller::Person && !shell.is_empty() {
+            if !request.command.is_query(caller) {
+                place.env.extend(Shells::record(&shell).map(|record| (SIGN_IN_RECORD.to_owned(), record)));
+            }
+            self.shells.remember(shell);
+        }
+    }
+
     /// What sits in a seat, and `env` with the profile's variables and, of all the secrets, only its own.
     pub(super) async fn agent(
         &self,
@@ -14,7 +27,11 @@ impl Runtime {
         model: Option<String>,
         mut env: Env,
     ) -> Result<(Agent, Env)> {
+        let configured = profile.env.keys().chain(&profile.keys).cloned().collect();
         let agent = Agent {
+            shell: self.shells.recall(env.remove(SIGN_IN_RECORD).as_deref(), configured),
+            checkout: None,
+            mcp: profile.mcp.clone(),
             program: profile.program.clone(),
             command: profile.command.clone(),
             provider: self.config().provider_of(profile, model.as_deref()),

@@ -25,6 +25,7 @@ mod providers;
 mod remote;
 mod review;
 mod seating;
+mod servers;
 mod sessions;
 mod settings;
 mod staff;
@@ -75,6 +76,7 @@ pub struct Runtime {
     signer: Mutex<Env>,
     core: std::sync::mpsc::Sender<Envelope>,
     secrets: Secrets,
+    shells: crate::seats::Shells,
     forge_answers: Mutex<HashMap<Name, crate::trackers::Cache>>,
     config: Mutex<Arc<Config>>,
     redactor: Arc<Mutex<Redactor>>,
@@ -156,6 +158,7 @@ impl Runtime {
             signer: crate::home::signer_env().into(),
             core: sender,
             secrets,
+            shells: crate::seats::Shells::new(crate::home::process_env()),
             forge_answers: Default::default(),
             config: Mutex::new(config),
             redactor: Arc::new(Mutex::new(redactor)),
@@ -283,10 +286,11 @@ impl Runtime {
         }
     }
 
-    pub async fn call(self: &Arc<Self>, caller: Caller, request: Request) -> Result<Value> {
+    pub async fn call(self: &Arc<Self>, caller: Caller, mut request: Request) -> Result<Value> {
         if matches!((caller, &request.command), (Caller::Person, Command::Kill)) {
             return Box::pin(self.kill()).await;
         }
+        self.take_shell(caller, &mut request);
         let decides = matches!(request.command, Command::Decide { .. });
         let may_sign = decides
             || request.command.may_make_project()

@@ -35,6 +35,7 @@ struct Claim {
     runtime: Arc<Runtime>,
     seat: SeatId,
     order: Option<Box<Order>>,
+    sign_in: Option<seats::SignIn>,
     session: Option<String>,
     /// Dropping the sender has the task make its last reading.
     meter: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
@@ -71,7 +72,8 @@ impl Runtime {
         let mut step = self.report(Report::TakeOver { seat }).await.inspect_err(|_| {
             lock(&self.taken_over).remove(&seat);
         })?;
-        let mut claim = Claim { runtime: self.clone(), seat, order: None, session: None, meter: None };
+        let mut claim =
+            Claim { runtime: self.clone(), seat, order: None, sign_in: None, session: None, meter: None };
         let order = loop {
             if let Step::TakeOver(order) = step {
                 break order;
@@ -79,8 +81,11 @@ impl Runtime {
             changes.changed().await.map_err(Error::failed)?;
             step = self.report(Report::TakeOver { seat }).await?;
         };
-        let spec = self.turn_spec(&order, Owner::TakeOver(seat.0)).await?;
+        let mut spec = self.turn_spec(&order, Owner::TakeOver(seat.0)).await?;
         claim.order = Some(order);
+        let sign_in = seats::SignIn::lend(&self.launcher, &mut spec).await;
+        claim.sign_in =
+            Some(sign_in.map_err(|ending| Error::refused(ending.into_result().err().unwrap_or_default()))?);
         let (launch, session) = seats::interactive(&spec).map_err(Error::refused)?;
         let (logs, output) = (TakeOverLogs::new(&spec, &launch), spec.pane.changes());
         let process = self.launcher.spawn(launch).await.map_err(Error::failed)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::errands::json;
+use super::errands::{done, json};
 use super::policy::expanded;
 use super::{Input, Runtime, blocking};
 use crate::engine::core::staff::{StaffErrand, StaffReport};
@@ -46,7 +46,14 @@ impl Runtime {
             StaffErrand::Configuration => {
                 let secrets = self.secrets.clone();
                 let stored = blocking(move || secrets.list()).await?;
-                StaffReport::Secrets { names: stored.into_iter().map(|secret| secret.name).collect() }
+                let report =
+                    StaffReport::Secrets { names: stored.into_iter().map(|secret| secret.name).collect() };
+                return json(
+                    self.with_servers(self.answer_to(Report::Staff(Box::new(report))).await?).await?,
+                );
+            }
+            StaffErrand::ChooseServers { profile, servers, env, checkout } => {
+                return done(self.choose_servers(profile, servers, env, checkout).await?);
             }
         };
         match self.report(Report::Staff(Box::new(report))).await? {

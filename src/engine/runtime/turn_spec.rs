@@ -4,7 +4,7 @@ use super::Runtime;
 use super::policy::{confinement, expanded, grant, open_scratch};
 use crate::engine::core::{Order, Report};
 use crate::model::*;
-use crate::seats::{self, Job, TurnSpec};
+use crate::seats::{self, Job, SIGN_IN_RECORD, TurnSpec};
 use crate::term::Owner;
 use crate::workspace::port_env;
 
@@ -28,6 +28,9 @@ impl Runtime {
                     );
                 }
                 let mut env = workspace.env.clone();
+                env.extend(
+                    project.env.get(SIGN_IN_RECORD).map(|record| (SIGN_IN_RECORD.into(), record.clone())),
+                );
                 env.extend(port_env(&workspace.locks, &prepared.path)?);
                 crate::workspace::prefer_own_sources(&mut env, &project.root, &prepared.path);
                 (prepared.path, workspace.seat_lock(name), env, workspace.seat_sandbox(name))
@@ -42,7 +45,8 @@ impl Runtime {
                 )
             }
         };
-        let (agent, mut env) = self.agent(&order.profile, seat.model.clone(), env).await?;
+        let (mut agent, mut env) = self.agent(&order.profile, seat.model.clone(), env).await?;
+        agent.checkout = order.project.as_ref().map(|project| project.root.clone());
         env.insert("TRANTOR_SEAT".into(), seat.address.to_string());
         env.extend(order.card.map(|card| ("TRANTOR_CARD".to_owned(), card.to_string())));
         let sandbox = sandbox.map(|mut sandbox| {

@@ -7,7 +7,8 @@ use crate::workspace::Workspace;
 
 impl Runtime {
     pub(super) fn workspace(&self, project: &Project) -> Workspace {
-        let (env, mut sandbox) = confinement(&self.home, &self.secrets, &project.env);
+        let (mut env, mut sandbox) = confinement(&self.home, &self.secrets, &project.env);
+        env.remove(crate::seats::SIGN_IN_RECORD);
         sandbox.protected.push(project.root.clone());
         Workspace {
             launcher: self.launcher.clone(),

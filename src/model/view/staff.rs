@@ -88,6 +88,11 @@ views! {
         /// The names of its secrets.
         pub keys: Vec<String>,
         pub fallback: Vec<String>,
+        /// The person's MCP servers that it gets.
+        #[serde(default)]
+        pub mcp: Vec<String>,
+        /// Those that its CLI has on this machine, outside any project.
+        pub mcp_available: Option<Vec<String>>,
     }
 
     pub struct Gap {

@@ -117,6 +117,9 @@ fn without_asking(call: &Value, spec: &TurnSpec) -> Option<bool> {
         Driver::Acp => {}
         // No setting of Kimi allows its shell and nothing else.
         Driver::Kimi if spec.job.disk == DiskAccess::Write && call["title"] == "Bash" => return Some(true),
+        Driver::Kimi if spec.job.agent.mcp.iter().any(|server| is_tool_of(call, server)) => {
+            return Some(true);
+        }
         _ => return None,
     }
     let places = list(&call["locations"]);
@@ -139,6 +142,11 @@ fn is_relay(call: &Value) -> bool {
     let is_name = title.chars().all(|c| c.is_ascii_lowercase() || c == '_');
     call["_meta"]["gemini-cli"]["mcp"]["server_name"] == "relay"
         || (named && is_name && matches!(text(&call["kind"]), "other" | ""))
+}
+
+fn is_tool_of(call: &Value, server: &str) -> bool {
+    text(&call["title"]).starts_with(&format!("mcp__{server}__"))
+        && matches!(text(&call["kind"]), "other" | "")
 }
 
 fn is_inside(path: &Path, folder: &Path) -> bool {

@@ -1,23 +1,37 @@
 //! Gemini CLI: a home of the seat's own, and the chat file in which it records each call.
 //!
 //! Only its settings file can turn hooks off and bound its retries, so the seat gets one of its own, with
-//! the person's way of signing in and links to their credentials.
+//! the person's way of signing in, their instructions, skills and the policies that restrict it.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::journal::{Journal, Record, Tails, count, entries};
+use super::journal::{Journal, Record, Tails, count};
 use super::{relay_server, text};
-use crate::model::{ContextWindow, DiskAccess, Driver, ModelUsage, Tokens};
-use crate::seats::TurnSpec;
-use crate::seats::confine::{self, GEMINI_SIGN_IN};
+use crate::model::{Billing, ContextWindow, DiskAccess, Driver, ModelUsage, Service, Tokens};
+use crate::providers::call_usage;
+use crate::seats::own_home::{Folder, name_of, own_home};
+use crate::seats::setup::{self, entries};
+use crate::seats::sign_in::variables::{GEMINI_PLAN, gemini_method};
+use crate::seats::{Env, TurnSpec, paragraphs, servers};
 use crate::term::Launch;
 
-const HOME: [&str; 2] = ["gemini", ".gemini"];
+const COPIED: &[(&str, &str)] = &[
+    ("billing", "overageStrategy"),
+    ("model", "name"),
+    ("privacy", "usageStatisticsEnabled"),
+    ("security", "auth"),
+    ("skills", "disabled"),
+    ("tools", "exclude"),
+];
+/// Of two rules for one call, the higher wins. The person's and the project's come between the seat's two.
+const SEAT_ALLOWS: i64 = 1;
+const SEAT_DENIES: i64 = 999;
 /// Its file tools refuse any path outside the working folder.
-const READS: &[&str] = &["glob", "grep_search", "list_directory", "read_file", "read_many_files"];
+const READS: &[&str] =
+    &["activate_skill", "glob", "grep_search", "list_directory", "read_file", "read_many_files"];
 const WRITES: &[&str] = &[
     "list_background_processes",
     "read_background_output",
@@ -28,62 +42,106 @@ const WRITES: &[&str] = &[
 ];
 const WEB: &[&str] = &["google_web_search", "web_fetch"];
 /// Named one by one, because a rule for all tools would deny the relay's too.
-const NEVER: &[&str] =
-    &["activate_skill", "ask_user", "enter_plan_mode", "invoke_agent", "save_memory", "update_topic"];
+const NEVER: &[&str] = &["ask_user", "enter_plan_mode", "invoke_agent", "save_memory", "update_topic"];
+
+/// What the seat's folder links to.
+pub fn readable(env: &Env) -> Vec<PathBuf> {
+    [setup::theirs(Driver::Gemini, env, "skills")].into_iter().chain(setup::shared_skills(env)).collect()
+}
 
 pub fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
-    let theirs = confine::cli_home(Driver::Gemini, &spec.env).unwrap_or_default();
-    let home = confine::own_folder(spec, &HOME)?;
-    confine::write_in(&home, "settings.json", &settings(spec, &theirs).to_string())?;
-    confine::write_in(&home, "GEMINI.md", &spec.job.instructions)?;
-    confine::link_in(&home, &theirs, &[GEMINI_SIGN_IN, &[".env"]].concat())?;
-    let policies = confine::own_folder(spec, &[HOME[0], HOME[1], "policies"])?;
-    confine::write_in(&policies, "seat.toml", &policy(spec.job.disk))?;
+    let (home, theirs) = (Folder::home(spec)?, |name: &str| setup::theirs(Driver::Gemini, &spec.env, name));
+    home.write("settings.json", settings(spec)?.to_string())?;
+    home.write("GEMINI.md", paragraphs(&[&setup::text(&theirs("GEMINI.md")), &spec.job.instructions]))?;
+    let shared = setup::shared_skills(&spec.env).unwrap_or_default();
+    home.emptied("skills")?.link(entries(&theirs("skills")).chain(entries(&shared)))?;
+    home.emptied("policies")?.write("seat.toml", policy(spec)?)?;
+    let servers = spec.job.agent.mcp.iter().map(String::as_str).chain(["relay"]);
+    args.extend(servers.map(|name| format!("--allowed-mcp-server-names={name}").into()));
     // It starts no MCP server in a folder that it does not trust.
-    args.extend(
-        ["--skip-trust", "--allowed-mcp-server-names=relay", "--approval-mode=default"].map(Into::into),
-    );
+    args.extend(["--skip-trust", "--approval-mode=default"].map(Into::into));
     args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}").into()));
 
     let mut launch = spec.launch(args)?;
-    launch.env.insert("GEMINI_CLI_HOME".to_owned(), spec.scratch.join(HOME[0]).display().to_string());
+    let above = home.path.parent().unwrap_or(&home.path).display().to_string();
+    launch.env.insert("GEMINI_CLI_HOME".to_owned(), above);
     launch.env.insert("GEMINI_CLI_NO_RELAUNCH".to_owned(), "true".to_owned());
+    // The keychain is out of its reach, and what it had there is in its environment or its own files.
+    launch.env.insert("GEMINI_FORCE_FILE_STORAGE".to_owned(), "true".to_owned());
     Ok(launch)
 }
 
-fn settings(spec: &TurnSpec, theirs: &Path) -> Value {
-    let theirs = std::fs::read_to_string(theirs.join("settings.json")).unwrap_or_default();
-    let uncommented: Vec<_> = theirs.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-    let theirs: Value = serde_json::from_str(&uncommented.join("\n")).unwrap_or_default();
-    let mut relay = relay_server(spec);
-    relay["trust"] = json!(true);
+pub fn billing(env: &Env) -> Billing {
+    match gemini_method(env, &setup::settings(Driver::Gemini, env).unwrap_or_default()) {
+        Some(GEMINI_PLAN | "cloud-shell" | "compute-default-credentials") => Billing::Plan,
+        _ => Billing::Api,
+    }
+}
+
+fn settings(spec: &TurnSpec) -> Result<Value, String> {
+    let theirs = setup::settings(Driver::Gemini, &spec.env)?;
+    let mut servers = servers::chosen(&spec.job.agent, &spec.env)?;
+    servers.insert("relay".into(), relay_server(spec));
+    servers.values_mut().for_each(|server| server["trust"] = json!(true));
+    let named = &theirs["context"]["fileName"];
+    let mut notes = vec!["GEMINI.md", "AGENTS.md"];
+    notes.extend(
+        setup::texts(named).chain(named.as_str()).filter(|name| !notes.contains(name)).collect::<Vec<_>>(),
+    );
     let mut settings = json!({
-        "mcpServers": { "relay": relay },
+        "mcpServers": servers,
+        "context": { "fileName": notes },
         // The engine does the long waiting, with the seat free.
         "general": { "maxAttempts": 2, "enableAutoUpdate": false },
         "hooksConfig": { "enabled": false },
         "advanced": { "ignoreLocalEnv": true },
     });
-    for (section, name) in [("security", "auth"), ("model", "name"), ("privacy", "usageStatisticsEnabled")] {
+    for (section, name) in COPIED {
         if let Some(value) = theirs[section].get(name) {
             settings[section][name] = value.clone();
         }
     }
-    settings
+    if let Some(method) = gemini_method(&spec.env, &theirs) {
+        setup::overlay(&mut settings, json!({ "security": { "auth": { "selectedType": method } } }));
+    }
+    Ok(settings)
 }
 
-fn policy(disk: DiskAccess) -> String {
-    let (reads, writes, web) = match disk {
+fn policy(spec: &TurnSpec) -> Result<String, String> {
+    let (reads, writes, web) = match spec.job.disk {
         DiskAccess::None => ("deny", "deny", "deny"),
         DiskAccess::Read => ("allow", "deny", "ask_user"),
         DiskAccess::Write => ("allow", "allow", "ask_user"),
     };
-    let rule = |(tools, decision): (&[&str], &str)| {
-        format!(
-            "[[rule]]\ntoolName = {tools:?}\ndecision = \"{decision}\"\nallowRedirection = true\npriority = 900\n"
-        )
+    let own = |(tools, decision): (&[&str], &str)| {
+        let priority = if decision == "deny" { SEAT_DENIES } else { SEAT_ALLOWS };
+        json!({ "toolName": tools, "decision": decision, "allowRedirection": true, "priority": priority })
     };
-    [(READS, reads), (WRITES, writes), (WEB, web), (NEVER, "deny")].map(rule).join("\n")
+    let mut rules = [(READS, reads), (WRITES, writes), (WEB, web), (NEVER, "deny")].map(own).to_vec();
+    let folders = [
+        vec![setup::theirs(Driver::Gemini, &spec.env, "policies")],
+        setup::in_project(spec, ".gemini/policies"),
+    ];
+    for (index, folder) in folders.concat().iter().enumerate() {
+        let is_theirs = index == 0;
+        let files = entries(folder)
+            .filter(|file| name_of(file).ends_with(".toml") && (is_theirs || !file.is_symlink()));
+        for mut rule in
+            files.flat_map(|file| setup::read(&file)["rule"].as_array().cloned().unwrap_or_default())
+        {
+            // The person's own `allow` can be an exception to their `deny`. A project's may be the seat's writing.
+            let reaches_web = setup::texts(&rule["toolName"])
+                .chain(rule["toolName"].as_str())
+                .any(|tool| tool == "*" || WEB.contains(&tool));
+            if rule.is_object() && (rule["decision"] != "allow" || is_theirs && !reaches_web) {
+                let priority = rule["priority"].as_i64().unwrap_or(0).saturating_add(SEAT_ALLOWS + 1);
+                rule["priority"] = json!(priority.clamp(SEAT_ALLOWS + 1, SEAT_DENIES - 1));
+                rules.push(rule);
+            }
+        }
+    }
+    toml::to_string(&json!({ "rule": rules }))
+        .map_err(|error| format!("cannot copy Gemini's policies: {error}"))
 }
 
 pub struct Chats {
@@ -93,7 +151,7 @@ pub struct Chats {
 
 impl Chats {
     pub fn of(spec: &TurnSpec) -> Self {
-        Self { projects: spec.scratch.join(HOME.join("/")).join("tmp"), tails: Tails::default() }
+        Self { projects: own_home(Driver::Gemini, &spec.scratch).join("tmp"), tails: Tails::default() }
     }
 }
 
@@ -127,6 +185,5 @@ pub fn usage(message: &Value) -> ModelUsage {
         cache_read: used("cached"),
         cache_write: 0,
     };
-    let model = text(&message["model"]).to_owned();
-    ModelUsage { model, tokens, reported_cost: None }
+    call_usage(text(&message["model"]), Service::Standard, tokens)
 }

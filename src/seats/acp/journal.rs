@@ -115,10 +115,6 @@ pub fn count(value: &Value) -> i64 {
     value.as_i64().unwrap_or(0).clamp(0, MAX_TOKENS)
 }
 
-pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
 /// How far each growing file of JSON lines has been read.
 #[derive(Default)]
 pub struct Tails(HashMap<PathBuf, u64>);

@@ -10,15 +10,18 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::journal::{CUT, Fault, Journal, Record, Tails, count, entries};
+use super::journal::{CUT, Fault, Journal, Record, Tails, count};
 use super::{relay_server, text};
-use crate::model::{ContextWindow, DiskAccess, Driver, Failure, ModelUsage, Tokens};
-use crate::providers::failure_of_status;
-use crate::seats::confine::{self, KIMI_SIGN_IN};
-use crate::seats::{TurnSpec, failure};
+use crate::model::{Billing, ContextWindow, DiskAccess, Driver, Failure, Service, Tokens};
+use crate::providers::{call_usage, failure_of_status};
+use crate::seats::own_home::{Folder, own_home};
+use crate::seats::setup::{self, entries};
+use crate::seats::{Env, TurnSpec, failure, hosts, paragraphs, servers};
 use crate::term::Launch;
 
-const HOME: &str = "kimi";
+/// Its tokens and the lock that it takes to renew them. They are shared with the person's own Kimi.
+const SIGN_IN: &[&str] = &["credentials", "oauth"];
+const LINKED: &[&str] = &["device_id", "region", "skills"];
 /// The window of a model that the environment defines.
 const WINDOW_VARIABLE: &str = "KIMI_MODEL_MAX_CONTEXT_SIZE";
 const RELAY: &str = "mcp__relay__*";
@@ -26,20 +29,31 @@ const RELAY: &str = "mcp__relay__*";
 const ENVIRONMENT: [(&str, &str); 3] =
     [("KIMI_LOOP_MAX_ATTEMPTS_PER_STEP", "4"), ("KIMI_CODE_NO_AUTO_UPDATE", "1"), ("KIMI_DISABLE_CRON", "1")];
 
+fn theirs(env: &Env, names: &[&str]) -> Vec<PathBuf> {
+    names.iter().map(|name| setup::theirs(Driver::Kimi, env, name)).collect()
+}
+
+/// What the seat's folder links to.
+pub fn readable(env: &Env) -> Vec<PathBuf> {
+    let shared = setup::shared_skills(env).map(|skills| [skills.with_file_name("AGENTS.md"), skills]);
+    [theirs(env, LINKED), shared.map(Vec::from).unwrap_or_default()].concat()
+}
+
+pub fn writable(env: &Env) -> Vec<PathBuf> {
+    theirs(env, SIGN_IN).into_iter().filter(|path| path.exists()).collect()
+}
+
 pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
-    let mut launch = spec.launch(args)?;
-    let theirs = confine::cli_home(Driver::Kimi, &spec.env).unwrap_or_default();
-    let home = confine::own_folder(spec, &[HOME])?;
-    confine::write_in(&home, "config.toml", &settings(spec, theirs.join("config.toml"))?)?;
-    confine::write_in(
-        &home,
-        "mcp.json",
-        &json!({ "mcpServers": { "relay": relay_server(spec) } }).to_string(),
-    )?;
-    confine::write_in(&home, "AGENTS.md", &spec.job.instructions)?;
-    confine::write_in(&home, ".skip-migration-from-kimi-cli", "")?;
-    confine::link_in(&home, &theirs, &[KIMI_SIGN_IN, &["device_id", "region"]].concat())?;
-    launch.env.insert("KIMI_CODE_HOME".to_owned(), home.display().to_string());
+    let (mut launch, home) = (spec.launch(args)?, Folder::home(spec)?);
+    let mut servers = servers::chosen(&spec.job.agent, &spec.env)?;
+    home.write("config.toml", settings(spec, setup::theirs(Driver::Kimi, &spec.env, "config.toml"))?)?;
+    servers.insert("relay".into(), relay_server(spec));
+    home.write("mcp.json", json!({ "mcpServers": servers }).to_string())?;
+    let their_notes = setup::text(&setup::theirs(Driver::Kimi, &spec.env, "AGENTS.md"));
+    home.write("AGENTS.md", paragraphs(&[&their_notes, &spec.job.instructions]))?;
+    home.write(".skip-migration-from-kimi-cli", "")?;
+    home.link(theirs(&spec.env, &[SIGN_IN, LINKED].concat()))?;
+    launch.env.insert("KIMI_CODE_HOME".to_owned(), home.path.display().to_string());
     for (name, value) in ENVIRONMENT {
         launch.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());
     }
@@ -53,19 +67,51 @@ fn settings(spec: &TurnSpec, theirs: PathBuf) -> Result<String, String> {
     // Its web tools are left out, because it never asks before it uses them.
     let enabled: &[&str] = match spec.job.disk {
         DiskAccess::None => &[RELAY],
-        DiskAccess::Read => &[RELAY, "Glob", "Grep", "Read"],
-        DiskAccess::Write => {
-            &[RELAY, "Bash", "Edit", "Glob", "Grep", "Read", "TaskOutput", "TaskStop", "TodoList", "Write"]
-        }
+        DiskAccess::Read => &[RELAY, "Glob", "Grep", "Read", "Skill"],
+        DiskAccess::Write => &[
+            RELAY,
+            "Bash",
+            "Edit",
+            "Glob",
+            "Grep",
+            "Read",
+            "Skill",
+            "TaskOutput",
+            "TaskStop",
+            "TodoList",
+            "Write",
+        ],
     };
+    let chosen = spec.job.agent.mcp.iter().map(|server| format!("mcp__{server}__*"));
+    let enabled: Vec<_> = enabled.iter().map(|tool| (*tool).to_owned()).chain(chosen).collect();
+    let disabled = settings.get("tools").and_then(|tools| tools.get("disabled")).cloned();
+    let disabled = disabled.unwrap_or(toml::Value::Array(Vec::new()));
     for name in ["hooks", "yolo", "default_yolo", "default_permission_mode", "default_plan_mode"] {
         settings.remove(name);
     }
     settings.extend(
-        toml::Table::try_from(json!({ "tools": { "enabled": enabled } }))
+        toml::Table::try_from(json!({ "tools": { "enabled": enabled, "disabled": disabled } }))
             .map_err(|error| error.to_string())?,
     );
     toml::to_string(&settings).map_err(|error| error.to_string())
+}
+
+/// Who pays for the model that Kimi calls `alias`. Its own coding service is a plan, even with a key.
+pub fn billing(env: &Env, alias: &str) -> Billing {
+    let settings = setup::settings(Driver::Kimi, env).unwrap_or_default();
+    let provider = settings["models"][alias]["provider"].as_str().map(|name| &settings["providers"][name]);
+    let url = match provider {
+        Some(provider) if provider["oauth"].is_object() => return Billing::Plan,
+        Some(provider) => text(&provider["base_url"]),
+        None if env.contains_key("KIMI_MODEL_NAME") => {
+            env.get("KIMI_MODEL_BASE_URL").map_or("", String::as_str)
+        }
+        None => return Billing::Unknown,
+    };
+    match url.contains("//api.kimi.") {
+        true => Billing::Plan,
+        false => hosts::billing_at(url),
+    }
 }
 
 /// A session stays bound to the ACP client that last ran it, and every tool then fails in Kimi's own
@@ -101,11 +147,11 @@ pub struct Wire {
 impl Wire {
     pub fn of(spec: &TurnSpec) -> Self {
         Self {
-            sessions: spec.scratch.join(HOME).join("sessions"),
+            sessions: own_home(Driver::Kimi, &spec.scratch).join("sessions"),
             tails: Tails::default(),
             model: String::new(),
             settings: (
-                confine::cli_home(Driver::Kimi, &spec.env).unwrap_or_default(),
+                setup::cli_home(Driver::Kimi, &spec.env).unwrap_or_default(),
                 spec.env.get(WINDOW_VARIABLE).cloned(),
             ),
             alias: String::new(),
@@ -133,8 +179,10 @@ impl Journal for Wire {
                         self.alias = text(&entry["modelAlias"]).to_owned();
                     }
                     "usage.record" => {
-                        let (model, tokens) = (self.model.clone(), tokens(&entry["usage"]));
-                        record.call(&offset.to_string(), ModelUsage { model, tokens, reported_cost: None });
+                        record.call(
+                            &offset.to_string(),
+                            call_usage(&self.model, Service::Standard, tokens(&entry["usage"])),
+                        );
                     }
                     "agent.message.appended" if meta["source"] == "llm" => {
                         let is_cut = meta["finish"].get("finishReason") == Some(&Value::Null);

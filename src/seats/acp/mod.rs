@@ -5,10 +5,11 @@
 //! A request's id is its method, since none is sent twice.
 
 mod calls;
-mod gemini;
+pub mod gemini;
 mod journal;
-mod kimi;
-mod opencode;
+pub mod kimi;
+pub mod opencode;
+pub mod opencode_home;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -24,8 +25,8 @@ pub use self::opencode::catalog as opencode_catalog;
 use super::dialogue::{Link, Outcome, Protocol};
 use super::feed::Feed;
 use super::session::{Attempt, Cli, Session};
-use super::{Ending, TurnSpec, failure, paragraphs};
-use crate::model::{ContextWindow, Driver, Failure, ModelUsage, Tokens};
+use super::{Ending, Signal, TurnSpec, failure, paragraphs};
+use crate::model::{Billing, ContextWindow, Driver, Failure, ModelUsage, Tokens};
 use crate::providers::failure_of_status;
 use crate::term::Launch;
 
@@ -317,6 +318,17 @@ impl Acp<'_> {
             self.record.begin_turn();
         }
         let Attempt { spec, resume, prompt } = &self.attempt;
+        let model = self.model.as_deref().unwrap_or_default();
+        let billing = match self.driver() {
+            Driver::Gemini => gemini::billing(&spec.env),
+            Driver::Kimi => kimi::billing(&spec.env, model),
+            Driver::OpenCode => opencode::billing(spec, model),
+            _ => Billing::Unknown,
+        };
+        // What config.toml says of the seat stands where its CLI's set-up does not tell.
+        if billing != Billing::Unknown {
+            link.feed.signal(Signal::Billing(billing));
+        }
         // The protocol has no place for standing instructions.
         let instructions =
             if self.journal.is_none() && resume.is_none() { &spec.job.instructions } else { "" };
@@ -387,7 +399,7 @@ impl Acp<'_> {
             let model = self.model.clone().unwrap_or_else(|| "unknown".to_owned());
             self.record.call(
                 "turn",
-                ModelUsage { model, tokens: turn_tokens(&result["usage"]), reported_cost: None },
+                ModelUsage { model, tokens: turn_tokens(&result["usage"]), ..ModelUsage::default() },
             );
         }
         let failed = |failure, cause: &str| failure::explained(self.driver(), failure, cause, None);

@@ -3,27 +3,28 @@
 //! Over ACP it reports only a turn's last call, and an error without its status.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
-use super::journal::{CUT, Fault, Journal, Record, Sign, count, entries};
-use super::{relay_server, text};
+use super::journal::{CUT, Fault, Journal, Record, Sign, count};
+use super::{opencode_home, relay_server, text};
 use crate::model::{
-    ContextWindow, Dialect, DiskAccess, Driver, Failure, ModelUsage, Money, Price, Time, Tokens,
+    Billing, ContextWindow, Dialect, DiskAccess, Driver, Failure, ModelUsage, Money, Price, PriceTier, Time,
+    Tokens,
 };
 use crate::providers::{Model, Provider, failure_of_status, is_model_id, retry_time};
 use crate::seats::dialogue::PATIENCE;
-use crate::seats::{TurnSpec, confine, failure};
+use crate::seats::own_home::write_scratch;
+use crate::seats::setup::{self, overlay};
+use crate::seats::{TurnSpec, failure, hosts, servers};
 use crate::term::{Io, Launch, Launcher, Sandbox};
 
 const DATABASE: &str = "opencode.db";
 const SETTINGS: &str = "OPENCODE_CONFIG_CONTENT";
-const SETTINGS_FILES: &[&str] = &["config.json", "opencode.json", "opencode.jsonc"];
-const INSTALLED: &[&str] = &[".gitignore", "node_modules", "package.json", "package-lock.json", "bun.lock"];
 /// Its own backoff stops at 30 seconds, so a longer silence is a `Retry-After` that it obeys.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(35);
 /// The most that it keeps free for an answer.
@@ -43,12 +44,13 @@ pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
     let own = spec.env.get(SETTINGS).map_or(Ok(json!({})), |own| serde_json::from_str(own));
     let mut all = own.map_err(|_| format!("{SETTINGS} in the seat's `env` is not JSON"))?;
     overlay(&mut all, settings(spec)?);
-    let (configs, own) = own_configs(spec)?;
+    let own = opencode_home::furnish(spec, &mut launch.env)?;
+    // The sandbox's own variables are set last, and would lead it back to a folder that other seats share.
+    launch.sandbox.iter_mut().for_each(|sandbox| sandbox.env.retain(|name, _| !name.starts_with("XDG_")));
     // Where it can write, it installs packages for the plugins that are turned off.
     if let Some(sandbox) = launch.sandbox.as_mut().filter(|_| Sandbox::protects_single_entries()) {
         sandbox.protected.push(own);
     }
-    launch.env.insert("XDG_CONFIG_HOME".to_owned(), configs.display().to_string());
     launch.env.extend(SWITCHES.map(|name| (name.to_owned(), "1".to_owned())));
     launch.env.extend([
         (SETTINGS.to_owned(), all.to_string()),
@@ -59,57 +61,31 @@ pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
     Ok(launch)
 }
 
-/// It writes to its configuration folder at every start, so it gets a copy. The variable that moves the
-/// folder moves every program's, so the others' are linked beside it.
-fn own_configs(spec: &TurnSpec) -> Result<(PathBuf, PathBuf), String> {
-    let theirs = confine::cli_home(Driver::OpenCode, &spec.env).unwrap_or_default();
-    let (configs, own) =
-        (confine::own_folder(spec, &["config"])?, confine::own_folder(spec, &["config", "opencode"])?);
-    let link_all = |from: &Path, to: &Path, but: &[&str]| {
-        let names: Vec<_> =
-            entries(from).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();
-        let names: Vec<_> = names.iter().map(String::as_str).filter(|name| !but.contains(name)).collect();
-        confine::link_in(to, from, &names)
-    };
-    link_all(theirs.parent().unwrap_or(&theirs), &configs, &["opencode"])?;
-    link_all(&theirs, &own, &[SETTINGS_FILES, INSTALLED].concat())?;
-    for name in SETTINGS_FILES {
-        confine::write_in(
-            &own,
-            name,
-            &std::fs::read_to_string(theirs.join(name)).unwrap_or("{}".to_owned()),
-        )?;
-    }
-    confine::write_in(&own, ".gitignore", "")?;
-    Ok((configs, own))
-}
-
-fn overlay(under: &mut Value, over: Value) {
-    match over {
-        Value::Object(fields) if under.is_object() => {
-            fields.into_iter().for_each(|(name, value)| overlay(&mut under[name], value));
-        }
-        over => *under = over,
-    }
-}
-
 fn settings(spec: &TurnSpec) -> Result<Value, String> {
-    let own = confine::write_scratch(spec, "instructions.md", &spec.job.instructions)?;
+    let own = write_scratch(spec, "instructions.md", &spec.job.instructions)?;
     let project =
         ["AGENTS.md", "CLAUDE.md"].iter().map(|name| spec.cwd.join(name)).find(|path| path.is_file());
     let instructions: Vec<_> = project.iter().chain([&own]).map(|path| path.to_string_lossy()).collect();
+    let skills = [".opencode/skills", ".opencode/skill"].map(|name| spec.cwd.join(name));
+    let skills: Vec<_> =
+        skills.iter().filter(|path| path.is_dir()).map(|path| path.to_string_lossy()).collect();
     let relay = relay_server(spec);
     let mut settings = json!({
         "instructions": instructions,
+        "skills": { "paths": skills },
         "mcp": { "relay": { "type": "local", "command": [relay["command"], "mcp"], "environment": relay["env"],
             "enabled": true, "timeout": 3_600_000 } },
         // An agent's rules come after the person's, and the last rule that matches wins.
-        "agent": { "trantor": { "mode": "primary", "permission": permissions(spec) }, "title": { "disable": true } },
+        "agent": { "trantor": { "mode": "primary", "permission": permissions(spec)? }, "title": { "disable": true } },
         "default_agent": "trantor",
         "experimental": { "continue_loop_on_deny": true },
         "share": "disabled",
         "snapshot": false,
     });
+    for (name, mut server) in servers::chosen(&spec.job.agent, &spec.env)? {
+        server["enabled"] = json!(true);
+        settings["mcp"][name] = server;
+    }
     if let Some(model) = &spec.job.agent.model {
         settings["model"] = json!(model);
     }
@@ -120,18 +96,53 @@ fn settings(spec: &TurnSpec) -> Result<Value, String> {
 }
 
 /// Keys are written in order, which puts `*` first.
-fn permissions(spec: &TurnSpec) -> Value {
+fn permissions(spec: &TurnSpec) -> Result<Value, String> {
+    let mut rules = json!({ "*": "deny", "relay_*": "allow" });
+    for server in &spec.job.agent.mcp {
+        rules[format!("{}_*", server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_"))] =
+            json!("allow");
+    }
     let unasked: &[&str] = match spec.job.disk {
-        DiskAccess::None => return json!({ "*": "deny", "relay_*": "allow" }),
-        DiskAccess::Read => &["glob", "grep", "read"],
-        DiskAccess::Write => &["bash", "edit", "glob", "grep", "read", "todowrite"],
+        DiskAccess::None => return Ok(rules),
+        DiskAccess::Read => &["glob", "grep", "read", "skill"],
+        DiskAccess::Write => &["bash", "edit", "glob", "grep", "read", "skill", "todowrite"],
     };
     // The same rule covers any path that a shell command names, so it would ask about `/tmp`.
     let outside = if spec.job.disk == DiskAccess::Write && spec.confined() { "allow" } else { "ask" };
-    let mut rules =
-        json!({ "*": "deny", "external_directory": outside, "relay_*": "allow", "webfetch": "ask" });
+    overlay(&mut rules, json!({ "external_directory": outside, "webfetch": "ask" }));
     unasked.iter().for_each(|tool| rules[tool] = json!("allow"));
-    rules
+
+    let names = ["opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"];
+    let project = names.iter().flat_map(|name| setup::in_project(spec, name)).map(|file| setup::read(&file));
+    for settings in [setup::settings(Driver::OpenCode, &spec.env)?].into_iter().chain(project) {
+        for (tool, theirs) in setup::fields(&settings["permission"]) {
+            if let Some(ours) = rules.get_mut(tool).filter(|_| !tool.starts_with("relay")) {
+                restrict(ours, theirs);
+            }
+        }
+    }
+    Ok(rules)
+}
+
+/// Adds what their rule for a tool denies. Under `"*": "deny"`, what it allows keeps our own decision.
+fn restrict(ours: &mut Value, theirs: &Value) {
+    if *theirs == "deny" || *ours == "deny" {
+        return *ours = json!("deny");
+    }
+    if !setup::fields(theirs).any(|(_, decision)| *decision == "deny") {
+        return;
+    }
+    if ours.is_string() {
+        *ours = json!({ "*": ours.take() });
+    }
+    let usual = ours["*"].clone();
+    for (pattern, decision) in setup::fields(theirs) {
+        if *decision == "deny" {
+            ours[pattern] = json!("deny");
+        } else if theirs["*"] == "deny" && ours.get(pattern).is_none() {
+            ours[pattern] = usual.clone();
+        }
+    }
 }
 
 fn provider_settings(provider: &Provider, spec: &TurnSpec) -> Value {
@@ -158,6 +169,16 @@ fn provider_settings(provider: &Provider, spec: &TurnSpec) -> Value {
         settings["models"] = json!({ id: model });
     }
     settings
+}
+
+/// Who pays for `model` on a provider that only the person's OpenCode settings define. Its catalog prices the others.
+pub fn billing(spec: &TurnSpec, model: &str) -> Billing {
+    let settings = setup::settings(Driver::OpenCode, &spec.env).unwrap_or_default();
+    let options = &settings["provider"][model.split('/').next().unwrap_or_default()]["options"];
+    match options["baseURL"].as_str() {
+        Some(url) if spec.job.agent.provider.is_none() => hosts::billing_at(url),
+        _ => Billing::Unknown,
+    }
 }
 
 pub struct Database {
@@ -241,6 +262,8 @@ fn usage(message: &Value) -> ModelUsage {
     let used = &message["tokens"];
     ModelUsage {
         model: format!("{}/{}", text(&message["providerID"]), text(&message["modelID"])),
+        // Its own figure counts a long prompt.
+        tier: PriceTier::default(),
         tokens: Tokens {
             input: count(&used["input"]),
             output: count(&used["output"]) + count(&used["reasoning"]),

@@ -4,13 +4,17 @@ use std::ffi::OsString;
 
 use serde_json::json;
 
+use super::home;
 use crate::model::{DiskAccess, Driver};
+use crate::seats::own_home::{bring_session, own_home, transcript, write_scratch};
 use crate::seats::session::Session;
-use crate::seats::{TurnSpec, confine};
+use crate::seats::{TurnSpec, servers};
 use crate::term::Launch;
 
-/// A project's settings can hold a key that moves a subscription to paid billing, and a seat can edit
-/// them. The person's own are kept, because they may be how the CLI signs in.
+/// The folder of its transcripts, which has one more for each working folder.
+const SESSIONS: &str = "projects";
+
+/// [`home`] says why the project's settings are off.
 const ISOLATION: &str = "--setting-sources user --strict-mcp-config";
 const HEADLESS: &str = "--print --input-format stream-json --output-format stream-json --verbose \
                         --include-partial-messages --permission-prompt-tool stdio";
@@ -20,6 +24,11 @@ const ENVIRONMENT: &[(&str, &str)] = &[
     ("CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS", "1"),
     // With `--add-dir`, brings back the project's CLAUDE.md, which goes with its settings.
     ("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1"),
+    // A key helper's file is renewed from outside, and reading it costs nothing.
+    ("CLAUDE_CODE_API_KEY_HELPER_TTL_MS", "10000"),
+    // Its own skills schedule work and change its settings, and cost tokens in every call.
+    ("CLAUDE_CODE_DISABLE_BUNDLED_SKILLS", "1"),
+    ("DISABLE_AUTOUPDATER", "1"),
     // The engine does the long waiting, with the seat free.
     ("CLAUDE_CODE_MAX_RETRIES", "4"),
 ];
@@ -34,12 +43,14 @@ struct Allowance {
 fn allowance(disk: DiskAccess) -> Allowance {
     match disk {
         DiskAccess::None => Allowance { exist: "", unasked: "mcp__relay", mode: "manual" },
-        DiskAccess::Read => {
-            Allowance { exist: "Glob,Grep,Read,WebFetch,WebSearch", unasked: "mcp__relay", mode: "manual" }
-        }
+        DiskAccess::Read => Allowance {
+            exist: "Glob,Grep,Read,Skill,WebFetch,WebSearch",
+            unasked: "mcp__relay,Skill",
+            mode: "manual",
+        },
         DiskAccess::Write => Allowance {
-            exist: "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,TaskStop,WebFetch,WebSearch,Write",
-            unasked: "mcp__relay,Agent,Bash,Glob,Grep,Read,TaskStop",
+            exist: "Agent,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,TaskStop,WebFetch,WebSearch,Write",
+            unasked: "mcp__relay,Agent,Bash,Glob,Grep,Read,Skill,TaskStop",
             mode: "acceptEdits",
         },
     }
@@ -53,34 +64,45 @@ pub fn headless_args() -> Vec<OsString> {
     [words(HEADLESS), words(ISOLATION), words("--settings {\"disableAllHooks\":true}")].concat()
 }
 
+/// For the handshake alone.
+pub fn bare(spec: &TurnSpec) -> Result<Launch, String> {
+    servers::chosen(&spec.job.agent, &spec.env)?;
+    in_own_home(spec, headless_args())
+}
+
 pub fn headless(spec: &TurnSpec, resume: Option<&str>) -> Result<Launch, String> {
     let mut args = words(HEADLESS);
-    args.extend(resume.map(|id| format!("--resume={id}").into()));
+    if let Some(id) = resume {
+        bring_session(spec, SESSIONS, 1, id)?;
+        args.push(format!("--resume={id}").into());
+    }
     launch(spec, args)
 }
 
 pub fn interactive(spec: &TurnSpec, session: Option<Session>) -> Result<(Launch, Session), String> {
-    let (flag, session) = match session.filter(|session| has_transcript(spec, &session.id)) {
+    session.iter().try_for_each(|session| bring_session(spec, SESSIONS, 1, &session.id))?;
+    // A take-over that was left without a word has an id and nothing to resume.
+    let sessions = own_home(Driver::Claude, &spec.scratch).join(SESSIONS);
+    let (flag, session) = match session.filter(|session| transcript(&sessions, &session.id, 1).is_some()) {
         Some(session) => ("--resume", session),
         None => ("--session-id", Session::new(spec, uuid::Uuid::new_v4().to_string())),
     };
     Ok((launch(spec, vec![format!("{flag}={}", session.id).into()])?, session))
 }
 
-/// A take-over that was left without a word has an id and nothing to resume.
-fn has_transcript(spec: &TurnSpec, id: &str) -> bool {
-    let projects = confine::cli_home(Driver::Claude, &spec.env).map(|home| home.join("projects"));
-    let mut folders = projects.and_then(|projects| projects.read_dir().ok()).into_iter().flatten().flatten();
-    folders.any(|folder| folder.path().join(format!("{id}.jsonl")).exists())
-}
-
 fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
     let Allowance { exist, unasked, mode } = allowance(spec.job.disk);
-    // `alwaysLoad` makes the first model call wait for the relay, and keeps its tools in plain view.
-    let relay = json!({ "command": spec.relay.to_string_lossy(), "args": ["mcp"], "alwaysLoad": true });
+    let mut servers = servers::chosen(&spec.job.agent, &spec.env)?;
+    // In a tool's name it writes any other character as an underscore.
+    let plain = |name: &String| name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let unasked = servers.keys().fold(unasked.to_owned(), |all, name| format!("{all},mcp__{}", plain(name)));
+    servers.insert("relay".into(), json!({ "command": spec.relay.to_string_lossy(), "args": ["mcp"] }));
+    // This makes the first model call wait for a server, and keeps its tools in plain view.
+    servers.values_mut().for_each(|server| server["alwaysLoad"] = json!(true));
     // An `ask` rule outranks an `allow` rule in the person's settings.
-    let mut settings =
-        json!({ "disableAllHooks": true, "permissions": { "ask": ["WebFetch", "WebSearch"] } });
+    let ask = [home::project_rules(spec, "ask"), vec!["WebFetch".into(), "WebSearch".into()]].concat();
+    let deny = home::project_rules(spec, "deny");
+    let mut settings = json!({ "disableAllHooks": true, "permissions": { "ask": ask, "deny": deny } });
     if spec.confined() {
         settings["sandbox"] = json!({ "enabled": false });
     }
@@ -88,19 +110,27 @@ fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
         ("--tools", exist.into()),
         ("--allowedTools", unasked.into()),
         ("--permission-mode", mode.into()),
-        ("--mcp-config", json!({ "mcpServers": { "relay": relay } }).to_string().into()),
+        // In a file, since a server's entry may hold its key.
+        (
+            "--mcp-config",
+            write_scratch(spec, "mcp.json", &json!({ "mcpServers": servers }).to_string())?.into(),
+        ),
         ("--settings", settings.to_string().into()),
         ("--add-dir", spec.cwd.clone().into()),
         (
             "--append-system-prompt-file",
-            confine::write_scratch(spec, "instructions.md", &spec.job.instructions)?.into(),
+            write_scratch(spec, "instructions.md", &spec.job.instructions)?.into(),
         ),
     ];
     args.extend(words(ISOLATION));
     args.extend(options.into_iter().flat_map(|(flag, value)| [flag.into(), value]));
     args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}").into()));
+    in_own_home(spec, args)
+}
 
+fn in_own_home(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
     let mut launch = spec.launch(args)?;
+    launch.env.insert("CLAUDE_CONFIG_DIR".to_owned(), home::furnish(spec)?.path.display().to_string());
     for (name, value) in ENVIRONMENT {
         launch.env.entry((*name).to_owned()).or_insert_with(|| (*value).to_owned());
     }

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::model::{ModelUsage, Money, Tokens};
+use crate::model::{ModelUsage, Money, PriceTier, Service, Tokens};
+use crate::providers::call_usage;
 use crate::seats::feed::by_model;
 
 #[derive(Default)]
@@ -57,6 +58,8 @@ impl Meter {
         let model = message["model"].as_str().unwrap_or("unknown").to_owned();
         let call = self.live.entry(id_of(message)).or_insert(ModelUsage { model, ..ModelUsage::default() });
         raise(&mut call.tokens, &message["usage"]);
+        let service = Service::named(message["usage"]["speed"].as_str().unwrap_or_default());
+        call.tier = call_usage(&call.model, service, call.tokens).tier;
     }
 
     pub fn call_finished(&mut self, delta: &Value) {
@@ -92,7 +95,9 @@ impl Meter {
     pub fn window(&self, result: &Value) -> Option<i64> {
         let (model, _) = self.held.as_ref()?;
         let mut models = result["modelUsage"].as_object()?.iter();
-        let (_, used) = models.find(|(name, _)| name.trim_end_matches("[1m]") == model)?;
+        let (_, used) = models.find(|(name, used)| {
+            name.trim_end_matches("[1m]") == model || used["canonicalModel"] == **model
+        })?;
         used["contextWindow"].as_i64()
     }
 
@@ -119,7 +124,11 @@ fn raise(tokens: &mut Tokens, usage: &Value) {
 fn reported(name: &str, used: &Value) -> ModelUsage {
     // For a model that it has no price for, the CLI quotes another model's.
     let priced = used["costBasis"] != "unknown";
+    // Bedrock and Vertex have names of their own, down to an ARN that says nothing of the model.
+    let name = used["canonicalModel"].as_str().filter(|_| priced).unwrap_or(name);
     ModelUsage {
+        // Its own figure counts every tier.
+        tier: PriceTier::default(),
         // The stream names a model without the suffix that selects its long context.
         model: name.trim_end_matches("[1m]").to_owned(),
         tokens: Tokens {

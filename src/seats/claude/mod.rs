@@ -4,6 +4,7 @@
 //! over when the CLI says that it is idle, and the last result decides it.
 
 mod account;
+pub mod home;
 mod launch;
 mod meter;
 
@@ -12,7 +13,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-pub use self::launch::{headless_args, interactive};
+pub use self::launch::{bare, headless_args, interactive};
 use self::meter::Meter;
 use super::dialogue::{Link, Protocol};
 use super::feed::{content_text, stable_text, subject};

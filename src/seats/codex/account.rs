@@ -58,6 +58,8 @@ pub fn classify(error: &Value) -> Failure {
         Some("modelNotFound") => Failure::Config,
         // These come as "other".
         _ if message.starts_with("Missing environment variable") => Failure::Auth,
+        // After a 401. A seat has no refresh token, so it cannot get past that itself.
+        _ if message.starts_with("Failed to refresh token") => Failure::Auth,
         _ if is_cut_stream(error) || message.starts_with("request timed out") => Failure::Backend,
         // A connection failure with no status.
         None if error["codexErrorInfo"].is_object() => Failure::Backend,

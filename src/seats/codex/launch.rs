@@ -4,9 +4,11 @@ use std::ffi::OsString;
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{DiskAccess, Driver};
+use super::home;
+use crate::model::DiskAccess;
+use crate::seats::TurnSpec;
+use crate::seats::own_home::{bring_session, write_scratch};
 use crate::seats::session::Session;
-use crate::seats::{TurnSpec, confine};
 use crate::term::Launch;
 
 /// What would bring in the person's connectors and hooks, or keep a thread spending or waiting by itself.
@@ -33,12 +35,27 @@ pub fn server_args() -> Vec<OsString> {
     ["app-server", "--disable", "plugins"].map(Into::into).into()
 }
 
+pub fn server(spec: &TurnSpec) -> Result<Launch, String> {
+    in_own_home(spec, server_args())
+}
+
+fn in_own_home(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
+    let mut launch = spec.launch(args)?;
+    launch.env.insert("CODEX_HOME".to_owned(), home::furnish(spec)?.path.display().to_string());
+    Ok(launch)
+}
+
+/// Its transcripts are filed by year, month and day.
+pub fn bring_thread(spec: &TurnSpec, id: &str) -> Result<(), String> {
+    bring_session(spec, "sessions", 3, id)
+}
+
 /// The prompt itself or, if Codex would refuse its length, its two ends and where to read the whole.
 pub fn fitted(spec: &TurnSpec, prompt: String) -> Result<String, String> {
     if prompt.chars().count() <= PROMPT_CHARS || spec.job.disk == DiskAccess::None {
         return Ok(prompt);
     }
-    let file = confine::write_scratch(spec, "prompt.md", &prompt)?;
+    let file = write_scratch(spec, "prompt.md", &prompt)?;
     let head = &prompt[..prompt.floor_char_boundary(EXCERPT_BYTES)];
     let tail = &prompt[prompt.ceil_char_boundary(prompt.len() - EXCERPT_BYTES)..];
     Ok(format!("{head}\n\n[This prompt is too long to send. All of it is in {}]\n\n{tail}", file.display()))
@@ -59,7 +76,7 @@ fn approval_policy(spec: &TurnSpec) -> &'static str {
 
 /// For `thread/start` and `thread/resume` alike, since a resumed thread forgets them.
 ///
-/// There is no `cwd` here: given one, Codex writes it into the person's config.toml as trusted.
+/// There is no `cwd` here: given one, Codex trusts it and loads the project's settings.
 pub fn thread_params(spec: &TurnSpec, their_servers: &[String]) -> Value {
     json!({
         "model": spec.job.agent.model,
@@ -72,8 +89,9 @@ pub fn thread_params(spec: &TurnSpec, their_servers: &[String]) -> Value {
 }
 
 fn overrides(spec: &TurnSpec, their_servers: &[String]) -> Map<String, Value> {
-    let mut servers: Map<_, _> =
-        their_servers.iter().map(|name| (name.clone(), json!({ "enabled": false }))).collect();
+    // The system's and the organisation's settings can name servers too.
+    let unchosen = their_servers.iter().filter(|name| !spec.job.agent.mcp.contains(name));
+    let mut servers: Map<_, _> = unchosen.map(|name| (name.clone(), json!({ "enabled": false }))).collect();
     // Entries of one name are merged, and theirs could redirect ours.
     let name = if servers.contains_key("relay") { "trantor_seat_relay" } else { "relay" };
     let relay = json!({
@@ -107,13 +125,14 @@ fn overrides(spec: &TurnSpec, their_servers: &[String]) -> Map<String, Value> {
 }
 
 pub fn interactive(spec: &TurnSpec, session: Option<&Session>) -> Result<Launch, String> {
+    session.iter().try_for_each(|session| bring_thread(spec, &session.id))?;
     let mut args: Vec<String> = session.iter().flat_map(|one| ["resume".into(), one.id.clone()]).collect();
     // The shared background server would run the session outside this seat's process tree.
     args.extend(["--no-daemon".into(), format!("--sandbox={}", sandbox_mode(spec))]);
     args.push("--ask-for-approval=on-request".into());
     args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}")));
-    let mut settings = overrides(spec, &configured_servers(spec));
-    // Or Codex would offer to trust the folder, and save that in the person's config.toml.
+    let mut settings = overrides(spec, &[]);
+    // Or Codex would offer to trust the folder, and then load its settings.
     settings.insert("projects".into(), json!({ spec.cwd.to_string_lossy(): { "trust_level": "untrusted" } }));
     if session.is_none() {
         settings.insert("developer_instructions".into(), json!(spec.job.instructions));
@@ -122,15 +141,5 @@ pub fn interactive(spec: &TurnSpec, session: Option<&Session>) -> Result<Launch,
         let value = toml::Value::try_from(value).map_err(|error| format!("cannot pass {key}: {error}"))?;
         args.push(format!("--config={key}={value}"));
     }
-    spec.launch(args.into_iter().map(Into::into).collect())
-}
-
-/// The person's MCP servers, for when there is no app-server to ask.
-fn configured_servers(spec: &TurnSpec) -> Vec<String> {
-    let read = || {
-        let text = std::fs::read_to_string(confine::cli_home(Driver::Codex, &spec.env)?.join("config.toml"));
-        let config: toml::Table = text.ok()?.parse().ok()?;
-        Some(config.get("mcp_servers")?.as_table()?.keys().cloned().collect())
-    };
-    read().unwrap_or_default()
+    in_own_home(spec, args.into_iter().map(Into::into).collect())
 }

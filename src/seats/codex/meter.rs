@@ -7,7 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::model::{ModelUsage, Tokens};
+use crate::model::{ModelUsage, Service, Tokens};
+use crate::providers::call_usage;
 use crate::seats::feed::by_model;
 
 #[derive(Default)]
@@ -18,6 +19,8 @@ pub struct Meter {
     unbilled: HashSet<String>,
     /// A call ended with no count.
     pub lost: bool,
+    /// The one that the main thread asks for, and its sub-agents inherit.
+    pub service: Service,
 }
 
 impl Meter {
@@ -42,10 +45,11 @@ impl Meter {
     pub fn count(&mut self, thread: &str, model: &str, report: &Value) {
         let total = tokens(&report["total"]);
         let before = self.totals.insert(thread.to_owned(), total);
-        let tokens = before.and_then(|before| growth(before, total)).unwrap_or(tokens(&report["last"]));
+        let last = tokens(&report["last"]);
+        let tokens = before.and_then(|before| growth(before, total)).unwrap_or(last);
         if tokens != Tokens::default() {
             self.unbilled.remove(thread);
-            let call = ModelUsage { model: model.to_owned(), tokens, reported_cost: None };
+            let call = ModelUsage { tokens, ..call_usage(model, self.service, last) };
             self.usage = by_model(self.usage.drain(..).chain([call]));
         }
     }

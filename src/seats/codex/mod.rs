@@ -4,6 +4,7 @@
 //! notification decides nothing. A request's id is its name, since none is sent twice.
 
 mod account;
+pub mod home;
 mod items;
 mod launch;
 mod meter;
@@ -15,12 +16,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use self::items::{Items, text};
-pub use self::launch::{interactive, server_args};
+pub use self::launch::{interactive, server, server_args};
 use self::meter::Meter;
 use super::dialogue::{Link, Protocol};
 use super::session::{Attempt, Cli, Session};
 use super::{Ending, Signal, failure};
-use crate::model::{ContextWindow, Driver, Failure, Time};
+use crate::model::{ContextWindow, Driver, Failure, Service, Time};
 use crate::term::Launch;
 
 /// The items that only a model call starts.
@@ -60,7 +61,8 @@ impl<'a> Cli<'a> for Codex<'a> {
     fn prepare(attempt: Attempt<'a>) -> Result<(Launch, Self), String> {
         let spec = attempt.spec;
         let attempt = Attempt { prompt: launch::fitted(spec, attempt.prompt)?, ..attempt };
-        Ok((spec.launch(server_args())?, Self { attempt: Some(attempt), ..Self::probe(&spec.cwd) }))
+        attempt.resume.iter().try_for_each(|id| launch::bring_thread(spec, id))?;
+        Ok((server(spec)?, Self { attempt: Some(attempt), ..Self::probe(&spec.cwd) }))
     }
 }
 
@@ -197,6 +199,7 @@ impl Codex<'_> {
         self.resuming = false;
         self.main_thread = text(&opened["thread"]["id"]).to_owned();
         self.models.insert(self.main_thread.clone(), text(&opened["model"]).to_owned());
+        self.meter.service = Service::named(text(&opened["serviceTier"]));
         let input = json!([{ "type": "text", "text": attempt.prompt }]);
         call(link, "turn/start", json!({ "threadId": self.main_thread, "cwd": self.cwd, "input": input }));
         self.spending = true;

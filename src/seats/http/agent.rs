@@ -9,8 +9,8 @@ use serde_json::json;
 use super::history::{History, tokens_in};
 use super::relay::Relay;
 use super::{Event, Job, Tools};
-use crate::model::{Failure, Money, Tokens, text};
-use crate::providers::{self, CallError, Chat, Reply, Tool};
+use crate::model::{Failure, Money, Service, Tokens, text};
+use crate::providers::{self, CallError, Chat, Reply, Tool, call_usage, cost_at};
 
 /// A model with no price meets no cost ceiling, so its loop needs an end of its own.
 const MAX_CALLS: usize = 200;
@@ -91,20 +91,31 @@ fn call(job: &mut Job, history: &mut History, tools: &[Tool]) -> Result<Reply, C
         emit(Event::Note("The history no longer fits the model; its middle is left out.".to_owned()));
     }
     let entries = history.entries();
-    let worst = Tokens { input: fixed + tokens_in(&entries), output: job.output_cap, ..Tokens::default() };
-    let cost = |tokens| job.budget.price.as_ref().map_or(Money::ZERO, |price| price.cost(tokens));
+    let (given, price) = (fixed + tokens_in(&entries), job.budget.price.as_ref());
+    // All of it may be written to the cache, which costs more with some providers.
+    let worst = match price.is_some_and(|price| price.cache_write > price.input) {
+        true => Tokens { cache_write: given, output: job.output_cap, ..Tokens::default() },
+        false => Tokens { input: given, output: job.output_cap, ..Tokens::default() },
+    };
+    let name = job.provider.qualified(&job.model);
+    let cost_on = |service, tokens| {
+        price.map_or(Money::ZERO, |price| cost_at(price, &call_usage(&name, service, tokens)))
+    };
+    let cost = |tokens| cost_on(Service::Standard, tokens);
     if let Some(left) = job.budget.headroom.filter(|left| cost(worst) > *left) {
         let reason = format!("its next call could cost {}, with {left} left", cost(worst));
         return Err(CallError::new(Failure::Ceiling, reason));
     }
     emit(Event::Calling);
     let (model, instructions, output_cap) = (&job.model, &job.instructions, job.output_cap);
-    let chat = Chat { model, instructions, history: &entries, tools, output_cap };
+    let chat =
+        Chat { model, instructions, history: &entries, tools, output_cap, cache_key: Some(&job.session) };
     let on_text = &mut |text: &str| emit(Event::Text(text.to_owned()));
     let reply = providers::chat(&job.provider, job.key.as_deref(), &chat, on_text)?;
-    emit(Event::Called(reply.tokens));
+    emit(Event::Called(reply.tokens.map(|tokens| call_usage(&name, reply.service, tokens))));
     // A call that gave no count is taken to have cost all that it could.
-    job.budget.headroom = job.budget.headroom.map(|left| left - cost(reply.tokens.unwrap_or(worst)));
+    job.budget.headroom =
+        job.budget.headroom.map(|left| left - cost_on(reply.service, reply.tokens.unwrap_or(worst)));
     Ok(reply)
 }
 

@@ -62,7 +62,8 @@ impl History {
         let room = Some(room - NOTICE_TOKENS).filter(|room| *room > 2 * NOTICE_TOKENS)?;
         let mut size: i64 = self.entries.iter().map(tokens_in).sum();
         let too_long = size > room;
-        while size > room {
+        // Each cut spoils the provider's cache, so one makes room for many calls.
+        while too_long && size > room * 4 / 5 {
             let prompt = self.entries.iter().rposition(|entry| matches!(entry, Entry::User(_)));
             let Some(oldest) = (1..self.entries.len() - 1).find(|at| Some(*at) != prompt) else { break };
             size -= tokens_in(&self.entries.remove(oldest));

@@ -16,8 +16,8 @@ use serde_json::{Value, json};
 pub use self::agent::work;
 use super::dialogue::{Link, Protocol};
 use super::session::{Attempt, Cli, Session};
-use super::{Agent, Budget, Ending, TurnSpec, failure};
-use crate::model::{Driver, Failure, ModelUsage, Tokens};
+use super::{Agent, Budget, Ending, failure};
+use crate::model::{Driver, Failure, ModelUsage};
 use crate::providers::{CallError, Provider};
 use crate::term::Launch;
 
@@ -35,6 +35,7 @@ struct Job {
     instructions: String,
     prompt: String,
     history: PathBuf,
+    session: String,
     resumes: bool,
     relay: PathBuf,
     tools: Tools,
@@ -55,8 +56,8 @@ enum Tools {
 enum Event {
     Calling,
     Text(String),
-    /// A call has ended, with these tokens if they are known.
-    Called(Option<Tokens>),
+    /// A call has ended, with this usage if it is known.
+    Called(Option<ModelUsage>),
     Tool {
         name: String,
         arguments: Value,
@@ -71,11 +72,10 @@ enum Event {
     HistoryLost,
 }
 
-pub struct Http<'a> {
-    spec: &'a TurnSpec,
+pub struct Http {
     job: Value,
     session: String,
-    used: Option<Tokens>,
+    used: Vec<ModelUsage>,
     calling: bool,
     lost_usage: bool,
 }
@@ -95,7 +95,7 @@ pub fn route(agent: &Agent) -> Result<(&Provider, &str), String> {
     }
 }
 
-impl<'a> Cli<'a> for Http<'a> {
+impl<'a> Cli<'a> for Http {
     fn prepare(Attempt { spec, resume, prompt }: Attempt<'a>) -> Result<(Launch, Self), String> {
         let (provider, model) = route(&spec.job.agent)?;
         let mut launch = spec.launch(vec![SUBCOMMAND.into()])?;
@@ -103,6 +103,7 @@ impl<'a> Cli<'a> for Http<'a> {
         let window = [spec.job.agent.window, price.and_then(|p| p.window), listed.and_then(|m| m.window)];
         let window = window.into_iter().flatten().next().unwrap_or(DEFAULT_WINDOW);
         let most = [price.and_then(|p| p.output_cap), listed.and_then(|m| m.output_cap), Some(window / 4)];
+        let id = resume.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
         let job = Job {
             provider: Provider { models: Vec::new(), ..provider.clone() },
             // On stdin and not in the environment, which the relay would inherit.
@@ -111,6 +112,7 @@ impl<'a> Cli<'a> for Http<'a> {
             instructions: spec.job.instructions.clone(),
             prompt,
             history: spec.scratch.join("history.json"),
+            session: id.clone(),
             resumes: resume.is_some(),
             relay: spec.relay.clone(),
             tools: match (spec.job.needs_tools, spec.job.agent.calls_tools()) {
@@ -126,12 +128,12 @@ impl<'a> Cli<'a> for Http<'a> {
                 .unwrap_or(most.into_iter().flatten().fold(DEFAULT_OUTPUT_CAP, i64::min)),
             budget: spec.job.budget.clone(),
         };
-        let session = Session::new(spec, resume.unwrap_or_else(|| uuid::Uuid::new_v4().to_string())).encode();
-        Ok((launch, Self { spec, job: json!(job), session, used: None, calling: false, lost_usage: false }))
+        let session = Session::new(spec, id).encode();
+        Ok((launch, Self { job: json!(job), session, used: Vec::new(), calling: false, lost_usage: false }))
     }
 }
 
-impl Protocol for Http<'_> {
+impl Protocol for Http {
     fn driver(&self) -> Driver {
         Driver::Http
     }
@@ -152,13 +154,11 @@ impl Protocol for Http<'_> {
                 link.working();
             }
             Event::Text(text) => link.feed.text(&text),
-            Event::Called(tokens) => {
+            Event::Called(usage) => {
                 self.calling = false;
-                self.lost_usage |= tokens.is_none();
-                self.used = [self.used, tokens].into_iter().flatten().reduce(|sum, more| sum + more);
-                let model = self.spec.job.agent.model.clone().unwrap_or_default();
-                let usage = self.used.map(|tokens| ModelUsage { model, tokens, reported_cost: None });
-                link.feed.usage(usage.into_iter().collect(), Some(self.session.clone()));
+                self.lost_usage |= usage.is_none();
+                self.used.extend(usage);
+                link.feed.usage(self.used.clone(), Some(self.session.clone()));
             }
             Event::Tool { name, arguments } => link.feed.tool(&name, &super::feed::subject(&arguments)),
             Event::Result { text, failed } => link.feed.result(&text, failed),

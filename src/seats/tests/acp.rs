@@ -86,8 +86,8 @@ async fn opencode_sitting_silent_on_a_quota_error_frees_its_seat() {
 #[ignore = "needs opencode, kimi and gemini on PATH"]
 async fn each_access_has_exactly_its_tools() {
     let reads = [
-        "glob grep read relay_whoami webfetch",
-        "Glob Grep Read relay_whoami",
+        "glob grep read relay_whoami skill webfetch",
+        "Glob Grep Read Skill relay_whoami",
         "glob google_web_search grep_search list_directory read_file relay_whoami web_fetch",
     ];
     for (driver, reads) in AGENTS.into_iter().zip(reads) {

@@ -7,6 +7,8 @@ mod replayed;
 #[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/it/scripted_model.rs"]
 mod scripted_model;
+mod set_up;
+mod sign_in;
 mod take_over;
 
 use std::fs;
@@ -49,6 +51,7 @@ impl Seat {
             ("HOME", folder("home").display().to_string()),
             ("TMPDIR", folder("tmp").display().to_string()),
             ("PATH", std::env::var("PATH").unwrap()),
+            ("TRANTOR_KEYCHAIN", "off".to_owned()),
             ("TRANTOR_SEAT", "crew:shop".to_owned()),
         ];
         let spec = TurnSpec {

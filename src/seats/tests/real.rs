@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::scripted_model::{Conversation, ScriptedModel, Step, Vendor};
 use super::*;
+use crate::model::Service;
 
 pub fn say(text: &str) -> Step {
     Step::Text(text.to_owned())
@@ -62,9 +63,11 @@ pub fn served(model: &ScriptedModel) -> Tokens {
 impl Seat {
     pub fn confine(&mut self) {
         assert!(Sandbox::available(), "this test needs Landlock");
-        let mut writable = session_folders(&self.spec.job.agent, &self.spec.env);
+        let Needs { readable, mut writable, .. } =
+            needs(&self.spec.job.agent, &self.spec.cwd, &self.spec.env);
+        let readable = [readable, vec![fixture("")]].concat();
         writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
-        self.spec.sandbox = Some(Sandbox { writable, ..Sandbox::default() });
+        self.spec.sandbox = Some(Sandbox { readable, writable, ..Sandbox::default() });
     }
 }
 
@@ -183,7 +186,7 @@ async fn each_access_has_exactly_its_tools_and_none_of_the_persons_servers() {
     let codex_read = format!("{codex} exec_command view_image write_stdin");
     let agents =
         "followup_task interrupt_agent list_agent_models list_agents send_message spawn_agent wait_agent";
-    let claude_read = "Glob Grep Read WebFetch WebSearch";
+    let claude_read = "Glob Grep Read Skill WebFetch WebSearch";
     for (driver, disk, expected) in [
         (Driver::Claude, DiskAccess::None, String::new()),
         (Driver::Claude, DiskAccess::Read, claude_read.into()),
@@ -302,7 +305,8 @@ async fn a_key_in_the_project_leaves_a_subscription_on_its_plan() {
 #[tokio::test]
 #[ignore = "needs claude and codex on PATH"]
 async fn a_deleted_session_starts_afresh_and_a_missing_sign_in_is_named() {
-    for (driver, sessions) in [(Driver::Claude, "home/.claude/projects"), (Driver::Codex, "home/.codex")] {
+    for (driver, sessions) in [(Driver::Claude, "scratch/claude/projects"), (Driver::Codex, "scratch/codex")]
+    {
         let (mut seat, model) = seated(driver, |talk| say(&talk.user_texts.join("|")));
         seat.turn().await.report();
         fs::remove_dir_all(seat.path(sessions)).unwrap();
@@ -370,4 +374,28 @@ async fn without_our_sandbox_codex_writes_its_tree_only_with_write_access() {
         assert!(seat.turn().await.report().contains("tried"));
         assert_eq!(seat.path("tree/file").exists(), disk == DiskAccess::Write);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs codex on PATH"]
+async fn codex_is_booked_at_the_service_tier_and_the_length_of_each_call() {
+    let long = Step::Holding(280_000, Box::new(say("Done.")));
+    let (mut seat, model) = seated(Driver::Codex, steps(vec![shell("true"), long]));
+    seat.write(
+        "home/.codex/config.toml",
+        &format!("service_tier = 'fast'\n{}", seat.read("home/.codex/config.toml")),
+    );
+    let turn = seat.turn().await;
+    assert_eq!(model.conversations()[0].body["service_tier"], "priority");
+    let tiers: Vec<_> = turn.usage().iter().map(|part| (part.tier.service, part.tier.long)).collect();
+    assert_eq!(tiers, [(Service::Priority, false), (Service::Priority, true)]);
+}
+
+#[tokio::test]
+#[ignore = "needs claude on PATH"]
+async fn a_bedrock_id_is_booked_under_a_name_that_has_a_price() {
+    let (mut seat, _model) = seated(Driver::Claude, |_| say("Done."));
+    seat.spec.job.agent.model = Some("us.anthropic.claude-haiku-4-5-20251001-v1:0".into());
+    let turn = seat.turn().await;
+    assert_eq!(turn.usage().iter().map(|part| &*part.model).collect::<Vec<_>>(), ["claude-haiku-4-5"]);
 }

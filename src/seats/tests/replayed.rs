@@ -313,8 +313,8 @@ async fn a_subscription_shows_as_a_plan_with_its_windows() {
 async fn claude_is_allowed_exactly_the_tools_of_its_access() {
     for (disk, expected) in [
         (DiskAccess::None, ["mcp__relay", "manual"]),
-        (DiskAccess::Read, ["mcp__relay", "manual"]),
-        (DiskAccess::Write, ["mcp__relay,Agent,Bash,Glob,Grep,Read,TaskStop", "acceptEdits"]),
+        (DiskAccess::Read, ["mcp__relay,Skill", "manual"]),
+        (DiskAccess::Write, ["mcp__relay,Agent,Bash,Glob,Grep,Read,Skill,TaskStop", "acceptEdits"]),
     ] {
         let mut seat = Seat::replaying(Driver::Claude, "resumed");
         seat.spec.job.disk = disk;

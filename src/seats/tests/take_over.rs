@@ -53,7 +53,9 @@ fn counting(driver: Driver) -> (Seat, ScriptedModel) {
 async fn by_hand(seat: &mut Seat, ready: &str, answer: &str) -> Tokens {
     let pane = Pane::new(None);
     seat.spec.pane = pane.clone();
-    let (launch, session) = interactive(&seat.spec).unwrap();
+    let mut spec = seat.spec.clone();
+    let _sign_in = SignIn::lend(&seat.launcher, &mut spec).await.unwrap();
+    let (launch, session) = interactive(&spec).unwrap();
     let mut logs = TakeOverLogs::new(&seat.spec, &launch);
     seat.spec.job.session = session;
     let mut process = seat.launcher.spawn(launch).await.unwrap();

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::model::{Driver, LogPosition, ModelUsage, Time, Tokens};
+use crate::model::{Driver, LogPosition, ModelUsage, Service, Time, Tokens};
+use crate::providers::call_usage;
 use crate::seats::acp::{gemini_usage, kimi_tokens};
 
 pub enum Entry {
@@ -34,7 +35,7 @@ fn count(value: &Value) -> i64 {
 }
 
 fn call(id: &str, model: &str, tokens: Tokens) -> Option<Entry> {
-    let usage = ModelUsage { model: model.to_owned(), tokens, ..ModelUsage::default() };
+    let usage = call_usage(model, Service::Standard, tokens);
     Some(Entry::Call { id: id.to_owned(), usage })
 }
 

@@ -12,7 +12,7 @@ use super::{examine, logs_under, read_usage};
 use crate::model::{Driver, Spent, Time, Tokens, UsageCursor};
 use crate::seats::acp::OpenCodeDatabase;
 use crate::seats::session::Session;
-use crate::seats::{TurnSpec, confine};
+use crate::seats::{TurnSpec, setup};
 use crate::term::Launch;
 
 /// A log names its working folder this early.
@@ -32,7 +32,7 @@ impl TakeOverLogs {
     /// Call it before `launch` starts.
     pub fn new(spec: &TurnSpec, launch: &Launch) -> Self {
         let driver = spec.job.agent.driver;
-        let folder = confine::cli_home(driver, &launch.env).unwrap_or_default().join(match driver {
+        let folder = setup::cli_home(driver, &launch.env).unwrap_or_default().join(match driver {
             Driver::Claude => "projects",
             Driver::Gemini => "tmp",
             _ => "sessions",

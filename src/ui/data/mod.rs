@@ -66,6 +66,14 @@ pub struct SettingsData {
 }
 
 impl SettingsData {
+    /// The profile of a seat that runs one of the known CLIs.
+    pub fn cli_profile(&self, seat: &crate::model::view::Seat) -> Option<&staff::Profile> {
+        let name: Name = seat.address.name().parse().ok()?;
+        let named = |name: &Name| self.profiles().iter().find(|profile| profile.name == *name);
+        let profile = named(&name).or_else(|| named(&name.unnumbered()?));
+        profile.filter(|_| !seat.guest && crate::config::KNOWN_CLIS.contains(&seat.driver))
+    }
+
     pub fn providers(&self) -> &[Provider] {
         self.configuration.as_ref().map_or(&[], |known| &known.providers)
     }

@@ -12,7 +12,7 @@ use crate::model::{Command, CrewChange, Money, Name, Price, Result, Role, StaffC
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
 use crate::ui::look::{Canvas, Hit, Look, SettingsText as S, T};
-use crate::ui::panel::{Cx, Job, Mode, Panel};
+use crate::ui::panel::{Cx, Intent, Job, Mode, Panel};
 use crate::ui::remote::input::Input;
 
 const PROVIDER: usize = 0;
@@ -123,18 +123,33 @@ impl ModelForm {
         }))
     }
 
-    pub fn agent(look: &Look, seat: &Seat) -> Self {
+    pub fn agent(look: &Look, data: &Data, seat: &Seat) -> Self {
         let (address, model, role) =
             (seat.address.to_string(), seat.model.clone().unwrap_or_default(), seat.role);
-        let fields = vec![
+        let mut fields = vec![
             line(look, S::Model, S::NoModel).holding(Some(&model)),
             role_field(look).holding(Some(role)),
         ];
-        let form = Form::new(look.fill(T::SettingsOf, &[&address]), fields, move |values| {
+        let profile = data.settings.cli_profile(seat);
+        let chosen = profile.map(|profile| profile.mcp.join(" ")).unwrap_or_default();
+        fields.extend(profile.map(|profile| {
+            Field::line(look.text(S::Servers), look.fill(S::ServersHint, &[&profile.name]))
+                .of(profile.mcp_available.iter().flatten())
+                .holding(Some(&chosen))
+        }));
+        let form = Form::asking(look.fill(T::SettingsOf, &[&address]), fields, move |values| {
             let role =
                 filled(&values[1]).map(|text| text.parse()).transpose()?.filter(|new: &Role| *new != role);
             let model = Some(values[0].clone()).filter(|new| *new != model);
-            Ok(Command::Staff(StaffCommand::SeatEdit { seat: address.clone(), role, model }).into())
+            let servers = values.get(2).filter(|typed| **typed != chosen).map(|typed| {
+                let names = typed.split([' ', ',']).filter(|name| !name.is_empty());
+                StaffCommand::SeatServers { seat: address.clone(), servers: names.map(Into::into).collect() }
+            });
+            let edits = servers.is_none() || role.is_some() || model.is_some();
+            let edit = edits.then(|| StaffCommand::SeatEdit { seat: address.clone(), role, model });
+            Ok(Intent::Submit(
+                servers.into_iter().chain(edit).map(|edit| Command::Staff(edit).into()).collect(),
+            ))
         });
         Self { runs_on: Some(seat.address.name().to_owned()), ..Self::around(form) }
     }

@@ -78,6 +78,8 @@ impl Core {
             provider: profile.provider,
             keys: profile.keys,
             fallback: profile.fallback,
+            mcp: profile.mcp,
+            mcp_available: None,
         };
         names.iter().filter_map(|name| self.config.profile(name)).map(view).collect()
     }

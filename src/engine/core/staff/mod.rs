@@ -28,6 +28,12 @@ pub enum StaffErrand {
         then: Option<Remark>,
     },
     Configuration,
+    ChooseServers {
+        profile: Name,
+        servers: Vec<String>,
+        env: Env,
+        checkout: Option<PathBuf>,
+    },
     ProjectAdd {
         path: PathBuf,
         env: Env,
@@ -93,6 +99,20 @@ impl Core {
                 env: self.persons_env(actor)?,
                 settings,
             })),
+            S::SeatServers { seat, servers } => {
+                let seat = self.named_seat(actor, &seat)?;
+                let project = seat.project.as_ref().map(|id| self.store.get::<Project>(id)).transpose()?;
+                let (env, checkout) = match project {
+                    Some(project) => (Env::clone(&project.env), Some(project.root)),
+                    None => (self.persons_env(actor)?, None),
+                };
+                errand(Errand::Staff(StaffErrand::ChooseServers {
+                    profile: seat.profile,
+                    servers,
+                    env,
+                    checkout,
+                }))
+            }
             S::SeatEdit { seat, role, model } => self.edit_seat(self.named_seat(actor, &seat)?, role, model),
         }
     }

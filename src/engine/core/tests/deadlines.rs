@@ -187,7 +187,7 @@ fn a_turn_keeps_the_price_that_was_in_force_and_a_plan_costs_no_real_money() {
         let turn = rig.turn_of(&claude).unwrap();
         let tokens = Tokens { input: 500_000, output: 500_000, ..Tokens::default() };
         rig.report(Report::Billing { turn, billing });
-        let usage = vec![ModelUsage { model: "new-model".into(), tokens, reported_cost: None }];
+        let usage = vec![ModelUsage { model: "new-model".into(), tokens, ..ModelUsage::default() }];
         rig.report(Report::Usage { turn, usage, session: None });
         rig.end(turn, done(""));
     }

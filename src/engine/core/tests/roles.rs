@@ -205,6 +205,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Staff(S::Configuration),
         Staff(S::ClientAdd { name: name("initech") }),
         Staff(S::ProjectAdd { path: "/".into(), settings: Default::default() }),
+        Staff(S::SeatServers { seat: seat(), servers: Vec::new() }),
         Staff(S::SeatEdit { seat: seat(), role: None, model: None }),
     ]
 }

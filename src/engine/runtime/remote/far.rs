@@ -14,7 +14,7 @@ use super::relay::Relay;
 use crate::engine::runtime::blocking;
 use crate::engine::runtime::home_setup::{furnish, with_trantor};
 use crate::engine::runtime::policy::{confinement, expanded};
-use crate::home::{Home, inherited_env};
+use crate::home::{Home, inherited_env, process_env};
 use crate::model::{Env, Error, Result};
 use crate::providers::Secrets;
 use crate::seats::{self, TurnSpec};
@@ -59,7 +59,8 @@ async fn serve(
     let mut berth = None;
     while let Some((message, pack)) = link.receive().await {
         match (message, &berth) {
-            (ToFar::Verify { agent, env }, _) => {
+            (ToFar::Verify { mut agent, env }, _) => {
+                agent.shell = seats::Shell::new(process_env(), env.keys().cloned().collect());
                 let env = inherited_env().into_iter().chain(env).collect();
                 seats::verify(launcher, &agent, home.root(), &env).await.map_err(Error::refused)?;
                 link.sender.send(ToNear::Verified);
@@ -142,7 +143,8 @@ impl Berth {
     }
 
     async fn spec(&self, posting: Posting, mut pack: Vec<u8>) -> Result<TurnSpec> {
-        let Posting { job, env: own, writable, tree } = posting;
+        let Posting { mut job, env: own, writable, tree } = posting;
+        job.agent.shell = seats::Shell::new(process_env(), own.keys().cloned().collect());
         let (workspace, seat, scratch) = (&self.workspace, &self.seat, self.home.root().join("scratch"));
         let (mut cwd, mut env): (_, Env) = (scratch.clone(), workspace.env.clone());
         if let Some(SentTree { parcel, landing, supplies }) = &tree {

@@ -70,6 +70,9 @@ texts! {
     State "State" "Estado",
     Model "Model" "Modelo",
     NoModel "none chosen: it uses its default" "nenhum escolhido: usa o padrão",
+    Servers "MCP servers" "Servidores MCP",
+    NoServers "none of yours: it has only the relay" "nenhum dos seus: só tem o relay",
+    ServersHint "yours that every {} seat gets, separated by spaces" "os seus que todo assento {} recebe, separados por espaços",
     GapKey "{} is not stored, so {} cannot work" "{} não está guardado, então {} não funciona",
     GapProfile "config.toml has no [seats.{}], so every turn is refused" "o config.toml não tem [seats.{}], então todo turno é recusado",
     GapPriceRefused "none for {}: turns are refused, since no cost ceiling could stop them"

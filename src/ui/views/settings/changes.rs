@@ -121,7 +121,7 @@ fn edit(thing: Thing, cx: &mut Cx) -> Option<()> {
     match thing {
         Thing::Client(_) => return None,
         Thing::Project(project) => cx.show(Form::project(look, data, Some(project))),
-        Thing::Agent(seat) => cx.show(ModelForm::agent(look, seat)),
+        Thing::Agent(seat) => cx.show(ModelForm::agent(look, data, seat)),
         Thing::Tracker(project) => cx.show(Form::tracker(look, &project.id, data.tracker_of(&project.id))),
         Thing::Forge(project) => cx.show(Form::forge(look, data.forge_of(&project.id)?)),
         Thing::Review(project) => cx.show(Form::review(look, &project.id, data.review_of(&project.id)?)),

@@ -156,6 +156,9 @@ impl Sheet<'_> {
         self.set(T::Role, self.look.role(seat.role));
         self.set(S::RunsOn, format!("{} {}", seat.driver, self.look.billing(seat).content));
         self.or(S::Model, seat.model.as_ref(), S::NoModel);
+        if let Some(profile) = self.data.settings.cli_profile(seat) {
+            self.or(S::Servers, joined(profile.mcp.iter().cloned(), ", "), S::NoServers);
+        }
         let state = self.look.seat(seat.address.name(), seat).content;
         self.set(
             S::State,

@@ -1,0 +1,145 @@
+//! Claude Code's sign-in: a subscription in its file or keychain, a key, or a key helper.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::outside::Outside;
+use super::variables::{self, is_on};
+use super::{KEY_FILE, Lease, Trouble, has_expired, is_due, since_epoch};
+use crate::model::Driver;
+use crate::providers::Redactor;
+use crate::seats::claude::{Claude, headless_args};
+use crate::seats::{TurnSpec, dialogue, setup};
+use crate::term::Launcher;
+
+const KEY: &str = "ANTHROPIC_API_KEY";
+const PLAN_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+const CREDENTIALS: &[&str] = &[KEY, "ANTHROPIC_AUTH_TOKEN", PLAN_TOKEN];
+const HELPER_LASTS: Duration = Duration::from_secs(5 * 60);
+
+pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) -> Result<(), Trouble> {
+    let spec = outside.spec;
+    if let Some(helper) = settings["apiKeyHelper"].as_str() {
+        let key = outside.output(&["sh", "-c", helper]).await;
+        let key = key.map_err(|cause| Trouble::SignIn(format!("your apiKeyHelper failed: {cause}")))?;
+        let lasts = outside.env.get("CLAUDE_CODE_API_KEY_HELPER_TTL_MS").and_then(|ms| ms.parse().ok());
+        lease.lend_key(spec, key, lasts.map_or(HELPER_LASTS, Duration::from_millis));
+    }
+    if is_on(&lease.env, "CLAUDE_CODE_USE_FOUNDRY") {
+        return foundry(outside, lease).await;
+    }
+    if variables::cloud(&spec.job.agent, &lease.env, settings).is_some() {
+        lease.env.retain(|name, _| name != PLAN_TOKEN && (name != KEY || spec.env.contains_key(KEY)));
+        return Ok(());
+    }
+    let mut stored = stored(outside).await;
+    let has_plan = stored["claudeAiOauth"]["accessToken"].is_string() || lease.env.contains_key(PLAN_TOKEN);
+    if has_plan && is_stray(spec, settings, lease) {
+        lease.env.remove(KEY);
+    }
+    let mut lent = json!({ "mcpOAuth": server_tokens(spec, &stored) });
+    if !lease.has(KEY_FILE) && !CREDENTIALS.iter().any(|name| lease.env.contains_key(*name)) {
+        let expires =
+            |stored: &Value| since_epoch(&stored["claudeAiOauth"]["expiresAt"], Duration::from_millis);
+        if is_due(expires(&stored)) && stored["claudeAiOauth"]["refreshToken"].is_string() {
+            let _alone = outside.lock().await;
+            // Its handshake renews the token, unless another seat's just has. What it stored tells.
+            let _ = handshake(outside).await;
+            stored = self::stored(outside).await;
+            if has_expired(expires(&stored)) {
+                let cause =
+                    "its sign-in has expired and could not be renewed (`claude auth login` replaces it)";
+                return Err(Trouble::Outage(cause.into()));
+            }
+        }
+        if let Some(token) = stored["claudeAiOauth"]["accessToken"].as_str() {
+            lease.lend_token(token, expires(&stored));
+            lent["claudeAiOauth"] = stored["claudeAiOauth"].clone();
+            setup::remove(&mut lent["claudeAiOauth"], &["refreshToken"]);
+        } else if let Some(key) = console_key(outside).await {
+            lease.env.insert(KEY.to_owned(), key);
+        }
+    }
+    lease.files.push((".credentials.json", lent.to_string()));
+    Ok(())
+}
+
+/// A key is meant if config.toml or the person's settings have it, or if the person told Claude Code to use it.
+fn is_stray(spec: &TurnSpec, settings: &Value, lease: &Lease) -> bool {
+    let Some(key) = lease.env.get(KEY) else { return false };
+    let state = setup::claude_state(&spec.env);
+    let mut approved = setup::texts(&state["customApiKeyResponses"]["approved"]);
+    let is_approved = approved.any(|ending| !ending.is_empty() && key.ends_with(ending));
+    !(spec.env.contains_key(KEY) || settings["env"][KEY].is_string() || is_approved)
+}
+
+async fn from_keychain(outside: &Outside<'_>, kind: &str) -> Option<String> {
+    let folder = outside.env.get("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty());
+    let digest = folder.map(|folder| format!("-{:.8}", format!("{:x}", Sha256::digest(folder))));
+    let service = format!("Claude Code{kind}{}", digest.unwrap_or_default());
+    let user = outside.env.get("USER").cloned();
+    let user = user.or_else(|| Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name))?;
+    outside.keychain(&service, &user).await
+}
+
+/// On macOS it keeps its sign-in in the keychain, and in its file only if that fails.
+async fn stored(outside: &Outside<'_>) -> Value {
+    let kept = if cfg!(target_os = "macos") { from_keychain(outside, "-credentials").await } else { None };
+    let kept = kept.and_then(|text| serde_json::from_str(&text).ok());
+    kept.unwrap_or_else(|| setup::read(&setup::theirs(Driver::Claude, &outside.env, ".credentials.json")))
+}
+
+/// The key that signing in with a Console account makes.
+async fn console_key(outside: &Outside<'_>) -> Option<String> {
+    let kept = if cfg!(target_os = "macos") { from_keychain(outside, "").await } else { None };
+    kept.or_else(|| Some(setup::claude_state(&outside.env)["primaryApiKey"].as_str()?.to_owned()))
+}
+
+/// The access tokens of the MCP servers that the seat gets.
+fn server_tokens(spec: &TurnSpec, stored: &Value) -> Value {
+    let is_chosen = |entry: &Value| spec.job.agent.mcp.iter().any(|name| entry["serverName"] == *name);
+    let chosen = setup::fields(&stored["mcpOAuth"]).filter(|(_, entry)| is_chosen(entry));
+    let lend = |(name, entry): (&String, &Value)| {
+        let mut entry = entry.clone();
+        setup::remove(&mut entry, &["refreshToken"]);
+        Redactor::also_hide(entry["accessToken"].as_str().unwrap_or_default());
+        (name.clone(), entry)
+    };
+    Value::Object(chosen.map(lend).collect())
+}
+
+async fn foundry(outside: &Outside<'_>, lease: &mut Lease) -> Result<(), Trouble> {
+    const TOKEN: &str = "ANTHROPIC_FOUNDRY_AUTH_TOKEN";
+    let given = [TOKEN, "ANTHROPIC_FOUNDRY_API_KEY", "CLAUDE_CODE_SKIP_FOUNDRY_AUTH"];
+    if !given.iter().any(|name| lease.env.contains_key(*name)) {
+        let ask = "az account get-access-token --resource https://cognitiveservices.azure.com --query accessToken -o tsv";
+        let token = outside.output(&ask.split(' ').collect::<Vec<_>>()).await.map_err(|cause| {
+            Trouble::SignIn(format!(
+                "Azure gave no token ({cause}); run `az login`, or set ANTHROPIC_FOUNDRY_API_KEY"
+            ))
+        })?;
+        lease.env.insert(TOKEN.to_owned(), token);
+    }
+    Ok(())
+}
+
+async fn handshake(outside: &Outside<'_>) -> Result<(), String> {
+    dialogue::probe(outside.launcher, outside.cli(headless_args(), CREDENTIALS)?, Claude::probe()).await
+}
+
+/// What to say if the seat was given nothing and yet the person's own Claude Code is signed in.
+pub async fn unreadable_sign_in(launcher: &Launcher, spec: &TurnSpec, lease: &Lease) -> Option<String> {
+    let routes =
+        [CREDENTIALS, &["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"]];
+    let has_set_up = setup::theirs(Driver::Claude, &spec.env, "").exists();
+    if lease.token.is_some() || routes.concat().iter().any(|name| lease.has(name)) || !has_set_up {
+        return None;
+    }
+    handshake(&Outside::new(launcher, spec).ok()?).await.ok()?;
+    Some(format!(
+        "claude is signed in, but Trantor cannot read that sign-in for a seat. Unlock your keychain, or run \
+         `claude setup-token` and export its token as {PLAN_TOKEN}."
+    ))
+}

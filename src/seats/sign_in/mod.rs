@@ -1,0 +1,254 @@
+//! Signs a seat's CLI in as the person's own is, without giving it their stores.
+//!
+//! Keychains, `~/.aws` and key helpers are read outside the sandbox, and only the result goes to the seat:
+//! variables, and files in its own home. A refresh token of Claude Code or Codex never does, since it is
+//! good for one use. The person's CLI renews it, for one seat at a time.
+
+mod claude;
+mod cloud;
+mod codex;
+mod gemini;
+pub mod opencode;
+mod outside;
+pub mod variables;
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::task::JoinHandle;
+
+pub use self::cloud::aws_region;
+pub use self::codex::needs_no_login as codex_needs_no_login;
+use self::outside::Outside;
+use super::own_home::Folder;
+use super::{Ending, Env, TurnSpec, failure, setup};
+use crate::model::{Driver, Failure};
+use crate::providers::Redactor;
+use crate::term::Launcher;
+
+/// Names the file that holds a key helper's answer.
+pub const KEY_FILE: &str = "TRANTOR_KEY_FILE";
+/// Both CLIs renew a token in its last five minutes, and not sooner.
+const RENEWAL_MARGIN: Duration = Duration::from_secs(4 * 60);
+const RENEWAL_PAUSE: Duration = Duration::from_secs(30);
+/// Every file that a lease can have.
+const FILES: &[&str] = &[
+    ".credentials.json",
+    ".env",
+    "auth.json",
+    "aws-config",
+    "aws-keys.json",
+    "gemini-credentials.json",
+    "google-credentials.json",
+    "google_accounts.json",
+    "key",
+    "oauth_creds.json",
+];
+
+/// What a seat is given to sign in with.
+#[derive(Default)]
+struct Lease {
+    /// The seat's whole environment.
+    env: Env,
+    /// For the seat's own home, by name.
+    files: Vec<(&'static str, String)>,
+    /// The token that the CLI sends, if it is one that gets renewed.
+    token: Option<String>,
+    expires: Option<SystemTime>,
+}
+
+impl Lease {
+    fn has(&self, name: &str) -> bool {
+        self.env.get(name).is_some_and(|value| !value.is_empty())
+    }
+
+    fn lend_token(&mut self, token: &str, expires: Option<SystemTime>) {
+        Redactor::also_hide(token);
+        self.token = Some(token.to_owned());
+        self.expires = self.expires.into_iter().chain(expires).min();
+    }
+
+    /// Leaves a file for the seat, and names it in a variable.
+    fn lend_file(&mut self, spec: &TurnSpec, variable: &str, name: &'static str, text: String) {
+        let path = super::own_home(spec.job.agent.driver, &spec.scratch).join(name);
+        self.env.insert(variable.to_owned(), path.display().to_string());
+        self.files.push((name, text));
+    }
+
+    /// The answer of a key helper, which is asked again after `lasts`.
+    fn lend_key(&mut self, spec: &TurnSpec, key: String, lasts: Duration) {
+        self.lend_token(&key, SystemTime::now().checked_add(lasts.saturating_add(RENEWAL_MARGIN)));
+        self.lend_file(spec, KEY_FILE, "key", key);
+    }
+
+    fn write(&self, home: &Folder) -> Result<(), String> {
+        for name in FILES {
+            match self.files.iter().find(|(lent, _)| lent == name) {
+                Some((_, text)) => drop(home.write(name, text)?),
+                None => home.remove(name),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Why there is no lease.
+enum Trouble {
+    /// The person must act.
+    SignIn(String),
+    /// It may pass.
+    Outage(String),
+    Settings(String),
+}
+
+impl From<String> for Trouble {
+    fn from(cause: String) -> Self {
+        Self::Settings(cause)
+    }
+}
+
+/// `refused` is a token that the provider has just turned down.
+async fn resolve(launcher: &Launcher, spec: &TurnSpec, refused: Option<&str>) -> Result<Lease, Trouble> {
+    let agent = &spec.job.agent;
+    let settings = setup::settings(agent.driver, &spec.env)?;
+    let mut lease = Lease { env: variables::with_shell(agent, &spec.env, &settings), ..Lease::default() };
+    let mut outside = Outside::new(launcher, spec)?;
+    // A helper sees the variables of Claude Code's settings, as it does in the person's own session.
+    let theirs = setup::fields(&settings["env"]).filter(|_| agent.driver == Driver::Claude);
+    outside.env.extend(theirs.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned()))));
+    match agent.driver {
+        Driver::Claude => claude::lend(&outside, &settings, &mut lease).await?,
+        Driver::Codex => codex::lend(&outside, &settings, &mut lease, refused).await?,
+        Driver::Gemini => gemini::lend(&outside, &settings, &mut lease).await,
+        Driver::OpenCode => opencode::lend(spec, &settings, &mut lease),
+        _ => {}
+    }
+    if let Some(name) =
+        agent.shell.lost.iter().find(|name| lease.env.get(*name).is_some_and(String::is_empty))
+    {
+        return Err(Trouble::SignIn(format!(
+            "it signs in with {name} from your shell, which Trantor does not store and has not seen since it \
+             restarted; run `trantor up` in a shell that has it"
+        )));
+    }
+    cloud::lend(&outside, &settings, &mut lease).await?;
+    let added = lease.env.iter().filter(|(name, value)| spec.env.get(*name) != Some(value));
+    let secrets = added.filter(|(name, value)| variables::is_secret(name, value) && *name != KEY_FILE);
+    secrets.for_each(|(_, value)| Redactor::also_hide(value));
+    Ok(lease)
+}
+
+/// As [`resolve`], in a task that goes on if the turn is stopped: a renewal must not be cut in half.
+async fn resolve_whole(
+    launcher: &Launcher,
+    spec: &TurnSpec,
+    refused: Option<String>,
+) -> Result<Lease, Trouble> {
+    let (launcher, spec) = (launcher.clone(), spec.clone());
+    let task = tokio::spawn(async move { resolve(&launcher, &spec, refused.as_deref()).await });
+    task.await.map_err(|error| Trouble::Outage(error.to_string()))?
+}
+
+/// Keeps a seat signed in, and takes its files back when dropped.
+pub struct SignIn(Option<Lent>);
+
+struct Lent {
+    launcher: Launcher,
+    /// As it was before the lease.
+    spec: TurnSpec,
+    home: Arc<Folder>,
+    token: Arc<Mutex<Option<String>>>,
+    renewing: JoinHandle<()>,
+}
+
+impl SignIn {
+    /// Adds the sign-in to the spec's environment and to the seat's own home.
+    pub async fn lend(launcher: &Launcher, spec: &mut TurnSpec) -> Result<Self, Ending> {
+        let driver = spec.job.agent.driver;
+        if setup::cli_home(driver, &spec.env).is_none() {
+            return Ok(Self(None));
+        }
+        let lent = async {
+            let home = Arc::new(Folder::home(spec)?);
+            // A turn that a crash cut may have renewed a token.
+            opencode::take_back(spec);
+            let lease = resolve_whole(launcher, spec, None).await?;
+            lease.write(&home)?;
+            Ok((home, lease))
+        };
+        let (home, lease) = lent.await.map_err(|trouble| match trouble {
+            Trouble::SignIn(cause) => Ending::failed(Failure::Auth, format!("{driver}: {cause}")),
+            Trouble::Outage(cause) => failure::explained(driver, Failure::Backend, &cause, None),
+            Trouble::Settings(cause) => Ending::failed(Failure::Config, cause),
+        })?;
+        let (launcher, before, token) = (launcher.clone(), spec.clone(), Arc::new(Mutex::new(lease.token)));
+        spec.env = lease.env;
+        let renewing = renew(launcher.clone(), before.clone(), home.clone(), token.clone(), lease.expires);
+        Ok(Self(Some(Lent { launcher, spec: before, home, token, renewing: tokio::spawn(renewing) })))
+    }
+
+    /// Corrects a failed sign-in that is not the person's to mend, or that is not what it seems.
+    pub async fn review(&self, ending: Ending) -> Ending {
+        let (Some(lent), Ending::Failed { failure: Failure::Auth, .. }) = (&self.0, &ending) else {
+            return ending;
+        };
+        let (driver, refused) = (lent.spec.job.agent.driver, lent.token.lock().clone());
+        // A helper's answer differs each time, and would be tried for ever.
+        let is_stored = |lease: &Lease| !lease.has(KEY_FILE) && lease.token.is_some();
+        match resolve_whole(&lent.launcher, &lent.spec, refused.clone()).await {
+            Ok(lease) if is_stored(&lease) && lease.token != refused => Ending::failed(
+                Failure::Backend,
+                format!("{driver}: its sign-in was renewed during the turn, which starts again."),
+            ),
+            Ok(lease) if driver == Driver::Claude => {
+                let reason = claude::unreadable_sign_in(&lent.launcher, &lent.spec, &lease).await;
+                reason.map_or(ending, |reason| Ending::failed(Failure::Auth, reason))
+            }
+            _ => ending,
+        }
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        self.renewing.abort();
+        opencode::take_back(&self.spec);
+        FILES.iter().for_each(|name| self.home.remove(name));
+    }
+}
+
+/// Replaces the files before the token in them expires. A failure shows when the provider refuses it.
+async fn renew(
+    launcher: Launcher,
+    spec: TurnSpec,
+    home: Arc<Folder>,
+    token: Arc<Mutex<Option<String>>>,
+    mut expires: Option<SystemTime>,
+) {
+    let mut pause = Duration::from_secs(1);
+    while let Some(end) = expires {
+        let left = end.duration_since(SystemTime::now()).unwrap_or_default();
+        tokio::time::sleep(left.saturating_sub(RENEWAL_MARGIN).max(pause)).await;
+        pause = RENEWAL_PAUSE;
+        if let Ok(lease) = resolve_whole(&launcher, &spec, None).await
+            && lease.write(&home).is_ok()
+        {
+            (*token.lock(), expires) = (lease.token, lease.expires);
+        }
+    }
+}
+
+/// Whether the person's CLI would renew a token that expires then.
+fn is_due(expires: Option<SystemTime>) -> bool {
+    expires.is_some_and(|end| end < SystemTime::now() + RENEWAL_MARGIN + RENEWAL_PAUSE)
+}
+
+fn has_expired(expires: Option<SystemTime>) -> bool {
+    expires.is_some_and(|end| end < SystemTime::now())
+}
+
+fn since_epoch(count: &Value, unit: fn(u64) -> Duration) -> Option<SystemTime> {
+    SystemTime::UNIX_EPOCH.checked_add(unit(count.as_u64()?))
+}
