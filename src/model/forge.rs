@@ -82,6 +82,36 @@ text_enum! {
     }
 }
 
+/// What keeps a forge from merging a request, where there is nothing for a seat to mend.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum MergeWait {
+    /// The forge has not worked out yet whether it can be merged.
+    Checking,
+    Review,
+    Changes,
+    Discussions,
+    Draft,
+    OtherRequest,
+    Rule,
+    Queue,
+}
+
+impl std::fmt::Display for MergeWait {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = match self {
+            Self::Checking => "the forge to check whether it can be merged",
+            Self::Review => "a required review",
+            Self::Changes => "the approval of a reviewer who asked for changes",
+            Self::Discussions => "its discussions to be resolved",
+            Self::Draft => "someone to mark it as ready",
+            Self::OtherRequest => "another request that it depends on",
+            Self::Rule => "a required check or another rule of its base branch, which its page names",
+            Self::Queue => "its turn in the merge queue",
+        };
+        write!(f, "it waits for {what}")
+    }
+}
+
 /// The way of one card to the base branch on a forge. It is always one commit on `start`.
 #[derive(Clone, Debug)]
 pub struct MergeRequest {

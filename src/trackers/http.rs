@@ -122,12 +122,27 @@ impl Api {
 
     /// As [`Self::list`], where each page holds its items at this JSON pointer.
     pub fn list_in<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>, Fault> {
+        self.find_list_in(path, pointer)?.ok_or_else(|| {
+            self.refusal(&Answer { status: 404, headers: HeaderMap::new(), body: String::new() })
+        })
+    }
+
+    /// `None` for a list that this server does not have.
+    pub fn find_list_in<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        pointer: &str,
+    ) -> Result<Option<Vec<T>>, Fault> {
         let joint = if path.contains('?') { '&' } else { '?' };
         let first = format!("{}{path}{joint}per_page={PAGE_SIZE}", self.root);
-        let mut totals = HashSet::new();
-        self.pages(|next| {
+        let (mut totals, mut exists) = (HashSet::new(), true);
+        let all = self.pages(|next| {
             let url = next.unwrap_or(&first);
             let answer = self.request_url("GET", url, None)?;
+            if answer.status == 404 && next.is_none() {
+                exists = false;
+                return Ok((Vec::new(), None));
+            }
             let items = self.read::<Value>(&answer)?.pointer_mut(pointer).map(Value::take);
             let items: Vec<T> = self.parse(items.unwrap_or_default())?;
             // Pages go by offset, so an item that leaves an earlier page hides one of a later page.
@@ -140,7 +155,8 @@ impl Api {
                 self.cache.forget(url);
             }
             Ok((items, answer.next_page().map(str::to_owned)))
-        })
+        })?;
+        Ok(exists.then_some(all))
     }
 
     /// Joins pages, each of which gives its items and the cursor of the next.

@@ -316,9 +316,14 @@ impl Service for Jira {
     }
 
     fn amend(&self, ticket: &Ticket, comment: &Comment, text: &str, mark: Mark) -> Result<(), Fault> {
-        let path = format!("/issue/{}/comment/{}?notifyUsers=false", ticket.id, encode(&comment.id));
+        let path = format!("/issue/{}/comment/{}", ticket.id, encode(&comment.id));
         let body = json!({ "body": adf::from_markdown(text), "properties": properties(mark) });
-        self.api.send::<IssueComment>("PUT", &path, &body).map(drop)
+        let mut answer = self.api.request("PUT", &format!("{path}?notifyUsers=false"), Some(&body))?;
+        // Only an admin may keep an edit quiet.
+        if matches!(answer.status, 400 | 403) {
+            answer = self.api.request("PUT", &path, Some(&body))?;
+        }
+        self.api.read::<IssueComment>(&answer).map(drop)
     }
 
     fn open(&self, title: &str, body: &str, mark: Mark) -> Result<TicketFacts, Fault> {

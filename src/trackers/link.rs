@@ -81,6 +81,9 @@ pub fn api_root(kind: TrackerKind, url: Option<&str>) -> Result<String> {
     let is_site = uri.path() == "/" && !host.starts_with("api.") && !is_loopback(&uri);
     Ok(match kind {
         TrackerKind::Github if host == "github.com" => "https://api.github.com".into(),
+        TrackerKind::Github if host.ends_with(".ghe.com") => {
+            format!("https://api.{}", host.trim_start_matches("api."))
+        }
         TrackerKind::Github if is_site => format!("{url}/api/v3"),
         TrackerKind::Github => url.into(),
         TrackerKind::Gitlab => format!("{}/api/v4", url.trim_end_matches("/api/v4")),

@@ -4,6 +4,7 @@ mod adapters;
 mod custody;
 mod requests;
 pub mod scripted;
+mod team_rules;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

@@ -34,6 +34,8 @@ pub fn link_for(
     let url = url.trim_end_matches('/').trim_end_matches("/api/v3").trim_end_matches("/api/v4");
     let url = if url == "https://api.github.com" { ForgeKind::Github.public_url() } else { url };
     api_root(service(kind), Some(url))?;
+    // Git is served at the site of a tenant of ghe.com, and not at its API.
+    let url = if url.ends_with(".ghe.com") { url.replacen("://api.", "://", 1) } else { url.to_owned() };
     let secret = secret.unwrap_or_else(|| kind.usual_secret().to_owned());
     // Capitals tell a name from a token that was typed in its place, so neither is quoted here.
     let is_name = |c: char| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_';
@@ -43,7 +45,7 @@ pub fn link_for(
             kind.usual_secret()
         )));
     }
-    Ok(ForgeLink { id: project, kind, url: url.to_owned(), target, secret })
+    Ok(ForgeLink { id: project, kind, url, target, secret })
 }
 
 /// A remote's web address without any credential, and its path. An SSH alias has an empty address.

@@ -1,6 +1,8 @@
 //! Pull requests, checks, tags and workflow runs through GitHub's REST API.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod checks;
+mod rules;
+
 use std::io::Read;
 use std::time::Duration;
 
@@ -8,9 +10,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use ureq::http::Uri;
 
-use super::{Adapter, Comment, Job, Pipeline, Remark, Remote, Run, Standing};
-use crate::model::PipelineState::{Green, Red, Running, Unknown};
-use crate::model::{Fault, FaultKind, ForgeLink, RequestState, view};
+use super::{Adapter, Comment, Merging, Pipeline, Remark, Remote, Run, Standing};
+use crate::model::{Fault, FaultKind, ForgeLink, MergeWait, RequestState};
 use crate::providers::http::{agent, is_loopback};
 use crate::trackers::http::{Api, encode};
 
@@ -32,6 +33,8 @@ struct Pull {
     merged_at: Option<String>,
     head: End,
     base: End,
+    #[serde(default)]
+    draft: bool,
     /// Absent from a list.
     mergeable_state: Option<String>,
 }
@@ -64,29 +67,6 @@ struct User {
 }
 
 #[derive(Deserialize)]
-struct Check {
-    id: i64,
-    name: String,
-    status: String,
-    conclusion: Option<String>,
-    html_url: Option<String>,
-    #[serde(default)]
-    app: Value,
-    #[serde(default)]
-    check_suite: Value,
-    #[serde(default)]
-    output: Value,
-}
-
-#[derive(Deserialize)]
-struct Status {
-    context: String,
-    state: String,
-    description: Option<String>,
-    target_url: Option<String>,
-}
-
-#[derive(Deserialize)]
 struct WorkflowRun {
     id: i64,
     workflow_id: i64,
@@ -110,7 +90,14 @@ impl From<Pull> for Remote {
             Some("behind") => Standing::Behind,
             _ => Standing::Mergeable,
         };
+        let waits = match pull.mergeable_state.as_deref() {
+            _ if pull.draft => Some(MergeWait::Draft),
+            Some("blocked" | "draft") => Some(MergeWait::Rule),
+            Some("unknown") => Some(MergeWait::Checking),
+            _ => None,
+        };
         Self {
+            waits,
             number: pull.number,
             url: pull.html_url,
             state,
@@ -134,75 +121,6 @@ impl Github {
             found["object"]["sha"].as_str().map(str::to_owned).ok_or_else(|| self.api.garbled())
         };
         found.map(sha).transpose()
-    }
-
-    /// A commit's check runs and statuses together. A workflow counts too, since it makes a job's
-    /// check only when that job's turn comes, and none at all if its file is wrong.
-    fn checks(&self, commit: &str) -> Result<Pipeline, Fault> {
-        let (repo, commit) = (&self.repo, encode(commit));
-        let mut runs: Vec<WorkflowRun> =
-            self.api.list_in(&format!("{repo}/actions/runs?head_sha={commit}"), "/workflow_runs")?;
-        let checks: Vec<Check> =
-            self.api.list_in(&format!("{repo}/commits/{commit}/check-runs"), "/check_runs")?;
-        let statuses: Vec<Status> =
-            self.api.list_in(&format!("{repo}/commits/{commit}/status"), "/statuses")?;
-        runs.sort_by_key(|run| run.id);
-        let (mut latest, mut superseded) = (BTreeMap::new(), BTreeSet::new());
-        for run in runs {
-            let earlier = latest.insert((run.workflow_id, run.event.clone()), run);
-            superseded.extend(earlier.and_then(|earlier| earlier.check_suite_id));
-        }
-        let job = |id, name, state, url, log| Job { id, shown: view::forge::Job { name, state, url, log } };
-        let mut jobs = Vec::new();
-        for check in checks {
-            let state = match (check.status.as_str(), check.conclusion.as_deref()) {
-                _ if check.check_suite["id"].as_i64().is_some_and(|id| superseded.contains(&id)) => continue,
-                ("completed", Some("skipped" | "neutral")) => continue,
-                ("completed", Some("success")) => Green,
-                ("completed", Some("failure" | "timed_out")) => Red,
-                ("completed", _) => Unknown,
-                _ => Running,
-            };
-            let said = ["title", "summary", "text"].iter().filter_map(|part| check.output[*part].as_str());
-            let said = Some(said.collect::<Vec<_>>().join("\n")).filter(|said| !said.is_empty());
-            let id = (check.app["slug"] == "github-actions").then_some(check.id);
-            jobs.push(job(id, check.name, state, check.html_url, said));
-        }
-        for Status { context, state, description, target_url } in statuses {
-            let state = match state.as_str() {
-                "success" => Green,
-                "pending" => Running,
-                _ => Red,
-            };
-            jobs.push(job(None, context, state, target_url, description));
-        }
-        let mut at_work = false;
-        for run in latest.into_values() {
-            let has_red_job = jobs.iter().any(|job| job.shown.state == Red);
-            let state = match (run.status.as_deref(), run.conclusion.as_deref()) {
-                (Some("completed"), Some("success" | "skipped" | "neutral")) => continue,
-                (Some("completed"), _) if has_red_job => continue,
-                (Some("completed"), Some("failure" | "startup_failure" | "timed_out")) => Red,
-                (Some("completed"), _) => Unknown,
-                _ => Running,
-            };
-            at_work |= state == Running;
-            jobs.push(job(
-                None,
-                run.name.unwrap_or_else(|| "workflow".to_owned()),
-                state,
-                Some(run.html_url),
-                None,
-            ));
-        }
-        let has = |state: &_| jobs.iter().any(|job| job.shown.state == *state);
-        let state = if at_work {
-            Running
-        } else {
-            [Red, Running, Unknown, Green].into_iter().find(has).unwrap_or(Unknown)
-        };
-        let url = (!jobs.is_empty()).then(|| format!("{}/commit/{commit}/checks", self.web));
-        Ok(Pipeline { state, url, jobs })
     }
 
     /// A log lies on another host, behind a link that needs no token and so is given none.
@@ -233,7 +151,11 @@ impl Adapter for Github {
     }
 
     fn request(&self, number: i64) -> Result<Remote, Fault> {
-        self.api.get::<Pull>(&format!("{}/pulls/{number}", self.repo)).map(Remote::from)
+        let mut remote = Remote::from(self.api.get::<Pull>(&format!("{}/pulls/{number}", self.repo))?);
+        if remote.waits == Some(MergeWait::Rule) && remote.state == RequestState::Open {
+            remote.waits = self.status(number)?.wait();
+        }
+        Ok(remote)
     }
 
     fn open(&self, branch: &str, base: &str, title: &str, body: &str) -> Result<Remote, Fault> {
@@ -280,22 +202,26 @@ impl Adapter for Github {
     }
 
     fn request_pipeline(&self, request: &Remote) -> Result<Pipeline, Fault> {
-        self.checks(&request.head)
+        self.checks(&request.head, Some(&request.base))
     }
 
     fn branch_pipeline(&self, _branch: &str, commit: &str) -> Result<Pipeline, Fault> {
-        self.checks(commit)
+        self.checks(commit, None)
     }
 
-    fn log(&self, job: i64) -> Result<String, Fault> {
-        let answer = self.api.request("GET", &format!("{}/actions/jobs/{job}/logs", self.repo), None)?;
+    fn log(&self, path: &str) -> Result<String, Fault> {
+        let answer = self.api.request("GET", path, None)?;
         let url = answer.header("location").filter(|_| answer.status == 302);
         url.and_then(|url| self.download(url))
             .ok_or_else(|| self.api.fault(FaultKind::Refused, "gave no log"))
     }
 
     /// By the first method that the repository allows. A merge commit keeps the very commit that was tested.
-    fn merge(&self, number: i64, commit: &str) -> Result<(), Fault> {
+    fn merge(&self, number: i64, commit: &str) -> Result<Merging, Fault> {
+        let status = self.status(number)?;
+        if status.is_merge_queue_enabled {
+            return self.enqueue(&status, commit).map(|()| Merging::Queued);
+        }
         let path = format!("{}/pulls/{number}/merge", self.repo);
         let by =
             |method| self.api.request("PUT", &path, Some(&json!({ "sha": commit, "merge_method": method })));
@@ -308,9 +234,13 @@ impl Adapter for Github {
             }
         }
         match self.api.read::<Value>(&answer)?["merged"] == true {
-            true => Ok(()),
+            true => Ok(Merging::Done),
             false => Err(self.api.garbled()),
         }
+    }
+
+    fn is_queued(&self, number: i64) -> Result<bool, Fault> {
+        Ok(self.status(number)?.is_queued())
     }
 
     fn tagged(&self, name: &str) -> Result<Option<String>, Fault> {

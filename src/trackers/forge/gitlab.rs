@@ -3,12 +3,14 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Adapter, Comment, Job, Pipeline, Remark, Remote, Run, Standing};
-use crate::model::{Fault, FaultKind, ForgeLink, PipelineState, RequestState, view};
+use super::{Adapter, Comment, Job, Merging, Pipeline, Remark, Remote, Run, Standing};
+use crate::model::{Fault, FaultKind, ForgeLink, MergeWait, PipelineState, RequestState, view};
 use crate::trackers::http::{Api, encode};
 
 /// The lowest role that may push.
 const DEVELOPER: i64 = 30;
+/// How far a failure is followed into the pipelines that a pipeline triggers.
+const DEEPEST_CHILD: usize = 3;
 
 pub struct Gitlab {
     api: Api,
@@ -28,6 +30,9 @@ struct Request {
     has_conflicts: Option<bool>,
     detailed_merge_status: Option<String>,
     head_pipeline: Option<Summary>,
+    /// By the request's own setting or the project's.
+    squash_on_merge: Option<bool>,
+    merge_error: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +52,22 @@ struct Build {
     status: String,
     allow_failure: bool,
     web_url: Option<String>,
+    /// Set on a trigger job.
+    downstream_pipeline: Option<Downstream>,
+}
+
+#[derive(Deserialize)]
+struct Downstream {
+    id: i64,
+    project_id: Option<i64>,
+}
+
+impl Build {
+    fn job(&self, parents: &str, log: Option<String>) -> Job {
+        let (name, state, url) =
+            (format!("{parents}{}", self.name), state_of(&self.status), self.web_url.clone());
+        Job { log, shown: view::forge::Job { name, state, url, log: None } }
+    }
 }
 
 #[derive(Deserialize)]
@@ -79,8 +100,23 @@ impl From<Request> for Remote {
             (Some("need_rebase"), _) => Standing::Behind,
             _ => Standing::Mergeable,
         };
+        let is_on_train = request.head_pipeline.is_some_and(|pipeline| {
+            pipeline.branch == format!("refs/merge-requests/{}/train", request.iid)
+                && state_of(&pipeline.status) == PipelineState::Running
+        });
+        let waits = match request.detailed_merge_status.as_deref() {
+            _ if is_on_train => Some(MergeWait::Queue),
+            None | Some("mergeable" | "conflict" | "need_rebase" | "not_open") => None,
+            Some("checking" | "unchecked" | "preparing" | "approvals_syncing") => Some(MergeWait::Checking),
+            Some("not_approved") => Some(MergeWait::Review),
+            Some("requested_changes") => Some(MergeWait::Changes),
+            Some("discussions_not_resolved") => Some(MergeWait::Discussions),
+            Some("draft_status") => Some(MergeWait::Draft),
+            Some("merge_request_blocked") => Some(MergeWait::OtherRequest),
+            Some(_) => Some(MergeWait::Rule),
+        };
         let (head, base) = (request.sha.unwrap_or_default(), request.target_branch);
-        Self { number: request.iid, url: request.web_url, state, head, base, standing }
+        Self { number: request.iid, url: request.web_url, state, head, base, standing, waits }
     }
 }
 
@@ -127,14 +163,51 @@ impl Gitlab {
 
     fn with_jobs(&self, pipeline: Option<Summary>) -> Result<Pipeline, Fault> {
         let Some(Summary { id, status, web_url, .. }) = pipeline else { return Ok(Pipeline::none()) };
-        let builds: Vec<Build> = self.api.list(&format!("{}/pipelines/{id}/jobs", self.project))?;
-        let counted =
-            builds.into_iter().rev().filter(|build| !build.allow_failure || build.status == "success");
-        let jobs = counted.map(|Build { id, name, status, web_url: url, .. }| Job {
-            id: Some(id),
-            shown: view::forge::Job { name, state: state_of(&status), url, log: None },
-        });
-        Ok(Pipeline { state: state_of(&status), url: Some(web_url), jobs: jobs.collect() })
+        let jobs = self.jobs(&self.project, id, status == "failed", &[])?;
+        Ok(Pipeline { state: state_of(&status), url: Some(web_url), jobs })
+    }
+
+    /// With the jobs of the failed pipelines that it triggered, named after the trigger jobs above them.
+    fn jobs(&self, project: &str, id: i64, has_failed: bool, triggers: &[&str]) -> Result<Vec<Job>, Fault> {
+        let (path, parents) =
+            (format!("{project}/pipelines/{id}"), triggers.iter().map(|name| format!("{name}/")));
+        let (parents, builds) =
+            (parents.collect::<String>(), self.api.list::<Build>(&format!("{path}/jobs"))?);
+        let counted = builds.iter().rev().filter(|build| !build.allow_failure || build.status == "success");
+        let log = |build: &Build| Some(format!("{project}/jobs/{}/trace", build.id));
+        let mut jobs: Vec<_> = counted.map(|build| build.job(&parents, log(build))).collect();
+        if !has_failed || triggers.len() >= DEEPEST_CHILD {
+            return Ok(jobs);
+        }
+        // GitLab 19.2 renamed the list.
+        let bridges: Vec<Build> = match self.api.find_list_in(&format!("{path}/trigger_jobs"), "")? {
+            Some(bridges) => bridges,
+            None => self.api.find_list_in(&format!("{path}/bridges"), "")?.unwrap_or_default(),
+        };
+        for bridge in bridges.iter().filter(|bridge| bridge.status == "failed" && !bridge.allow_failure) {
+            let below = bridge.downstream_pipeline.as_ref().map(|Downstream { id, project_id }| {
+                let project = project_id.map_or_else(|| project.to_owned(), |id| format!("/projects/{id}"));
+                self.jobs(&project, *id, true, &[triggers, &[&bridge.name]].concat())
+            });
+            match below {
+                Some(Ok(below)) if below.iter().any(|job| job.shown.state == PipelineState::Red) => {
+                    jobs.extend(below)
+                }
+                Some(Err(fault)) if fault.kind != FaultKind::Refused => return Err(fault),
+                // It never started, or is in a project that the token cannot read.
+                _ => jobs.push(bridge.job(&parents, None)),
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn train_path(&self, number: i64) -> String {
+        format!("{}/merge_trains/merge_requests/{number}", self.project)
+    }
+
+    fn has_trains(&self) -> Result<bool, Fault> {
+        let project = self.api.find::<Value>(&self.project)?.unwrap_or_default();
+        Ok(project["merge_trains_enabled"] == true && project["merge_pipelines_enabled"] == true)
     }
 
     /// A merged results pipeline runs on a merge of the head, whose second parent that is.
@@ -201,7 +274,14 @@ impl Adapter for Gitlab {
 
     fn may_write(&self, user: &str) -> Result<bool, Fault> {
         let member = self.api.find::<Value>(&format!("{}/members/all/{}", self.project, encode(user)))?;
-        Ok(member.and_then(|member| member["access_level"].as_i64()).is_some_and(|level| level >= DEVELOPER))
+        if member.and_then(|member| member["access_level"].as_i64()).is_none_or(|level| level < DEVELOPER) {
+            return Ok(false);
+        }
+        // A service account can have any name, and a note does not say what its author is.
+        Ok(self
+            .api
+            .find::<Value>(&format!("/users/{}", encode(user)))?
+            .is_none_or(|user| user["bot"] != true))
     }
 
     fn comment(&self, number: i64, body: &str) -> Result<(), Fault> {
@@ -221,32 +301,48 @@ impl Adapter for Gitlab {
         self.with_jobs(self.newest(branch, commit, "")?)
     }
 
-    fn log(&self, job: i64) -> Result<String, Fault> {
-        let answer = self.api.request("GET", &format!("{}/jobs/{job}/trace", self.project), None)?;
+    fn log(&self, path: &str) -> Result<String, Fault> {
+        let answer = self.api.request("GET", path, None)?;
         if answer.is_success() { Ok(answer.body) } else { Err(self.api.refusal(&answer)) }
     }
 
-    fn merge(&self, number: i64, commit: &str) -> Result<(), Fault> {
+    fn merge(&self, number: i64, commit: &str) -> Result<Merging, Fault> {
         let refused = |why: &str| Err(self.api.fault(FaultKind::Refused, why));
-        let path = format!("{}/merge", self.path_of(number));
-        let answer = match self.api.request("PUT", &path, Some(&json!({ "sha": commit }))) {
+        let read = || self.api.get::<Request>(&self.path_of(number));
+        let mut fields = json!({ "sha": commit });
+        if read()?.squash_on_merge == Some(true) {
+            fields["squash"] = true.into();
+        }
+        let by_train = self.has_trains()?;
+        let (method, path) = match by_train {
+            true => ("POST", self.train_path(number)),
+            false => ("PUT", format!("{}/merge", self.path_of(number))),
+        };
+        let answer = match self.api.request(method, &path, Some(&fields)) {
             // The token has just read the request, so here a 401 is about its role.
             Err(fault) if fault.kind == FaultKind::Auth => {
                 return refused("does not let this token merge into that branch; check its role");
             }
             answer => answer?,
         };
-        if answer.status == 405 {
-            let status = self.api.get::<Request>(&self.path_of(number))?.detailed_merge_status;
-            return refused(&format!(
-                "does not merge it yet: {}",
-                status.unwrap_or_default().replace('_', " ")
-            ));
-        }
-        match self.api.read::<Request>(&answer)?.state.as_str() {
-            "merged" => Ok(()),
+        let request = match answer.status {
+            405 | 422 => read()?,
+            _ if by_train => return self.api.read::<Value>(&answer).map(|_| Merging::Queued),
+            _ => self.api.read(&answer)?,
+        };
+        match (request.state.as_str(), request.merge_error, request.detailed_merge_status) {
+            ("merged", ..) => Ok(Merging::Done),
+            (_, _, Some(status)) if answer.status == 405 && status != "mergeable" => {
+                refused(&format!("does not merge it yet: {}", status.replace('_', " ")))
+            }
+            ("opened", Some(error), _) => refused(&format!("could not merge it: {error}")),
+            _ if !answer.is_success() => Err(self.api.refusal(&answer)),
             _ => Err(self.api.fault(FaultKind::Outage, "has not finished the merge")),
         }
+    }
+
+    fn is_queued(&self, number: i64) -> Result<bool, Fault> {
+        Ok(self.has_trains()? && self.api.find::<Value>(&self.train_path(number))?.is_some())
     }
 
     fn tagged(&self, name: &str) -> Result<Option<String>, Fault> {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Forge, Pipeline, Remote};
-use crate::model::{CardId, Fault, PipelineState, RequestState, view};
+use crate::model::{CardId, Fault, MergeWait, PipelineState, RequestState, view};
 use crate::trackers::marks::Mark;
 
 const LOGS: usize = 5;
@@ -34,6 +34,8 @@ pub struct Seen {
     pub pipeline: view::forge::Pipeline,
     /// New ones, by people who may write to the repository.
     pub comments: Vec<Comment>,
+    /// When the look began, Trantor had put the request in the merge queue.
+    pub knew_of_queue: bool,
 }
 
 #[derive(Clone)]
@@ -50,16 +52,25 @@ pub fn red_key(commit: &str) -> String {
     format!("red:{commit}")
 }
 
+/// Trantor has put this commit in the merge queue.
+pub fn queued_key(commit: &str) -> String {
+    format!("queued:{commit}")
+}
+
 impl Forge {
     pub fn look(&self, watched: &Watched) -> Result<Seen, Fault> {
-        let remote = self.0.request(watched.number)?;
+        let mut remote = self.0.request(watched.number)?;
+        let knew_of_queue = watched.answered.contains(&queued_key(&watched.pushed));
         if remote.state != RequestState::Open {
             let pipeline = self.shown(Pipeline::none(), &remote.head, false);
-            return Ok(Seen { remote, pipeline, comments: Vec::new() });
+            return Ok(Seen { remote, pipeline, comments: Vec::new(), knew_of_queue });
+        }
+        if knew_of_queue && self.0.is_queued(remote.number)? {
+            remote.waits = Some(MergeWait::Queue);
         }
         let logs = remote.head == watched.pushed && !watched.answered.contains(&red_key(&remote.head));
         let pipeline = self.shown(self.0.request_pipeline(&remote)?, &remote.head, logs);
-        Ok(Seen { pipeline, comments: self.new_comments(watched)?, remote })
+        Ok(Seen { pipeline, comments: self.new_comments(watched)?, remote, knew_of_queue })
     }
 
     pub fn pipeline(&self, branch: &str, logs: bool) -> Result<view::forge::Pipeline, Fault> {
@@ -95,7 +106,8 @@ impl Forge {
             let summary = job.shown.log.take();
             if job.shown.state == PipelineState::Red && left > 0 {
                 left -= 1;
-                job.shown.log = job.id.and_then(|id| self.0.log(id).ok()).or(summary).map(|log| tail(&log));
+                job.shown.log =
+                    job.log.and_then(|path| self.0.log(&path).ok()).or(summary).map(|log| tail(&log));
             }
             shown.push(job.shown);
         }

@@ -10,12 +10,12 @@ mod looking;
 mod writing;
 
 pub use address::link_for;
-pub use looking::{Comment, Seen, Sight, Watched, red_key};
+pub use looking::{Comment, Seen, Sight, Watched, queued_key, red_key};
 pub use writing::{plain_title, quoted};
 
 use super::http::Api;
 use super::{Cache, Stop};
-use crate::model::{Fault, ForgeKind, ForgeLink, PipelineState, RequestState, view};
+use crate::model::{Fault, ForgeKind, ForgeLink, MergeWait, PipelineState, RequestState, view};
 
 /// A merge request as its forge has it.
 #[derive(Clone, Debug)]
@@ -26,11 +26,12 @@ pub struct Remote {
     pub head: String,
     pub base: String,
     pub standing: Standing,
+    pub waits: Option<MergeWait>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {
-    /// Also while the forge is still finding out.
+    /// As far as its commits go, and also while the forge is still finding out.
     Mergeable,
     Conflict,
     /// The forge merges only what is built on the base's newest commit.
@@ -54,8 +55,15 @@ struct Pipeline {
 
 struct Job {
     shown: view::forge::Job,
-    /// Set if the forge keeps its log.
-    id: Option<i64>,
+    /// The API's path of its log, if the forge keeps one.
+    log: Option<String>,
+}
+
+#[derive(PartialEq)]
+enum Merging {
+    Done,
+    /// It is in the merge queue, or on GitLab's merge train.
+    Queued,
 }
 
 /// A pipeline that was fired through the API.
@@ -71,14 +79,16 @@ trait Adapter: Send {
     fn request(&self, number: i64) -> Result<Remote, Fault>;
     fn open(&self, branch: &str, base: &str, title: &str, body: &str) -> Result<Remote, Fault>;
     fn remarks(&self, number: i64) -> Result<Vec<Remark>, Fault>;
+    /// A person, and no bot, who may write to the repository.
     fn may_write(&self, user: &str) -> Result<bool, Fault>;
     fn comment(&self, number: i64, body: &str) -> Result<(), Fault>;
     /// The one for the request's head, and never an earlier commit's.
     fn request_pipeline(&self, request: &Remote) -> Result<Pipeline, Fault>;
     fn branch_pipeline(&self, branch: &str, commit: &str) -> Result<Pipeline, Fault>;
-    fn log(&self, job: i64) -> Result<String, Fault>;
+    fn log(&self, path: &str) -> Result<String, Fault>;
     /// The forge itself must refuse if the request's head is not `commit`.
-    fn merge(&self, number: i64, commit: &str) -> Result<(), Fault>;
+    fn merge(&self, number: i64, commit: &str) -> Result<Merging, Fault>;
+    fn is_queued(&self, number: i64) -> Result<bool, Fault>;
     /// What the tag points at.
     fn tagged(&self, name: &str) -> Result<Option<String>, Fault>;
     fn tag(&self, name: &str, commit: &str) -> Result<(), Fault>;

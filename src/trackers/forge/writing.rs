@@ -1,6 +1,6 @@
 //! Writes through a forge's API. Each looks first, so that trying it again never repeats it.
 
-use super::{Forge, Standing};
+use super::{Forge, Merging, Standing};
 use crate::model::*;
 use crate::trackers::marks::Mark;
 
@@ -73,8 +73,10 @@ impl Forge {
         Ok(Written::default())
     }
 
+    /// The answer has no `id` if the request is only in the merge queue.
     pub fn merge(&self, PinnedMerge { number, base, commit, .. }: &PinnedMerge) -> Result<Written, Fault> {
         let request = self.0.request(*number)?;
+        let queued = || Written { url: Some(request.url.clone()), ..Written::default() };
         let cause = if request.head != *commit {
             "the request has a new commit, which was not approved".to_owned()
         } else if request.base != *base {
@@ -83,14 +85,22 @@ impl Forge {
             return Ok(at(commit, Some(request.url)));
         } else if request.state != RequestState::Open {
             "the request is closed".to_owned()
+        } else if self.0.is_queued(*number)? {
+            return Ok(queued());
         } else if request.standing != Standing::Mergeable {
             "its base branch has moved on; Trantor builds it again on the newest, and asks again".to_owned()
         } else {
-            match self.0.request_pipeline(&request)?.state {
-                PipelineState::Green => {
-                    return self.0.merge(*number, commit).map(|()| at(commit, Some(request.url)));
+            match (self.0.request_pipeline(&request)?.state, request.waits) {
+                (PipelineState::Green, None) => {
+                    let is_done = self.0.merge(*number, commit)? == Merging::Done;
+                    return Ok(if is_done { at(commit, Some(request.url.clone())) } else { queued() });
                 }
-                state => format!("its pipeline is {state}, and only a green one is merged"),
+                // Until it knows, the forge would let an admin's token past its rules.
+                (PipelineState::Green, Some(wait @ MergeWait::Checking)) => {
+                    return Err(Fault::new(FaultKind::Outage, wait));
+                }
+                (PipelineState::Green, Some(wait)) => wait.to_string(),
+                (state, _) => format!("its pipeline is {state}, and only a green one is merged"),
             }
         };
         Err(Fault::refused(cause))

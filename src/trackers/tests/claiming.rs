@@ -101,3 +101,16 @@ fn a_dead_claimants_bid_lapses_and_its_late_retry_loses() {
         assert_eq!(attempt(service, &claim(&key), "dead", true), taken());
     });
 }
+
+#[test]
+fn a_jira_user_who_may_not_silence_an_edit_still_claims() {
+    let service = ScriptedService::start(Kind::Jira);
+    let key = service.add("A ticket", &[LABEL]);
+    service.route(|request, _| {
+        let said = "To discard the user notification either admin or project admin permissions are required.";
+        request.param("notifyUsers").map(|_| Response::json(403, json!({ "errorMessages": [said] })))
+    });
+    write(&service, &claim(&key)).unwrap();
+    assert!(service.requests().iter().any(|one| one.method == "PUT" && one.param("notifyUsers").is_none()));
+    assert_eq!(service.ticket(&key).status, Status::Doing);
+}

@@ -25,6 +25,9 @@ fn bad_settings_are_refused_with_the_fix() {
 
 #[test]
 fn a_servers_address_is_completed_to_its_api() {
+    for url in ["https://acme.ghe.com", "https://api.acme.ghe.com/", "https://acme.ghe.com/api/v3"] {
+        assert_eq!(api_root(TrackerKind::Github, Some(url)).unwrap(), "https://api.acme.ghe.com");
+    }
     for (kind, path) in [
         (TrackerKind::Github, "/api/v3"),
         (TrackerKind::Gitlab, "/api/v4"),

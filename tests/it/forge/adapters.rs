@@ -230,13 +230,6 @@ fn a_lost_answer_repeats_no_comment_tag_or_run(kind: Kind) {
 fn the_forges_own_rules_for_merging_are_kept(kind: Kind) {
     let shop @ Shop { world, forge } = &Shop::with_a_request(kind);
     forge.site().is_strict = true;
-    let yes = world.run(&["approve", &shop.pass(FIRST)]);
-    if kind == Kind::Github {
-        yes.ok();
-        assert_eq!(forge.git(&["log", "--format=%s", "main"]), "SHOP-12 Add a cart\nStart");
-    } else {
-        assert!(yes.exits(1).contains("does not merge it yet: not approved"));
-        world.settle();
-        assert_eq!(shop.approvals().len(), 1);
-    }
+    world.ok(&["approve", &shop.pass(FIRST)]);
+    assert_eq!(forge.git(&["log", "--format=%s", "main"]), "SHOP-12 Add a cart\nStart");
 }

@@ -130,6 +130,10 @@ pub(super) struct ForgeMemory {
     fetching: BTreeMap<Name, Option<Address>>,
     unfetched: BTreeMap<Name, Setback>,
     looking: BTreeSet<Name>,
+    /// What each open request waited for at the last look.
+    waits: BTreeMap<CardId, MergeWait>,
+    /// Requests whose approved merge was refused for a cause that no look has shown.
+    refused_once: BTreeSet<CardId>,
     unseen: BTreeMap<Name, Setback>,
     /// A project that is not here is looked at now.
     next_look: BTreeMap<Name, Time>,

@@ -38,6 +38,7 @@ impl Core {
         let request = self.store.get::<MergeRequest>(&card)?;
         let green = request.state == RequestState::Open
             && request.pipeline == PipelineState::Green
+            && !self.memory.forge.waits.contains_key(&card)
             && (&request.head, &request.tested) == (&request.pushed, &request.pushed)
             && self.store.get::<Card>(&card)?.status == CardStatus::Done;
         if !green {
@@ -112,19 +113,25 @@ impl Core {
         }
     }
 
-    /// A merge was refused or simulated. The next look says why, or asks again.
+    /// A merge was refused or simulated. The next look says why, or asks again once.
     pub(super) fn not_merged(&mut self, mut request: MergeRequest, entry: &DiaryEntry) -> Result<()> {
-        if entry.approval.is_some() {
+        let is_refused = entry.approval.is_some() && entry.state == WriteState::Refused;
+        let is_repeat = is_refused && !self.memory().forge.refused_once.insert(request.id);
+        if entry.approval.is_some() && !is_repeat {
             request.offered = None;
         }
         self.memory().forge.next_look.remove(&request.project);
         let reason = entry.reason.as_deref().unwrap_or("the project is in simulation");
         self.request_changed(&request, &format!("its merge request was not merged: {reason}"))?;
         // After a first try, whoever said yes is no longer looking.
-        if entry.tries < 2 {
+        if entry.tries < 2 && !is_repeat {
             return Ok(());
         }
-        let text = format!("The merge request of card #{} was not merged: {reason}", request.id);
+        let mut text = format!("The merge request of card #{} was not merged: {reason}", request.id);
+        if is_repeat {
+            text +=
+                &format!("\nThat was the second refusal; `trantor forge retry {}` asks again.", request.id);
+        }
         self.escalate(self.store.get::<Card>(&request.id)?.conversation, text)
     }
 
@@ -233,7 +240,16 @@ impl Core {
     pub(super) fn outcome_of_write(&self, id: WriteId) -> Result<Step> {
         let entry = self.store.get::<DiaryEntry>(&id)?;
         let DiaryEntry { project, state, summary, result, reason, .. } = entry.clone();
+        let is_queued = matches!(&entry.write, Write::Forge(ForgeWrite::Merge(merge))
+            if self.memory.forge.waits.get(&merge.card) == Some(&MergeWait::Queue));
         let cause = match state {
+            WriteState::Done if is_queued => {
+                return answer(format!(
+                    "The request is not merged yet: {}.\n{}",
+                    MergeWait::Queue,
+                    result.unwrap_or_default()
+                ));
+            }
             WriteState::Done => {
                 return answer(format!("Done: {summary}.\n{}", result.unwrap_or_default()));
             }

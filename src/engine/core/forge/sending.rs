@@ -108,6 +108,9 @@ impl Core {
         let Some(mut request) = self.request_in(&entry.project, *card)? else { return Ok(()) };
         let reason = entry.reason.clone().unwrap_or_default();
         match (write, written) {
+            (ForgeWrite::Merge(merge), Some(Written { id: None, .. })) => {
+                self.request_queued(request, &merge.commit)
+            }
             (ForgeWrite::Merge(_), Some(_)) => self.request_ended(request, RequestState::Merged),
             (ForgeWrite::Merge(_), None) => self.not_merged(request, entry),
             (ForgeWrite::Push { commit, .. }, Some(_)) => self.pushed(request, commit),
@@ -165,6 +168,7 @@ impl Core {
             (request.repository, request.pushed) = (reach.link.repository(), None);
         }
         (request.rounds, request.trouble) = (0, None);
+        self.memory().forge.refused_once.remove(&id);
         request.answered.0.retain(|key| !watching::is_about_commit(key));
         if self.undecided_offer(&request)?.is_none() {
             request.offered = None;

@@ -79,6 +79,8 @@ impl Core {
             RequestState::Open => "its merge request is open",
         };
         let unseen = self.memory.forge.unseen.get(&request.project);
+        let wait = self.memory.forge.waits.get(&id);
+        let wait = wait.filter(|wait| **wait == MergeWait::Queue || request.pipeline == PipelineState::Green);
         let rest = if let Some(trouble) = &request.trouble {
             trouble.clone()
         } else if card.status != CardStatus::Done {
@@ -95,6 +97,8 @@ impl Core {
             format!("its pipeline is green; `trantor approve {approval}` merges it")
         } else if let Some(setback) = unseen {
             format!("the forge cannot be read: {}", self.clean(setback.fault.reason.clone()))
+        } else if let Some(wait) = wait {
+            wait.to_string()
         } else if request.pipeline == PipelineState::Green {
             format!("its pipeline is green; `trantor forge merge {id}` merges it")
         } else {

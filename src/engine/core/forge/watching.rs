@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::engine::core::tickets::RequestNews;
-use crate::trackers::forge::{Comment, Seen, Standing, red_key};
+use crate::trackers::forge::{Comment, Seen, Standing, queued_key, red_key};
 
 const LOOK_EVERY: Duration = Duration::from_secs(60);
 /// How long after a push a forge may show the old commit, or no pipeline.
@@ -21,7 +21,7 @@ fn outdated_key(commit: &str) -> String {
 }
 
 pub(super) fn is_about_commit(key: &str) -> bool {
-    key.starts_with(&red_key("")) || key.starts_with(&outdated_key(""))
+    [red_key, outdated_key, queued_key].iter().any(|kind| key.starts_with(&kind("")))
 }
 
 impl Core {
@@ -72,6 +72,11 @@ impl Core {
                 // A look that began before its end must not bring a request back; only a retry does.
                 _ if request.has_ended() && !matches!(purpose, Purpose::Show(_)) => {}
                 _ if request.state == RequestState::Merged || self.away(project)?.is_some() => {}
+                // A look that began before it was queued would take it for dropped.
+                Ok(seen)
+                    if !seen.knew_of_queue
+                        && seen.remote.state == RequestState::Open
+                        && request.answered.0.contains(&queued_key(&sight.pushed)) => {}
                 Ok(seen) => self.saw(request, &sight.pushed, seen, sight.diff)?,
                 Err(fault) => self.trouble(request, format!("it cannot be read: {}", fault.reason))?,
             }
@@ -142,6 +147,13 @@ impl Core {
         if card.status != CardStatus::Done || request.upload != Upload::Settled {
             return Ok(());
         }
+        self.note_wait(id, remote.waits, state);
+        if remote.waits == Some(MergeWait::Queue) {
+            // A mend would take it out of the queue.
+            request.trouble = None;
+            self.withdraw_offer(&mut request, "it is in the merge queue")?;
+            return self.store.save(&request);
+        }
         let is_new = |key: &String| !request.answered.0.contains(key);
         let comments: Vec<_> =
             seen.comments.iter().filter(|one| is_new(&one.key)).take(COMMENTS_PER_ROUND).collect();
@@ -168,6 +180,10 @@ impl Core {
             format!("it has gone back {MAX_ROUNDS} times and there is more to mend; {again}")
         } else if remote.standing != Standing::Mergeable {
             format!("the forge cannot merge it, though it is built on the newest {}; {again}", request.base)
+        } else if !is_new(&queued_key(pushed)) {
+            format!(
+                "it dropped out of the merge queue, and its page says why; `trantor forge retry {id}` asks again"
+            )
         } else if state == PipelineState::Red {
             format!("its pipeline is red, and its seat found nothing to change; {again}")
         } else if state == PipelineState::Unknown && !settling {
@@ -178,13 +194,39 @@ impl Core {
                 .to_owned()
         } else {
             request.trouble = None;
-            if state == PipelineState::Green {
-                return self.offer_merge(request, diff);
+            match (state, remote.waits) {
+                (PipelineState::Green, None) => return self.offer_merge(request, diff),
+                // The forge checks again whenever the base moves, which is no reason to ask twice.
+                (PipelineState::Green, Some(MergeWait::Checking)) => {}
+                (PipelineState::Green, Some(wait)) => self.withdraw_offer(&mut request, &wait.to_string())?,
+                _ => self.withdraw_offer(&mut request, &format!("its pipeline is {state} now"))?,
             }
-            self.withdraw_offer(&mut request, &format!("its pipeline is {state} now"))?;
             return self.store.save(&request);
         };
         self.trouble(request, cause)
+    }
+
+    fn note_wait(&mut self, id: CardId, wait: Option<MergeWait>, pipeline: PipelineState) {
+        let known = &self.memory.forge;
+        let explains =
+            pipeline != PipelineState::Green || wait.is_some_and(|wait| wait != MergeWait::Checking);
+        if explains && known.refused_once.contains(&id) {
+            self.memory().forge.refused_once.remove(&id);
+        }
+        if self.memory.forge.waits.get(&id) != wait.as_ref() {
+            let waits = &mut self.memory().forge.waits;
+            waits.remove(&id);
+            waits.extend(wait.map(|wait| (id, wait)));
+        }
+    }
+
+    /// The forge merges it, or drops it, in its own time.
+    pub(super) fn request_queued(&mut self, mut request: MergeRequest, commit: &str) -> Result<()> {
+        self.withdraw_offer(&mut request, "it is in the merge queue")?;
+        (request.offered, request.trouble) = (Some(commit.to_owned()), None);
+        request.answered.0.insert(queued_key(commit));
+        self.note_wait(request.id, Some(MergeWait::Queue), PipelineState::Green);
+        self.request_changed(&request, "its merge request is in the merge queue")
     }
 
     /// Takes the person's own comments on a card that is done. False if its request has ended, or it has none.
@@ -285,6 +327,7 @@ impl Core {
         let (merged, what) = (state == RequestState::Merged, format!("its merge request is {state}"));
         self.withdraw_offer(&mut request, &what)?;
         (request.state, request.trouble, request.feedback) = (state, None, None);
+        self.note_wait(request.id, None, PipelineState::Unknown);
         self.request_changed(&request, &what)?;
         // A merge can put the other requests in conflict.
         self.memory().forge.next_look.remove(&request.project);

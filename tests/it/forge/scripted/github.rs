@@ -12,6 +12,9 @@ fn refusal(status: u16, message: &str) -> Response {
 /// `None` leaves the request to the tracker.
 pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Option<Response>, Response> {
     let segments = request.segments();
+    if segments == ["graphql"] {
+        return Ok(Some(Response::ok(graphql(request, site))));
+    }
     let ["repos", "acme", "shop", path @ ..] = &segments[..] else { return Ok(None) };
     let wrapped = |name: &str, items: Vec<Value>| {
         let (total, page) = (items.len(), state.page(request, items));
@@ -19,6 +22,16 @@ pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Optio
         Response { body: json!({ "total_count": total, (name): items }).to_string(), ..page }
     };
     Ok(Some(match (request.method.as_str(), path) {
+        (_, ["actions" | "rules", ..]) if site.rules.is_old_server => Response::not_found(),
+        ("GET", ["branches", _]) => Response::ok(
+            json!({ "protection": { "required_status_checks": { "contexts": site.rules.protected_checks } } }),
+        ),
+        ("GET", ["rules", "branches", _]) => {
+            let checks =
+                Vec::from_iter(site.rules.ruleset_checks.iter().map(|name| json!({ "context": name })));
+            let rule = json!({ "type": "required_status_checks", "parameters": { "required_status_checks": checks } });
+            state.page(request, vec![json!({ "type": "deletion" }), rule])
+        }
         ("GET", ["pulls"]) => {
             request.only(&["state", "head", "per_page", "page"])?;
             let from = |pull: &&Pull| request.param("head") == Some(&format!("acme:{}", pull.branch));
@@ -99,6 +112,26 @@ pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Optio
     }))
 }
 
+fn graphql(request: &Request, site: &mut Site) -> Value {
+    let variables = &request.body["variables"];
+    if site.rules.is_old_server {
+        return json!({ "errors": [{ "extensions": { "code": "undefinedField" }, "message": "no such field" }] });
+    }
+    if request.is_write() {
+        let pull = site.pull(variables["id"].as_str().unwrap().trim_start_matches("PR_")).unwrap().clone();
+        assert_eq!(variables["commit"], pull.head);
+        site.queued.push(pull.number);
+        return json!({ "data": { "enqueuePullRequest": { "mergeQueueEntry": { "id": "MQE_1" } } } });
+    }
+    assert_eq!((&variables["owner"], &variables["name"]), (&json!("acme"), &json!("shop")));
+    let pull = site.pull(&variables["number"].to_string()).unwrap().clone();
+    json!({ "data": { "repository": { "pullRequest": {
+        "id": format!("PR_{}", pull.number), "merged": pull.fate == Fate::Merged,
+        "reviewDecision": site.rules.wants_review.then_some("REVIEW_REQUIRED"),
+        "isMergeQueueEnabled": site.rules.has_queue, "isInMergeQueue": site.queued.contains(&pull.number),
+    } } } })
+}
+
 fn about_pull(
     request: &Request,
     state: &State,
@@ -115,6 +148,7 @@ fn about_pull(
             json["mergeable_state"] = match site.merged_tree(&found) {
                 None => "dirty",
                 Some(_) if site.wants_newest_base && is_behind() => "behind",
+                Some(_) if site.rules.wants_review => "blocked",
                 Some(_) => "clean",
             }
             .into();
@@ -181,10 +215,11 @@ fn verdict(state: Ci) -> (&'static str, Option<&'static str>) {
 }
 
 fn run(site: &Site, pipeline: &Pipeline) -> Value {
-    let (status, conclusion) = verdict(pipeline.state);
+    let is_forgiven = site.rules.continues_on_error && pipeline.state == Ci::Red;
+    let (status, conclusion) = verdict(if is_forgiven { Ci::Green } else { pipeline.state });
     json!({
         "id": pipeline.id, "workflow_id": 1, "name": "CI", "check_suite_id": pipeline.id,
-        "event": if pipeline.fired { "workflow_dispatch" } else { "push" },
+        "event": pipeline.event,
         "head_sha": pipeline.commit, "head_branch": pipeline.branch, "status": status, "conclusion": conclusion,
         "html_url": format!("{}/acme/shop/actions/runs/{}", site.url, pipeline.id),
     })

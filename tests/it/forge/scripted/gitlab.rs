@@ -5,19 +5,56 @@ use serde_json::{Value, json};
 use super::*;
 use crate::scripted_services::{ME, Request, Response, State};
 
+/// A child pipeline's id is its parent's and this.
+const CHILD: u64 = 1000;
+
 fn refusal(status: u16, message: &str) -> Response {
     Response::json(status, json!({ "message": message }))
 }
 
 fn user_id(name: &str) -> u64 {
-    [ME, MAINTAINER].iter().position(|member| *member == name).map_or(99, |index| index as u64 + 1)
+    [ME, MAINTAINER, SERVICE_ACCOUNT]
+        .iter()
+        .position(|member| *member == name)
+        .map_or(99, |index| index as u64 + 1)
 }
 
 /// `None` leaves the request to the tracker.
 pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Option<Response>, Response> {
     let segments = request.segments();
-    let ["api", "v4", "projects", "acme/shop", path @ ..] = &segments[..] else { return Ok(None) };
+    if let ["api", "v4", "users", id] = &segments[..] {
+        return Ok(Some(Response::ok(json!({ "bot": *id == user_id(SERVICE_ACCOUNT).to_string() }))));
+    }
+    let ["api", "v4", "projects", "acme/shop" | "7", path @ ..] = &segments[..] else { return Ok(None) };
+    let triggers = if site.rules.is_old_server { "bridges" } else { "trigger_jobs" };
     Ok(Some(match (request.method.as_str(), path) {
+        ("GET", []) if site.rules.has_queue => {
+            Response::ok(json!({ "merge_trains_enabled": true, "merge_pipelines_enabled": true }))
+        }
+        ("POST", ["merge_trains", "merge_requests", number]) => {
+            request.only(&["sha", "squash"])?;
+            let pull = site.pull(number).ok_or_else(Response::not_found)?.clone();
+            assert_eq!(request.body["sha"], pull.head);
+            site.queued.push(pull.number);
+            Response::json(201, json!([{ "status": "idle" }]))
+        }
+        ("GET", ["merge_trains", "merge_requests", number]) => {
+            match site.queued.contains(&number.parse().unwrap()) {
+                true => Response::ok(json!({ "status": "fresh" })),
+                false => Response::not_found(),
+            }
+        }
+        ("GET", ["pipelines", id, list]) if *list == triggers => {
+            let parent = site
+                .pipelines
+                .iter()
+                .filter(|one| one.id.to_string() == *id && site.rules.has_child_pipeline);
+            let trigger = |one: &Pipeline| {
+                json!({ "id": 1, "name": "suites", "status": status(one.state), "allow_failure": false,
+                    "downstream_pipeline": { "id": one.id + CHILD, "project_id": 7 } })
+            };
+            state.page(request, parent.map(trigger).collect())
+        }
         ("GET", ["merge_requests"]) => {
             request.only(&["state", "source_branch", "per_page", "page"])?;
             let from = |pull: &&Pull| request.param("source_branch") == Some(&pull.branch);
@@ -40,7 +77,7 @@ pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Optio
             let found = site.pull(number).ok_or_else(Response::not_found)?.clone();
             about_request(request, state, site, found, rest)?
         }
-        ("GET", ["members", "all", "1" | "2"]) => Response::ok(json!({ "access_level": 30 })),
+        ("GET", ["members", "all", "1" | "2" | "3"]) => Response::ok(json!({ "access_level": 30 })),
         ("GET", ["members", "all", _]) => Response::ok(json!({ "access_level": 20 })),
         ("GET", ["repository", kind @ ("branches" | "tags"), name]) => {
             let found =
@@ -71,11 +108,12 @@ pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Optio
             Response::json(201, pipeline(site, &started.ok_or_else(|| refusal(400, "Reference not found"))?))
         }
         ("GET", ["pipelines", id, "jobs"]) => {
-            let found = site
-                .pipelines
-                .iter()
-                .find(|one| one.id.to_string() == *id)
-                .ok_or_else(Response::not_found)?;
+            let id: u64 = id.parse().unwrap();
+            if site.rules.has_child_pipeline && id < CHILD {
+                return Ok(Some(state.page(request, Vec::new())));
+            }
+            let found =
+                site.pipelines.iter().find(|one| one.id == id % CHILD).ok_or_else(Response::not_found)?;
             let job = |(id, name, state)| json!({ "id": id, "name": name, "status": status(state), "allow_failure": false });
             state.page(request, found.jobs().into_iter().map(job).collect())
         }
@@ -112,11 +150,15 @@ fn about_request(
             Response::json(201, json!({ "id": found.notes.len() + 1 }))
         }
         ("PUT", ["merge"]) => {
-            request.only(&["sha"])?;
+            request.only(&["sha", "squash"])?;
             if request.body["sha"].as_str().is_some_and(|sha| sha != found.head) {
                 return Err(refusal(409, "SHA does not match HEAD of source branch"));
             }
-            if site.is_strict || site.merge(&number, false).is_none() {
+            let squash = request.body["squash"] == true;
+            if site.rules.merge_error.is_some() || (site.is_strict && !squash) {
+                return Err(refusal(422, "Branch cannot be merged"));
+            }
+            if site.rules.wants_review || site.merge(&number, squash).is_none() {
                 return Err(refusal(405, "405 Method Not Allowed"));
             }
             Response::ok(merge_request(site, &Pull { fate: Fate::Merged, ..found }))
@@ -128,7 +170,7 @@ fn about_request(
 /// Its `head_pipeline` is the branch's last, which after a push is an earlier commit's.
 fn merge_request(site: &Site, pull: &Pull) -> Value {
     let conflicts = site.merged_tree(pull).is_none();
-    let detailed = match (conflicts, site.is_strict) {
+    let detailed = match (conflicts, site.rules.wants_review) {
         (true, _) => "conflict",
         (_, true) => "not_approved",
         _ => "mergeable",
@@ -141,6 +183,7 @@ fn merge_request(site: &Site, pull: &Pull) -> Value {
         "sha": pull.head, "source_branch": pull.branch, "target_branch": pull.base,
         "source_project_id": 7, "target_project_id": 7,
         "has_conflicts": conflicts, "detailed_merge_status": detailed,
+        "squash_on_merge": site.is_strict, "merge_error": site.rules.merge_error,
         "head_pipeline": last.map(|last| pipeline(site, last)),
     })
 }

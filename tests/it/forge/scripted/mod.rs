@@ -21,6 +21,8 @@ use crate::support::{Running, World};
 pub const FIRST: u64 = 101;
 /// May push. Anyone else may only read.
 pub const MAINTAINER: &str = "maintainer";
+/// May push too, and is no person.
+pub const SERVICE_ACCOUNT: &str = "coverage";
 pub const FAILURE: &str = "FAILED: expected 4, got 5";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +67,7 @@ pub struct Pipeline {
     pub state: Ci,
     /// Through the API.
     pub fired: bool,
+    pub event: &'static str,
 }
 
 impl Pipeline {
@@ -77,15 +80,36 @@ impl Pipeline {
     }
 }
 
+/// How a team has set the forge up. The token is an admin's, which GitHub lets merge past all of it.
+#[derive(Default)]
+pub struct Rules {
+    pub wants_review: bool,
+    /// GitHub's merge queue, or GitLab's merge trains.
+    pub has_queue: bool,
+    pub protected_checks: Vec<&'static str>,
+    pub ruleset_checks: Vec<&'static str>,
+    /// A failed job leaves its workflow green.
+    pub continues_on_error: bool,
+    /// What starts new workflow runs, if not a push.
+    pub event: Option<&'static str>,
+    /// A GitHub without Actions and merge queues, or a GitLab that still says `bridges`.
+    pub is_old_server: bool,
+    /// All jobs run in a pipeline that the job `suites` triggers.
+    pub has_child_pipeline: bool,
+    pub merge_error: Option<&'static str>,
+}
+
 pub struct Site {
     url: String,
     repository: PathBuf,
     pulls: Vec<Pull>,
     pipelines: Vec<Pipeline>,
-    /// The repository's rules forbid merge commits, or on GitLab want an approval first.
+    /// The repository's rules want a squash.
     pub is_strict: bool,
     /// GitHub merges only what is built on the newest commit of the base.
     pub wants_newest_base: bool,
+    pub rules: Rules,
+    pub queued: Vec<u64>,
 }
 
 impl Site {
@@ -158,7 +182,8 @@ impl Site {
 
     fn start_pipeline(&mut self, branch: &str, state: Ci, fired: bool) -> Option<Pipeline> {
         let (id, commit) = (self.pipelines.len() as u64 + 1, self.head_of(branch)?);
-        self.pipelines.push(Pipeline { id, branch: branch.into(), commit, state, fired });
+        let event = if fired { "workflow_dispatch" } else { self.rules.event.unwrap_or("push") };
+        self.pipelines.push(Pipeline { id, branch: branch.into(), commit, state, fired, event });
         self.pipelines.last().cloned()
     }
 }
@@ -189,6 +214,8 @@ impl ScriptedForge {
             pipelines: Vec::new(),
             is_strict: false,
             wants_newest_base: false,
+            rules: Rules::default(),
+            queued: Vec::new(),
         };
         let site = Arc::new(Mutex::new(site));
         service.with(|state| state.url = door.url());

@@ -88,6 +88,7 @@ impl Repository {
             let is_new = |one: &&Comment| pull.is_open() && !watched.answered.contains(&one.key);
             let seen = Seen {
                 remote: pull.remote.clone(),
+                knew_of_queue: false,
                 pipeline: view::forge::Pipeline { commit, state, url: None, jobs: Vec::new() },
                 comments: pull.comments.iter().filter(is_new).cloned().collect(),
             };
@@ -158,6 +159,7 @@ impl Repository {
             head: ours.clone(),
             base: base.to_owned(),
             standing: Standing::Mergeable,
+            waits: None,
         };
         let (branch, comments) = (branch.to_owned(), Vec::new());
         self.pulls.push(Pull { card, branch, remote, ours, comments, was_closed: false });
