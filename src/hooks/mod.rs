@@ -94,9 +94,9 @@ fn handle(event: &str, cli: GuestCli, pid: Option<i32>) -> Result<()> {
         commit::note(&id, card);
     }
     // Last, since a long log may take all the time that is left.
-    if let Some(from) = reply.usage_cursor {
+    if let Some((driver, from)) = reply.usage_cursor {
         let (mut to, before_prompt) = (from.clone(), event == Event::UserPromptSubmit);
-        let spent = crate::seats::read_usage(cli.driver(), dialect::logs(cli, &payload), &mut to);
+        let spent = crate::seats::read_usage(driver, dialect::logs(cli, &payload), &mut to);
         if to != from || before_prompt {
             report(Happening::Spent(UsageReading { from, to, spent, before_prompt }))?;
         }

@@ -196,9 +196,9 @@ pub struct HookReply {
     /// The focus card that the commit closed.
     pub closed: Option<CardId>,
     pub receipt: HookReceipt,
-    /// Where the hook is to go on reading the session's logs.
+    /// Whose logs the session keeps, and where to go on reading them.
     #[serde(default)]
-    pub usage_cursor: Option<UsageCursor>,
+    pub usage_cursor: Option<(Driver, UsageCursor)>,
 }
 
 /// What a reply carries. It counts as delivered only when this comes back.

@@ -54,6 +54,7 @@ impl Desk {
     /// The ledger has every token that the model served, and no turn of unknown cost.
     #[track_caller]
     fn assert_all_is_booked(&self, vendor: Vendor) {
+        await_nobody(&self.world);
         let (spend, served) = (self.world.json(&["spend"]), self.model.served(vendor));
         let tokens = json!({ "input": served.input, "output": served.output,
             "cache_read": served.cache_read, "cache_write": served.cache_write });

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use tokio::net::UnixStream;
 
-use super::{Runtime, lock};
-use crate::engine::core::{Core, Report};
+use super::{Runtime, blocking, lock};
+use crate::engine::actor::Input;
+use crate::engine::core::{Core, Report, Step};
 use crate::model::*;
 use crate::term;
 
@@ -44,6 +45,26 @@ impl Runtime {
         Ok(Caller::Guest(process))
     }
 
+    /// No hook follows the last call of a session that is killed, nor Kimi's after a stop that was held back.
+    async fn book_last_calls(&self, process: ProcessMark) -> Result<()> {
+        let hook = |happening| {
+            // The CLI's name matters only to a guest that is arriving.
+            let hook = Box::new(Hook::new(GuestCli::Claude, happening));
+            let request =
+                Request { scope: Scope::default(), command: Command::Session(SessionCommand::Hook(hook)) };
+            self.submit(Input::Command(Caller::Guest(process), Box::new(request)))
+        };
+        let Step::Answer(reply) = hook(Happening::Ended).await? else { return Ok(()) };
+        let reply: Option<HookReply> = serde_json::from_value(reply).map_err(Error::failed)?;
+        let Some((driver, from)) = reply.and_then(|reply| reply.usage_cursor) else { return Ok(()) };
+        let reading = blocking(move || {
+            let mut to = from.clone();
+            let spent = crate::seats::read_usage(driver, Vec::new(), &mut to);
+            Ok(UsageReading { from, to, spent, before_prompt: false })
+        });
+        hook(Happening::Spent(reading.await?)).await.map(drop)
+    }
+
     pub fn watch_guest(self: &Arc<Self>, process: ProcessMark) {
         if !lock(&self.guests).insert(process) {
             return;
@@ -52,6 +73,9 @@ impl Runtime {
         tokio::spawn(async move {
             term::exit_of(process.pid, process.born as u64).await;
             lock(&runtime.guests).remove(&process);
+            if let Err(error) = runtime.book_last_calls(process).await {
+                tracing::warn!(%error, "a guest's last calls were not booked");
+            }
             runtime.insist(Report::GuestExited(process)).await;
         });
     }

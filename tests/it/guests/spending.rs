@@ -109,3 +109,15 @@ fn one_codex_process_that_serves_two_projects_is_booked_to_each() {
         assert_eq!(Vec::from_iter(turns.iter().map(|turn| turn["cost_usd"].as_f64())), [Some(dollars)]);
     }
 }
+
+#[test]
+fn the_last_call_of_a_guest_that_is_killed_is_booked() {
+    let world = priced();
+    let (mut guest, log) = (Guest::new(&world, "claude", "a"), world.path("a.jsonl"));
+    std::fs::write(&log, "").unwrap();
+    guest.hook("SessionStart", json!({ "transcript_path": log }));
+    append(&log, call("one", "acme", 3));
+    drop(guest);
+    super::await_seats(&world, &[]);
+    assert_eq!(spend(&world), (Some(3.0), Some(0)));
+}

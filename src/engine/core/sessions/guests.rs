@@ -114,8 +114,9 @@ impl Core {
             self.note_session(&mut guest, &seat, &hook)?;
         }
         let reads_logs =
-            hook.session.is_some() && !matches!(hook.happening, Happening::Heard(_) | Happening::Spent(_));
+            guest.session.is_some() && !matches!(hook.happening, Happening::Heard(_) | Happening::Spent(_));
         let usage_cursor = reads_logs.then(|| self.usage_cursor_of(guest.id)).transpose()?;
+        let usage_cursor = usage_cursor.map(|cursor| (seat.driver, cursor));
         let mut reply = HookReply { usage_cursor, ..HookReply::default() };
         // Kimi listens only at a prompt and at the first stop after it.
         if hook.listens && hook.cli == GuestCli::Kimi {
