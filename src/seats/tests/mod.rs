@@ -4,7 +4,6 @@ mod acp;
 mod command;
 mod real;
 mod replayed;
-#[expect(dead_code, reason = "the integration tests use the rest of it")]
 #[path = "../../../tests/it/scripted_model.rs"]
 mod scripted_model;
 mod set_up;
