@@ -12,6 +12,8 @@ CREATE TABLE hand_ins (
 
 ALTER TABLE projects ADD COLUMN base_fixed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE projects ADD COLUMN gate_folder TEXT NOT NULL DEFAULT '';
+ALTER TABLE projects ADD COLUMN provided TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE projects ADD COLUMN first_run TEXT NOT NULL DEFAULT 'null';
 ALTER TABLE projects ADD COLUMN grants TEXT NOT NULL DEFAULT '[]';
 
 -- Format 2 did not record whether the person had named the base, so every project keeps the one it has.

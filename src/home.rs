@@ -178,6 +178,30 @@ const INHERITED: &[&str] = &[
     "PYENV_VERSION",
     "VIRTUAL_ENV",
     "CONDA_PREFIX",
+    "PYTHONPATH",
+    "ASDF_DIR",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+    "MISE_CONFIG_DIR",
+    "MISE_ENV",
+    "RBENV_ROOT",
+    "RBENV_VERSION",
+    "NODENV_ROOT",
+    "NODENV_VERSION",
+    "VOLTA_HOME",
+    "BUN_INSTALL",
+    "DOTNET_ROOT",
+    "ANDROID_HOME",
+    "GRADLE_USER_HOME",
+    "MAVEN_HOME",
+    "GEM_HOME",
+    "GEM_PATH",
+    "MIX_HOME",
+    "GOFLAGS",
+    "GOTOOLCHAIN",
+    "CPATH",
+    "LIBRARY_PATH",
+    "CMAKE_PREFIX_PATH",
     "PKG_CONFIG_PATH",
     "LD_LIBRARY_PATH",
     "CC",
@@ -193,10 +217,17 @@ pub fn process_env() -> Env {
         .collect()
 }
 
+/// What `asdf shell` and `mise shell` set.
+fn chooses_version(name: &str) -> bool {
+    (name.starts_with("ASDF_") || name.starts_with("MISE_")) && name.ends_with("_VERSION")
+}
+
 pub fn inherited_env() -> Env {
     process_env()
         .into_iter()
-        .filter(|(name, _)| INHERITED.contains(&name.as_str()) || name.starts_with("LC_"))
+        .filter(|(name, _)| {
+            INHERITED.contains(&name.as_str()) || name.starts_with("LC_") || chooses_version(name)
+        })
         .collect()
 }
 

@@ -388,9 +388,12 @@ pub struct Init {
     /// The client that the project belongs to
     #[arg(long, value_name = "NAME")]
     pub client: Option<Name>,
-    /// The command that must pass before a card lands; empty removes it
+    /// The command that must pass before a card lands, run in the current folder; empty removes it
     #[arg(long, value_name = "CMD")]
     pub gate: Option<String>,
+    /// An ignored file of which seats and the gate get a copy, from the top of the checkout; empty takes all back
+    #[arg(long, value_name = "PATH")]
+    pub provide: Vec<String>,
     /// The command that prepares a tree for the gate; empty removes it
     #[arg(long, value_name = "CMD")]
     pub setup: Option<String>,

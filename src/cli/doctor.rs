@@ -1,6 +1,7 @@
 //! `trantor doctor`: looks, changes nothing, and does not need the application.
 
 mod agents;
+mod gate;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,7 @@ pub fn run(home: &Home, out: &mut Output) -> Result<()> {
         vec![finding("git", git()), finding("home", folder(home)), finding("config", config(home))];
     findings.extend(identities(home).into_iter().map(|found| finding("identity", found)));
     findings.extend(database(home));
+    findings.extend(gate::first_run(home));
     let settings = Config::read(&home.config()).and_then(|read| read.with_providers(&home.providers()));
     let settings = settings.unwrap_or_default();
     findings.extend(settings::faults(home, &settings));

@@ -14,9 +14,21 @@ const SEARCH_HITS: u32 = 20;
 pub fn work(verb: Work, session: &mut Session) -> Result<()> {
     match verb {
         Work::Run(run) => goal::run(run, session),
-        Work::Init(Init { client, gate, setup, preview, base, gate_timeout, workers, why }) => {
-            let settings =
-                ProjectSettings { client, gate, setup, preview, base, gate_seconds: gate_timeout, workers };
+        Work::Init(Init { client, gate, provide, setup, preview, base, gate_timeout, workers, why }) => {
+            // With --project, the current folder may belong to another checkout.
+            let here = crate::home::current_place().filter(|_| session.client.scope.project.is_none());
+            let gate_folder = here.filter(|_| gate.is_some()).map(|place| place.folder());
+            let settings = ProjectSettings {
+                client,
+                gate,
+                setup,
+                preview,
+                base,
+                gate_seconds: gate_timeout,
+                workers,
+                gate_folder,
+                provide,
+            };
             session.show(Command::Init { settings, why: why.why }, show::project)
         }
         Work::Goal(GoalVerb::List) => {

@@ -71,6 +71,14 @@ impl std::fmt::Debug for ShellEnv {
     }
 }
 
+impl Place {
+    /// The current folder, from the top of its checkout.
+    pub fn folder(&self) -> String {
+        let inside = self.checkout.as_ref().and_then(|top| self.cwd.strip_prefix(top).ok());
+        inside.map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default()
+    }
+}
+
 /// `None` leaves a setting as it is; an empty command removes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -82,6 +90,12 @@ pub struct ProjectSettings {
     pub base: Option<String>,
     pub gate_seconds: Option<u32>,
     pub workers: Option<bool>,
+    /// Where the gate runs, from the top of the checkout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate_folder: Option<String>,
+    /// Ignored files to copy into every worktree. An empty one takes back all so far.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub provide: Vec<String>,
 }
 
 /// Fields of a card to set; `None` leaves one as it is, and an empty `seat` unassigns.

@@ -34,6 +34,8 @@ text_enum! {
         CardLanded = "card.landed",
         GateStarted = "gate.started",
         GatePaused = "gate.paused",
+        GateRed = "gate.red",
+        GateUncovered = "gate.uncovered",
         Merged = "branch.merged",
         GuardBlown = "guard.blown",
         GuardReopened = "guard.reopened",

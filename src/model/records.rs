@@ -35,6 +35,9 @@ pub struct Project {
     pub gate: Option<String>,
     /// Where the gate and its set-up run, relative to `root`. Empty is the top.
     pub gate_folder: String,
+    /// Ignored files of the checkout, of which every worktree gets a copy.
+    pub provided: Vec<String>,
+    pub first_run: Option<super::FirstRun>,
     pub setup: Option<String>,
     pub preview: Option<String>,
     pub gate_seconds: i64,

@@ -71,7 +71,7 @@ macro_rules! as_json {
     )+};
 }
 
-as_json!(Env, Grants, Action, Vec<ChecklistItem>, Vec<Name>, Option<advisor::Advice>);
+as_json!(Env, Option<FirstRun>, Grants, Action, Vec<ChecklistItem>, Vec<Name>, Option<advisor::Advice>);
 
 impl Encoded for PathBuf {
     fn encode(&self) -> rusqlite::Result<String> {

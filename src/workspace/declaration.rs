@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use super::error::At;
 use super::names::Slot;
-use super::{Error, Result};
+use super::{Error, Result, Workspace};
 use crate::model::reading;
 
 #[derive(Default, Deserialize)]
@@ -31,6 +31,7 @@ pub struct Provision {
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     Link,
+    Copy,
     Stub,
     Operator,
 }
@@ -60,6 +61,29 @@ impl Declaration {
         };
         let read = reading::utf8(&bytes).and_then(reading::json);
         read.map_err(|misread| Error::Declaration { file, cause: misread.to_string() })
+    }
+}
+
+impl Workspace {
+    /// What `worktree.json` declares, and a copy of each provided file that it does not name.
+    pub(super) fn declaration(&self) -> Result<Declaration> {
+        let mut declaration = Declaration::read(&self.root)?;
+        for path in self.provided.iter().flat_map(|path| inside(path)) {
+            if !declaration.provision.iter().any(|entry| entry.path.0 == path.0) {
+                declaration.provision.push(Provision { path, mode: Mode::Copy, template: None });
+            }
+        }
+        Ok(declaration)
+    }
+}
+
+/// `path`, absolute or from the top of the checkout at `root`, as `Workspace::provided` holds it.
+pub fn providable(root: &Path, path: &str) -> Result<String, String> {
+    let relative = Path::new(path).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(path);
+    let Inside(path) = inside(relative)?;
+    match root.join(&path).exists() {
+        true => Ok(path),
+        false => Err(format!("{} has no {path}; give its path from the top of the checkout", root.display())),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::declaration::Declaration;
 use super::git::{fields, lossy};
 use super::loss::Loss;
 use super::names::Slot;
@@ -17,26 +16,6 @@ const OUTPUT_LINES: usize = 60;
 /// Of one commit, while each run loses files of its tree.
 const MOST_RUNS: usize = 3;
 const REMOVED: &str = "[the gate removed tracked files of its worktree each time that it ran]";
-/// A short limit on the tests must not cut a cold install short.
-const LEAST_SETUP_TIMEOUT: Duration = Duration::from_secs(10 * 60);
-
-/// Besides `*.lock` and `requirements*`, the files that decide what set-up installs or keeps.
-const SETUP_INPUTS: &[&str] = &[
-    ".gitignore",
-    "package.json",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "bun.lockb",
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "go.mod",
-    "go.sum",
-    "gradle.lockfile",
-    "packages.lock.json",
-    "Package.resolved",
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GateSpec {
@@ -59,12 +38,19 @@ pub enum Verdict {
     Interrupted,
 }
 
+/// How far a run came.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    SetUp,
+    Tests,
+}
+
 impl Verdict {
-    /// With a line end, if there is any.
-    fn into_output(self) -> String {
+    /// The last lines of a run that failed.
+    pub fn output(&self) -> Option<&str> {
         match self {
-            Self::Red { output } | Self::CannotStart { output } => output + "\n",
-            Self::Green | Self::Interrupted => String::new(),
+            Self::Red { output } | Self::CannotStart { output } => Some(output),
+            Self::Green | Self::Interrupted => None,
         }
     }
 }
@@ -72,23 +58,33 @@ impl Verdict {
 impl Workspace {
     /// Dropping the future ends the gate's processes.
     pub async fn gate(&self, commit: &str, spec: &GateSpec, pane: Pane) -> Result<Verdict> {
+        Ok(self.gate_by_stage(commit, spec, pane).await?.0)
+    }
+
+    pub(super) async fn gate_by_stage(
+        &self,
+        commit: &str,
+        spec: &GateSpec,
+        pane: Pane,
+    ) -> Result<(Verdict, Stage)> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
         let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
         for run in 1..=MOST_RUNS {
-            let verdict = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
+            let (verdict, stage) = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
             if verdict == Verdict::Interrupted {
-                return Ok(verdict);
+                return Ok((verdict, stage));
             }
             match Loss::of(&tree, &repo, commit).await? {
-                Loss::Nothing => return Ok(verdict),
+                Loss::Nothing => return Ok((verdict, stage)),
                 // The same files again: it is the gate that removes them.
-                loss @ Loss::Part(_) if loss == earlier => return Ok(verdict),
+                loss @ Loss::Part(_) if loss == earlier => return Ok((verdict, stage)),
                 loss if run == MOST_RUNS || (loss.is_total() && earlier.is_total()) => {
                     if loss == Loss::Tree {
                         break;
                     }
                     pane.say(Tone::Bad, &format!("{REMOVED}\n"));
-                    return Ok(Verdict::Red { output: format!("{}{REMOVED}", verdict.into_output()) });
+                    let lines: Vec<_> = verdict.output().into_iter().chain([REMOVED]).collect();
+                    return Ok((Verdict::Red { output: lines.join("\n") }, stage));
                 }
                 loss => earlier = loss,
             }
@@ -104,19 +100,21 @@ impl Workspace {
         commit: &str,
         spec: &GateSpec,
         pane: Pane,
-    ) -> Result<Verdict> {
+    ) -> Result<(Verdict, Stage)> {
         let tree = match self.ready(repo, slot, commit, spec, &pane).await? {
             Ok(tree) => tree,
-            Err(verdict) => return Ok(verdict),
+            Err(verdict @ Verdict::CannotStart { .. }) => return Ok((verdict, Stage::SetUp)),
+            Err(verdict) => return Ok((verdict, Stage::Tests)),
         };
-        let ran = tree.shell(&spec.command, spec.timeout, &pane).await;
+        let ran = tree.shell_in(&self.gate_folder, &spec.command, spec.timeout, &pane).await;
         let output = ran.last_lines(OUTPUT_LINES);
-        Ok(match ran.ended {
+        let verdict = match ran.ended {
             Ended::Passed => Verdict::Green,
             Ended::Failed => Verdict::Red { output },
             Ended::CannotStart => Verdict::CannotStart { output },
             Ended::Interrupted => Verdict::Interrupted,
-        })
+        };
+        Ok((verdict, Stage::Tests))
     }
 
     /// The tree at `commit`, provisioned and set up; or the verdict, if nothing can run there.
@@ -128,7 +126,7 @@ impl Workspace {
         spec: &GateSpec,
         pane: &Pane,
     ) -> Result<Result<Tree<'a>, Verdict>> {
-        let declaration = Declaration::read(&self.root)?;
+        let declaration = self.declaration()?;
         repo.require(commit).await?;
         let mut tree = Tree::open(self, repo, slot).await?;
         // What set-up installed has gone with the rest. The last commit may have been pruned since.
@@ -145,7 +143,7 @@ impl Workspace {
             }
             switched => switched?,
         }
-        let setup = spec.setup.as_ref().filter(|setup| !setup.trim().is_empty());
+        let setup = spec.setup();
         let dependencies = setup.map_or(Dependencies::Linked, |_| Dependencies::Installed);
         for note in tree.provision(&declaration, commit, dependencies).await? {
             pane.say(Tone::Dim, &format!("{note}\n"));
@@ -156,6 +154,14 @@ impl Workspace {
             return Ok(Err(verdict));
         }
         Ok(Ok(tree))
+    }
+
+    /// The files that a card's `commit` changes outside the gate's folder.
+    pub async fn outside_gate_folder(&self, commit: &str) -> Result<Vec<String>> {
+        let repo = self.repo().await?;
+        let changed = repo.git.call(&["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]);
+        let inside = format!("{}/", self.gate_folder);
+        Ok(fields(&changed.bytes().await?).map(lossy).filter(|path| !path.starts_with(&inside)).collect())
     }
 
     /// If `commit` changes what defines the gate at `onto`, names those files and gates `commit`
@@ -170,7 +176,7 @@ impl Workspace {
         let repo = self.repo().await?;
         repo.require(commit).await?;
         repo.require(onto).await?;
-        let originals = definition::originals(&repo, &spec.command, onto, commit).await?;
+        let originals = definition::originals(&repo, &spec.command, &self.gate_folder, onto, commit).await?;
         if originals.is_empty() {
             return Ok(None);
         }
@@ -178,53 +184,4 @@ impl Workspace {
         let verdict = self.gate(&restored, spec, pane).await?;
         Ok(Some((originals.into_keys().collect(), verdict)))
     }
-}
-
-impl Tree<'_> {
-    /// Runs set-up unless its result is still there. A verdict means that the gate cannot follow.
-    async fn set_up(&mut self, setup: &str, timeout: Duration, pane: &Pane) -> Result<Option<Verdict>> {
-        let inputs = setup_inputs(self.repo, &self.record.commit, setup).await?;
-        if self.record.set_up.as_ref() == Some(&inputs) {
-            return Ok(None);
-        }
-        self.record.set_up = None;
-        self.store()?;
-        let ran = self.shell(setup, timeout.max(LEAST_SETUP_TIMEOUT), pane).await;
-        match ran.ended {
-            Ended::Passed => {}
-            Ended::Interrupted => return Ok(Some(Verdict::Interrupted)),
-            Ended::Failed | Ended::CannotStart => {
-                let lines = ran.last_lines(OUTPUT_LINES);
-                let output = format!("The set-up command `{setup}` failed:\n{lines}");
-                return Ok(Some(Verdict::CannotStart { output }));
-            }
-        }
-        // What set-up made outside ignored paths goes with the next reset, so then it runs again.
-        self.mend().await?;
-        let status = self.git.call(&["status", "--porcelain", "-unormal"]);
-        if status.limit(1).bytes().await?.is_empty() {
-            self.record.set_up = Some(inputs);
-            self.store()?;
-        }
-        Ok(None)
-    }
-}
-
-/// A digest of the set-up command, the lockfiles and the files that the command names.
-async fn setup_inputs(repo: &Repo, commit: &str, setup: &str) -> Result<String> {
-    let listed = repo.git.call(&["ls-tree", "-r", "-z", commit]).bytes().await?;
-    let mut inputs = setup.to_owned();
-    for line in fields(&listed).map(lossy) {
-        let path = line.split_once('\t').map_or("", |(_, path)| path);
-        let name = path.rsplit('/').next().unwrap_or(path);
-        if name.ends_with(".lock")
-            || SETUP_INPUTS.contains(&name)
-            || path.split('/').any(|part| part.starts_with("requirements"))
-            || setup.contains(path)
-        {
-            inputs += &format!("\n{line}");
-        }
-    }
-    let digest = repo.git.call(&["hash-object", "--stdin"]).input(inputs);
-    digest.text().await
 }

@@ -14,6 +14,8 @@ use super::names::is_object_id;
 use super::repo::Repo;
 use super::{Result, files};
 
+/// For a proposed gate that must name a folder to build in.
+const BUILD_FOLDER: &str = ".trantor/build";
 const FOLDERS: &[&str] = &["", "objects", "objects/info", "refs", "info"];
 /// Settings that decide what a file looks like on disk. Remotes and credentials stay behind.
 const INHERITED: &[&str] =
@@ -81,7 +83,7 @@ pub fn write_excludes(tree: &Path, repo: &Repo, provisioned: &BTreeSet<String>) 
             patterns.push(byte);
         }
     }
-    patterns.push(b'\n');
+    patterns.extend(format!("\n**/{BUILD_FOLDER}/\n").bytes());
     files::replace(&tree.join(".git/info/exclude"), &patterns)
 }
 

@@ -13,6 +13,7 @@ mod definition;
 mod ecosystem;
 mod error;
 mod files;
+mod first_run;
 mod forge;
 mod gate;
 mod git;
@@ -27,6 +28,7 @@ mod loss;
 mod message;
 mod names;
 mod parcel;
+mod partial_clone;
 mod ports;
 mod preview;
 mod project;
@@ -40,6 +42,7 @@ mod repo;
 mod review;
 mod save;
 mod seat;
+mod setup;
 mod shell;
 mod signing;
 mod snapshot;
@@ -48,6 +51,7 @@ mod supplies;
 mod taken;
 #[cfg(test)]
 mod tests;
+mod toolchain;
 mod transplant;
 mod tree;
 mod unchanged;
@@ -58,10 +62,11 @@ use std::path::{Path, PathBuf};
 
 pub use checks::Lint;
 pub use collect::Collected;
-pub use declaration::declaration_fault;
+pub use declaration::{declaration_fault, providable};
 #[allow(unused_imports)]
 pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
+pub use first_run::Diagnosis;
 pub use forge::{Picked, Source, Upstream};
 pub use gate::{GateSpec, Verdict};
 pub use hooks::{Hook, Hooked};
@@ -71,13 +76,13 @@ pub use names::{MOVED, validate_branch};
 pub use parcel::Parcel;
 pub use ports::{FIRST_PORT, LAST_PORT, port_env};
 pub use project::{inspect, refuse_old_git};
-pub use propose::propose_gate;
-pub use python::prefer_own_sources;
+pub use propose::Proposal;
 pub use queue::{Candidate, Job};
 pub use replay::Rebuilt;
 pub use review::{Merged, Unmerged};
 pub use seat::{Provisioned, Saved, Work};
 pub use supplies::Supplies;
+pub use toolchain::{keep_toolchains, with_toolchains};
 pub use unpushable::{LARGEST_FILE, Unpushable};
 
 use crate::term::{Launcher, Sandbox};
@@ -100,6 +105,10 @@ pub struct Workspace {
     /// A folder that no sandbox can write. Projects may share it.
     pub locks: PathBuf,
     pub env: BTreeMap<String, String>,
+    /// Where the gate and its set-up run, relative to the top. Empty is the top.
+    pub gate_folder: String,
+    /// Ignored files of the checkout, of which every tree gets a copy.
+    pub provided: Vec<String>,
     /// What every seat and gate gets; each one's own tree is added here.
     pub sandbox: Option<Sandbox>,
     /// The variables that lead to the person's ssh or gpg agent. Only the git that signs gets them.

@@ -33,6 +33,6 @@ impl Workspace {
         let port = self.env.entry("PORT".to_owned()).or_insert(first.unwrap_or_default());
         pane.say(Tone::Dim, &format!("Preview of {commit:.10}, with PORT={port}\n"));
         let spec = GateSpec { command, setup, timeout: Duration::MAX };
-        self.run_in(&self.repo().await?, Slot::Preview, commit, &spec, pane).await
+        Ok(self.run_in(&self.repo().await?, Slot::Preview, commit, &spec, pane).await?.0)
     }
 }

@@ -83,15 +83,6 @@ async fn refuse_unsupported(git: &Git) -> Result<()> {
         let what = what.to_owned();
         Err(Error::Unsupported { what, fix })
     };
-    let promisors = r"^(extensions\.partialclone|remote\..*\.promisor)$";
-    let promisors = git.call(&["config", "--get-regexp", promisors]);
-    let promisors = promisors.optional().await?.unwrap_or_default();
-    if promisors.lines().any(|line| !line.ends_with(" false")) {
-        return refuse(
-            "is a partial clone, and a seat cannot fetch what it lacks",
-            "clone it again without --filter",
-        );
-    }
     let filters = git.call(&["grep", "-h", "--no-color", "-E", "^[^#]*filter="]);
     let filters = filters.args(["HEAD", "--", ":(glob)**/.gitattributes"]);
     let filters = filters.optional().await?.unwrap_or_default();

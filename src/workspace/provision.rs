@@ -1,5 +1,6 @@
-//! Gives a tree what `worktree.json` declares. An untracked file of the person's is never copied.
+//! Gives a tree what `worktree.json` declares, and the ignored files that the project provides.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::symlink;
@@ -30,7 +31,20 @@ impl Tree<'_> {
                 ours.remove(&path);
             }
         }
-        self.record.provisioned = ours;
+        let copies = declaration.provision.iter().filter(|entry| entry.mode == Mode::Copy);
+        let copies: BTreeSet<_> = copies.map(|entry| entry.path.0.clone()).collect();
+        // A copy that is no longer provided may be a secret that the person took back.
+        for path in self.record.copied.difference(&copies) {
+            if ours.contains(path)
+                && let Ok(at) = place(&self.path, path)
+            {
+                files::remove(&at)?;
+            }
+            if !declaration.provision.iter().any(|entry| entry.path.0 == *path) {
+                ours.remove(path);
+            }
+        }
+        (self.record.provisioned, self.record.copied) = (ours, copies);
         let links = declaration.link.iter().filter(|link| link.up == 1);
         self.record.siblings.extend(links.map(|link| link.path.clone()));
         self.store()?;
@@ -94,6 +108,14 @@ impl Tree<'_> {
                 }
                 .into())
             }
+            Mode::Copy if !self.workspace.root.join(path).exists() => {
+                Ok("not copied, as it is missing".into())
+            }
+            Mode::Copy => {
+                let (source, to) = (self.workspace.root.join(path), place(&self.path, path)?);
+                files::blocking(&source, move |source| copy(source, &to)).await?;
+                Ok("copied".into())
+            }
             Mode::Stub | Mode::Operator if files::exists(&at) => Ok("present".into()),
             Mode::Stub => {
                 let content = match &entry.template {
@@ -139,6 +161,21 @@ fn note(entry: &str, outcome: Result<String>) -> Result<String> {
 fn place(base: &Path, path: &str) -> Result<PathBuf> {
     files::make_dirs(base, Path::new(path).parent().unwrap_or(Path::new("")))?;
     Ok(base.join(path))
+}
+
+/// Rewrites only the files that differ. Links inside a folder are left out.
+fn copy(source: &Path, to: &Path) -> Result<()> {
+    if source.is_file() {
+        files::replace(to, &fs::read(source).at(source)?)?;
+        return fs::set_permissions(to, source.metadata().at(source)?.permissions()).at(to);
+    }
+    if !files::is_real_dir(to) {
+        files::remove(to)?;
+        fs::create_dir(to).at(to)?;
+    }
+    let mut children = files::children(&source.canonicalize().at(source)?);
+    children.retain(|child| files::is_real_file(child) || files::is_real_dir(child));
+    children.iter().try_for_each(|child| copy(child, &to.join(child.file_name().unwrap_or_default())))
 }
 
 fn make_link(source: &Path, base: &Path, path: &str) -> Result<String> {

@@ -8,20 +8,31 @@ use super::git::Env;
 
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
+/// The virtual environment that is active, or else the nearest one in the checkout from `folder` up.
+pub fn environment_of(env: &Env, root: &Path, folder: &Path) -> Option<PathBuf> {
+    let active = env.get("VIRTUAL_ENV").map(PathBuf::from);
+    let own =
+        folder.ancestors().flat_map(|folder| [".venv", "venv"].map(|name| root.join(folder).join(name)));
+    active.or_else(|| own.into_iter().find(|venv| venv.join("pyvenv.cfg").is_file()))
+}
+
 /// Makes Python in `tree` use that tree's sources, and not those of the checkout at `root`.
-pub fn prefer_own_sources(env: &mut Env, root: &Path, tree: &Path) {
+pub fn prefer_own_sources(env: &mut Env, root: &Path, tree: &Path, gate_folder: &str) {
     // Python trusts bytecode of the same size and second, which two commits can share.
     env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     let mut folders: Vec<PathBuf> =
         editable_folders(env, root).iter().map(|folder| tree.join(folder)).collect();
-    if MANIFESTS.iter().any(|name| tree.join(name).is_file()) {
-        let src = tree.join("src");
-        folders.push(if src.is_dir() && !src.join("__init__.py").exists() { src } else { tree.to_owned() });
+    let package: PathBuf = tree.join(gate_folder).components().collect();
+    if MANIFESTS.iter().any(|name| package.join(name).is_file()) {
+        let src = package.join("src");
+        folders.push(if src.is_dir() && !src.join("__init__.py").exists() { src } else { package });
     }
+    let given = env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+    folders
+        .extend(given.map(|folder| folder.strip_prefix(root).map_or(folder.clone(), |own| tree.join(own))));
     if !folders.is_empty() {
-        let own = folders.iter().map(|folder| folder.display().to_string());
-        let path = own.chain(env.get("PYTHONPATH").cloned()).collect::<Vec<_>>().join(":");
-        env.insert("PYTHONPATH".into(), path);
+        let path: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
+        env.insert("PYTHONPATH".into(), path.join(":"));
     }
 }
 

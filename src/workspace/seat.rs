@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::declaration::{Declaration, Mode};
+use super::declaration::Mode;
 use super::names::{Slot, card_branch};
 use super::provision::Dependencies;
 use super::shell::Ended;
@@ -60,7 +60,7 @@ pub struct Saved {
 impl Workspace {
     /// Makes and provisions the seat's tree. Work that is in it stays as it is.
     pub async fn bring_up(&self, seat: &str) -> Result<Provisioned> {
-        let declaration = Declaration::read(&self.root)?;
+        let declaration = self.declaration()?;
         let repo = self.repo().await?;
         let needs_operator = declaration.provision.iter().any(|p| p.mode == Mode::Operator);
         if needs_operator && !files::exists(&self.record_path(Slot::Gate)) {
@@ -80,7 +80,7 @@ impl Workspace {
 
     /// Runs the declared preflight, if there is one. A failure carries its last lines.
     pub async fn preflight(&self, seat: &str) -> Result<Option<Result<(), String>>> {
-        let declaration = Declaration::read(&self.root)?;
+        let declaration = self.declaration()?;
         let Some(command) = declaration.preflight.as_ref().filter(|c| !c.trim().is_empty()) else {
             return Ok(None);
         };
@@ -113,7 +113,7 @@ impl Workspace {
         let mut tree = Tree::open(self, &repo, Slot::Seat(seat)).await?;
         let before = tree.before(work);
         let tip = self.tip(&repo).await?;
-        let declaration = Declaration::read(&self.root)?;
+        let declaration = self.declaration()?;
         tree.reserve(&declaration, &tip).await?;
         let rescue = tree.save(&tip).await?;
         let (holds, merge_tip) = match (work, &tree.record.holds) {
@@ -197,6 +197,7 @@ impl Tree<'_> {
     }
 
     async fn merge_tip(&mut self, tip: &str) -> Result<()> {
+        self.repo.fetch_files_of(tip).await?;
         self.unsettle()?;
         // By its branch name, which is what the agent then reads in the conflict markers.
         let merge = self.git.call(&["merge", "--no-ff", "--no-commit", "--no-autostash"]);

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::Workspace;
 use super::git::{Env, without_git_location};
 use super::ports::port_env;
 use super::tree::Tree;
@@ -28,18 +29,28 @@ pub struct Ran {
 
 impl Ran {
     pub fn last_lines(&self, count: usize) -> String {
-        let lines = self.output.lines().map(str::trim_end);
-        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).collect();
-        let last = lines[lines.len().saturating_sub(count)..].iter();
-        let last = last.map(|line| &line[..line.floor_char_boundary(LINE_LIMIT)]);
-        last.collect::<Vec<_>>().join("\n")
+        let lines = self.lines();
+        lines[lines.len().saturating_sub(count)..].join("\n")
+    }
+
+    pub fn first_and_last_lines(&self, count: usize) -> String {
+        let mut lines = self.lines();
+        if lines.len() > 2 * count {
+            lines.splice(count..lines.len() - count, ["[…]"]);
+        }
+        lines.join("\n")
+    }
+
+    fn lines(&self) -> Vec<&str> {
+        let lines = self.output.lines().map(str::trim_end).filter(|line| !line.is_empty());
+        lines.map(|line| &line[..line.floor_char_boundary(LINE_LIMIT)]).collect()
     }
 }
 
 impl Tree<'_> {
     pub(super) fn launch(&self, command: &str) -> super::Result<Launch> {
         let mut env = port_env(&self.workspace.locks, &self.path)?;
-        env.extend(environment(&self.workspace.env, &self.workspace.root, &self.path));
+        env.extend(environment(self.workspace, &self.path));
         Ok(Launch {
             program: "/bin/sh".into(),
             args: vec!["-c".into(), command.into()],
@@ -57,9 +68,18 @@ impl Tree<'_> {
 
     /// Dropping the future ends the command's processes.
     pub async fn shell(&self, command: &str, timeout: Duration, pane: &Pane) -> Ran {
-        pane.say(Tone::Accent, &format!("$ {command}\n"));
+        self.shell_in("", command, timeout, pane).await
+    }
+
+    /// `folder` is relative to the top of the tree.
+    pub async fn shell_in(&self, folder: &str, command: &str, timeout: Duration, pane: &Pane) -> Ran {
+        pane.say(Tone::Accent, &format!("{folder}$ {command}\n"));
+        let cwd: PathBuf = self.path.join(folder).components().collect();
+        if !folder.is_empty() && !cwd.is_dir() {
+            return Ran { ended: Ended::Failed, output: format!("[the gate's folder {folder} is gone]") };
+        }
         let launch = match self.launch(command) {
-            Ok(launch) => Launch { pane: Some(pane.clone()), ..launch },
+            Ok(launch) => Launch { cwd, pane: Some(pane.clone()), ..launch },
             Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string() },
         };
         let interrupted = || (Ended::Interrupted, "stopped by the kill switch".to_owned());
@@ -98,8 +118,8 @@ impl Tree<'_> {
     }
 }
 
-fn environment(recorded: &Env, root: &Path, tree: &Path) -> Env {
-    let mut env = without_git_location(recorded);
+fn environment(workspace: &Workspace, tree: &Path) -> Env {
+    let mut env = without_git_location(&workspace.env);
     env.entry("TERM".into()).or_insert("xterm-256color".into());
     env.extend(
         [
@@ -112,7 +132,7 @@ fn environment(recorded: &Env, root: &Path, tree: &Path) -> Env {
         .map(|(name, value)| (name.to_owned(), value.to_owned())),
     );
     env.remove("PWD");
-    super::prefer_own_sources(&mut env, root, tree);
+    workspace.aim_command_at(&mut env, tree);
     if shares_cargo_builds(&env, tree) {
         let own = tree.join("target").display().to_string();
         env.extend(CARGO_FOLDERS.map(|name| (name.to_owned(), own.clone())));

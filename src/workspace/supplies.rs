@@ -101,7 +101,9 @@ impl Workspace {
         let is_had = |entry: &String| {
             let (at, link) =
                 (tree.path.join(entry), declared.provision.iter().find(|one| one.path.0 == *entry));
-            at.exists() && (at.is_symlink() || link.is_some_and(|one| one.mode == Mode::Operator))
+            at.exists()
+                && (at.is_symlink()
+                    || link.is_some_and(|one| matches!(one.mode, Mode::Operator | Mode::Copy)))
         };
         let declaration = fs::read_to_string(self.root.join(DECLARATION)).ok();
         Ok(Supplies { declaration, needed: needed.filter(is_had).collect(), submodules: missing })
@@ -178,7 +180,7 @@ impl Tree<'_> {
             .map(|link| (link.to_string(), root.ancestors().nth(link.up).unwrap_or(root).join(&link.path)));
         let inside = declared.provision.iter().filter_map(|entry| {
             let base = match entry.mode {
-                Mode::Link => root,
+                Mode::Link | Mode::Copy => root,
                 Mode::Operator => &self.path,
                 Mode::Stub => return None,
             };

@@ -51,9 +51,11 @@ pub struct Record {
     pub files: Option<String>,
     /// Paths that provisioning owns, now or earlier. They are never committed.
     pub provisioned: BTreeSet<String>,
+    /// The provisioned paths that are copies of the person's files.
+    pub copied: BTreeSet<String>,
     /// Links beside the tree.
     pub siblings: BTreeSet<String>,
-    /// What the gate's set-up last succeeded with.
+    /// What the set-up last succeeded with.
     pub set_up: Option<String>,
     /// The ignored source files that the last save found.
     pub ignored: BTreeMap<String, Written>,
@@ -170,6 +172,7 @@ impl<'a> Tree<'a> {
 
     /// Makes the tree exactly `commit`, but for ignored files. What it held must be saved.
     pub async fn switch(&mut self, holds: Holds, commit: &str) -> Result<()> {
+        self.repo.fetch_files_of(commit).await?;
         let left = self.record.holds.branch();
         self.record.holds = holds;
         self.record.commit = commit.to_owned();

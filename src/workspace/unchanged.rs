@@ -57,7 +57,7 @@ impl Workspace {
 
     fn surroundings(&self, watched: &[PathBuf], work: Work) -> u64 {
         let mut digest = DefaultHasher::new();
-        (work, &self.root, &self.landing, &self.base, &self.env).hash(&mut digest);
+        (work, &self.root, &self.landing, &self.base, &self.env, &self.provided).hash(&mut digest);
         watched.iter().for_each(|path| note_content(path, path.metadata().ok(), &mut digest));
         digest.finish()
     }
@@ -86,6 +86,7 @@ impl Tree<'_> {
         let refs =
             branches.into_iter().flatten().flat_map(|branch| [Some(branch_ref(&branch)), own_ref(&branch)]);
         watched.extend(refs.flatten().chain([workspace.lane_ref()]).map(|name| common.join(name)));
+        watched.extend(workspace.provided.iter().map(|path| workspace.root.join(path)));
         watched.extend(OF_THE_PROJECT.map(|name| common.join(name)));
         watched.extend(home.into_iter().flat_map(|home| OF_THE_PERSON.map(|name| home.join(name))));
         Before { digest: workspace.surroundings(&watched, work), watched }

@@ -7,6 +7,7 @@ mod broker;
 mod commit_hooks;
 mod conventions;
 mod faults;
+mod first_run;
 mod first_steps;
 mod following;
 mod forge;

@@ -149,7 +149,7 @@ impl Core {
 
     pub(super) fn give_out(&mut self, mut card: Card) -> Result<()> {
         let Some(seat) = card.seat.clone().or(self.free_crew_seat(&card)?) else { return Ok(()) };
-        if self.awaits_cut(&card)? {
+        if self.awaits_cut(&card)? || self.awaits_first_run(&card)? {
             return Ok(());
         }
         (card.status, card.finished, card.seat) = (CardStatus::Doing, false, Some(seat.clone()));

@@ -244,6 +244,7 @@ impl Core {
             R::Benchmarks(benchmarks) => self.store.set_setting("benchmarks", &benchmarks)?,
             R::TakeOverSpent { seat, spent, is_last } => self.take_over_spent(seat, &spent, is_last)?,
             R::Vacated { seat, work, saved, session } => self.vacated(seat, work, saved, session)?,
+            R::Gate(news) => self.gate_news(*news)?,
             R::Gated { landing, gated } => self.gated(landing, gated)?,
             R::Landed { landing, landed } => self.landed(landing, landed)?,
             R::Lane(report) => return self.lane_report(report),

@@ -78,6 +78,7 @@ impl Core {
                     .in_project(&project);
                 self.log(Event { card: landing.card, ..event })?;
             }
+            self.memory().tried.extend(card.is_none().then(|| project.id.clone()));
             landing.state = LandingState::Gating;
             self.store.save(&landing)?;
             self.memory().gating.insert(project.id.clone(), landing.id);
@@ -170,6 +171,10 @@ impl Core {
             }
             Gated::DiskFull => self.met_full_disk(landing),
             Gated::Broken(cause) if landing.card.is_some() => self.pause(landing, project, &cause),
+            Gated::Blocked { fault, output } => {
+                let cause = first_run::blocked(&fault, landing.goal, &output);
+                self.pause(landing, project, &cause)
+            }
             Gated::CannotStart { output } => {
                 let goal = landing.goal.filter(|_| landing.card.is_none());
                 let then = goal.map(|id| format!(", and goal {id} goes on by itself")).unwrap_or_default();

@@ -19,6 +19,7 @@ mod crew;
 pub mod diary;
 mod dispatch;
 mod duty;
+mod first_run;
 pub mod forge;
 mod goals;
 mod grants;
@@ -63,6 +64,7 @@ use std::sync::Arc;
 
 pub use approvals::changed_meanwhile;
 use crew::address_in;
+pub use first_run::GateNews;
 pub use lanes::{LaneReport, Lanes};
 pub use moving::{Haul, Hauled};
 pub use protocol::*;
@@ -100,6 +102,8 @@ struct Memory {
     deferred: std::collections::BTreeSet<LandingId>,
     /// The latest commit of each project that passed its gate.
     green: BTreeMap<Name, String>,
+    /// The projects whose gate, as it is set now, has been sent to its first run.
+    tried: std::collections::BTreeSet<Name>,
     /// Since when each seat with mail has been unable to read it.
     unreachable: BTreeMap<SeatId, Time>,
     /// When the application started, as the wall clock has had it since its last jump.

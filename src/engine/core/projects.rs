@@ -15,6 +15,8 @@ pub(super) fn view(project: &Project) -> view::Project {
         base_fixed,
         branch,
         gate,
+        gate_folder,
+        provided,
         setup,
         preview,
         gate_seconds,
@@ -33,6 +35,8 @@ pub(super) fn view(project: &Project) -> view::Project {
         unmerged: 0,
         root,
         gate,
+        gate_folder,
+        provided,
         setup,
         preview,
         gate_seconds,
@@ -62,9 +66,24 @@ pub(super) fn check_client_name(name: &Name) -> Result<()> {
 impl Project {
     pub fn apply(&mut self, settings: &ProjectSettings) {
         let command = |text: &String| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-        let ProjectSettings { client, gate, setup, preview, base, gate_seconds, workers } = settings;
+        let ProjectSettings {
+            client,
+            gate,
+            setup,
+            preview,
+            base,
+            gate_seconds,
+            workers,
+            gate_folder,
+            provide,
+        } = settings;
         self.client = client.as_ref().unwrap_or(&self.client).clone();
         self.gate = gate.as_ref().map_or(self.gate.take(), command);
+        self.gate_folder = gate_folder.as_ref().unwrap_or(&self.gate_folder).clone();
+        for path in provide {
+            self.provided.retain(|other| other != path && !path.is_empty());
+            self.provided.extend((!path.is_empty()).then(|| path.clone()));
+        }
         self.setup = setup.as_ref().map_or(self.setup.take(), command);
         self.preview = preview.as_ref().map_or(self.preview.take(), command);
         self.base_fixed = base.as_ref().map_or(self.base_fixed, |base| base != FOLLOW_CHECKOUT);
@@ -79,9 +98,10 @@ impl Project {
     /// The settings that an approval shows.
     pub(super) fn sheet(&self) -> String {
         let shown = |command: &Option<String>| command.clone().unwrap_or_else(|| "none".to_owned());
+        let provided: String = self.provided.iter().map(|path| format!("\nprovided: {path}")).collect();
         format!(
-            "gate: {}\nsetup: {}\npreview: {}\ngate timeout: {} s\nbase: {}\nworkers: {}",
-            shown(&self.gate),
+            "gate: {}\nsetup: {}\npreview: {}\ngate timeout: {} s\nbase: {}\nworkers: {}{provided}",
+            shown(&self.gate_in_words()),
             shown(&self.setup),
             shown(&self.preview),
             self.gate_seconds,
@@ -152,7 +172,9 @@ impl Core {
             None => self.new_project(actor)?,
         };
         if let Some(place) = &actor.place {
-            draft.env = self.storable(&place.env).into();
+            // A gate is given as the person would run it in this shell.
+            let old = settings.gate.is_none().then_some(&*draft.env);
+            draft.env = self.recordable(old, place).into();
         }
         if actor.project.is_some() && draft.lacks_checkout() && !draft.root.exists() {
             return Err(Error::refused(format!(
@@ -186,7 +208,8 @@ impl Core {
             Name::slug(&root.file_name().unwrap_or_default().to_string_lossy(), "project")
         });
         let taken: Vec<_> = self.store.projects()?.into_iter().map(|project| project.id).collect();
-        Ok(self.blank_project(stem.first_free(|id| taken.contains(id)), root))
+        let gate_folder = place.folder();
+        Ok(Project { gate_folder, ..self.blank_project(stem.first_free(|id| taken.contains(id)), root) })
     }
 
     pub(super) fn blank_project(&self, id: Name, root: std::path::PathBuf) -> Project {
@@ -206,6 +229,8 @@ impl Core {
             branch,
             gate: None,
             gate_folder: String::new(),
+            provided: Vec::new(),
+            first_run: None,
             setup: None,
             preview: None,
             gate_seconds: DEFAULT_GATE_SECONDS,
@@ -243,8 +268,11 @@ impl Core {
         match &stored {
             None => drop(self.store.insert(project.clone())?),
             Some(stored) => {
-                if (&stored.gate, &stored.setup) != (&project.gate, &project.setup) {
-                    project.red = false;
+                if (&stored.gate, &stored.setup, &stored.gate_folder, &stored.provided)
+                    != (&project.gate, &project.setup, &project.gate_folder, &project.provided)
+                {
+                    (project.red, project.first_run) = (false, None);
+                    self.memory().tried.remove(&project.id);
                     self.memory().green.remove(&project.id);
                 }
                 self.store.save(&project)?;
@@ -271,11 +299,15 @@ impl Core {
 
     pub(super) fn record_environment(&self, actor: &Actor, project: Project) -> Result<Project> {
         match actor.place.as_ref().filter(|place| actor.is_person() && place.env != *project.env) {
-            Some(place) => self
-                .store
-                .update(&project.id, |project: &mut Project| project.env = self.storable(&place.env).into()),
+            Some(place) => self.store.update(&project.id, |project: &mut Project| {
+                project.env = self.recordable(Some(&project.env), place).into()
+            }),
             None => Ok(project),
         }
+    }
+
+    fn recordable(&self, old: Option<&Env>, place: &Place) -> Env {
+        crate::workspace::keep_toolchains(old.unwrap_or(&Env::new()), self.storable(&place.env))
     }
 
     /// Without any variable that holds a secret, such as a proxy's password.

@@ -120,7 +120,11 @@ impl Core {
 
     fn surroundings(&self, project: &Project, me: &Seat) -> Result<String> {
         let mut text = match &project.gate {
-            Some(gate) => format!("Work must pass `{gate}`.\n"),
+            Some(gate) if project.gate_folder.is_empty() => format!("Work must pass `{gate}`.\n"),
+            Some(gate) => format!(
+                "Work must pass `{gate}`, run in the folder {}. If you change files outside it, say so: the gate does not cover them.\n",
+                project.gate_folder
+            ),
             None if me.role == Role::Orchestrator => {
                 "The project has no gate yet: propose one with your plan.\n".to_owned()
             }

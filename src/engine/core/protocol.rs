@@ -288,6 +288,11 @@ pub enum Gated {
     },
     /// There is nothing to change.
     Empty,
+    /// The gate fails on the person's own commit, for a cause that no card can mend.
+    Blocked {
+        fault: GateFault,
+        output: String,
+    },
     CannotStart {
         output: String,
     },
@@ -307,6 +312,7 @@ pub enum Report {
     Killed,
     Resumed,
     Hauled(Box<super::Hauled>),
+    Gate(Box<super::GateNews>),
     Written {
         write: WriteId,
         result: Result<Written, Fault>,

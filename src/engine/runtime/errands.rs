@@ -98,7 +98,7 @@ impl Runtime {
         &self,
         mut draft: Project,
         is_new: bool,
-        settings: ProjectSettings,
+        mut settings: ProjectSettings,
     ) -> Result<Value> {
         let checkout = workspace::inspect(&self.launcher, &draft.root, &draft.env).await?;
         if is_new {
@@ -106,16 +106,12 @@ impl Runtime {
             draft.base = named.or(checkout.branch).ok_or_else(|| {
                 Error::refused("HEAD is detached, so there is no branch to build on; switch to one, or run `trantor init --base BRANCH`")
             })?;
-            if let Some((gate, setup)) =
-                workspace::propose_gate(&checkout.root).filter(|_| settings.gate.is_none())
-            {
-                (draft.gate, draft.setup) = (Some(gate), setup);
-            }
             (draft.root, draft.default_base) = (checkout.root, draft.base.clone());
         } else {
             // The lane that is current gets its own ref before another can take its place.
             let _ = self.look(&draft.id).await;
         }
+        self.settle_gate(&mut draft, is_new, &mut settings).await?;
         draft.apply(&settings);
         if draft.base.starts_with("trantor/") {
             return Err(Error::refused(format!(

@@ -1,9 +1,8 @@
 //! One entry of the merge queue: build the commit, test it, and find out whose fault a failure is.
 
-use std::time::Duration;
-
 use tokio::sync::oneshot;
 
+use super::first_run::{Tried, gate_spec};
 use super::{Runtime, lock};
 use crate::engine::core::{GateOrder, Gated, Passed, Report};
 use crate::term::{Pane, Tone};
@@ -13,39 +12,45 @@ pub(super) struct Gate {
     workspace: Workspace,
     pub spec: GateSpec,
     pane: Pane,
+    /// The verdict of the first run, if that has just ended, and its commit.
+    known: Option<(String, Verdict)>,
 }
 
 impl Runtime {
     /// Dropping the other end of `stopped` ends the gate's processes.
-    pub(super) async fn run_gate(&self, order: GateOrder, stopped: oneshot::Receiver<()>) {
+    pub(super) async fn run_gate(&self, mut order: GateOrder, stopped: oneshot::Receiver<()>) {
         let gated = tokio::select! {
-            gated = self.judge_in_checkout(&order) => gated,
+            gated = self.judge_in_checkout(&mut order) => gated,
             _ = stopped => Gated::Interrupted,
         };
         let disk = super::disk_of(self.home.root());
         let in_doubt = disk.free < disk.floor() && !matches!(gated, Gated::Passed(_) | Gated::Interrupted);
         let gated = if in_doubt { Gated::DiskFull } else { gated };
+        self.note_uncovered(&order, &gated).await;
         lock(&self.gates).remove(&order.landing);
         self.insist(Report::Gated { landing: order.landing, gated }).await;
     }
 
     /// A verdict does not count if the checkout moved, since git and links failed from then on.
-    async fn judge_in_checkout(&self, order: &GateOrder) -> Gated {
+    async fn judge_in_checkout(&self, order: &mut GateOrder) -> Gated {
         let project = &order.project;
         if self.find_checkout(project).await.is_none_or(|now| now.root != project.root) {
             return Gated::Interrupted;
         }
         let gated = self.judge(order).await.unwrap_or_else(|error| Gated::Broken(error.to_string()));
-        if super::checkout::is_in_place(project) { gated } else { Gated::Interrupted }
+        if super::checkout::is_in_place(&order.project) { gated } else { Gated::Interrupted }
     }
 
-    async fn judge(&self, order: &GateOrder) -> Result<Gated> {
+    async fn judge(&self, order: &mut GateOrder) -> Result<Gated> {
+        let known = match self.first_run(order).await? {
+            Tried::Passable(known) => known,
+            Tried::Stopped(gated) => return Ok(gated),
+        };
         let project = &order.project;
         let workspace = self.test_workspace(project);
         let gate = project.gate.clone().map(|command| {
-            let timeout = Duration::from_secs(project.gate_seconds.unsigned_abs());
-            let spec = GateSpec { command, setup: project.setup.clone(), timeout };
-            Gate { workspace: workspace.clone(), spec, pane: self.panes.of_gate(&project.id) }
+            let spec = gate_spec(project, command);
+            Gate { workspace: workspace.clone(), spec, pane: self.panes.of_gate(&project.id), known }
         });
         if order.job == Job::Sync {
             return super::sync::sync(order, &workspace, gate.as_ref()).await;
@@ -82,6 +87,9 @@ impl Runtime {
 
 impl Gate {
     pub async fn run(&self, commit: &str) -> Result<Verdict> {
+        if let Some((_, verdict)) = self.known.as_ref().filter(|(known, _)| known == commit) {
+            return Ok(verdict.clone());
+        }
         self.pane.say(Tone::Accent, &format!("── {} at {commit:.10} ──\n", self.spec.command));
         self.workspace.gate(commit, &self.spec, self.pane.clone()).await
     }

@@ -72,6 +72,14 @@ impl Runtime {
                 let visit = self.arrive(turn, order, control).await?;
                 let spec = self.turn_spec(order, Owner::Turn(turn.0)).await;
                 let mut spec = spec.map_err(|error| failed(Failure::Config, error.message))?;
+                if visit.is_none() {
+                    tokio::select! {
+                        done = self.set_up_seat(order, &mut spec) => {
+                            done.map_err(|error| failed(Failure::Config, error.message))?
+                        }
+                        Some(_) = control.recv() => return Err(Ending::Interrupted),
+                    }
+                }
                 spec.job.prompt += &self.commit_advice(order, &spec.cwd).await;
                 Ok((visit, spec))
             };

@@ -7,7 +7,8 @@ use crate::workspace::Workspace;
 
 impl Runtime {
     pub(super) fn workspace(&self, project: &Project) -> Workspace {
-        let (mut env, mut sandbox) = confinement(&self.home, &self.secrets, &project.env);
+        let (mut env, mut sandbox) =
+            confinement(&self.home, &self.secrets, &crate::workspace::with_toolchains(project));
         env.remove(crate::seats::SIGN_IN_RECORD);
         sandbox.protected.push(project.root.clone());
         Workspace {
@@ -17,6 +18,8 @@ impl Runtime {
             landing: project.branch.clone(),
             trees: self.home.trees_of(&project.id),
             locks: self.home.locks(),
+            gate_folder: project.gate_folder.clone(),
+            provided: project.provided.clone(),
             env,
             sandbox: Some(sandbox),
             signer: super::lock(&self.signer).clone(),

@@ -126,6 +126,12 @@ views! {
         pub unmerged: i64,
         pub root: PathBuf,
         pub gate: Option<String>,
+        /// Where the gate runs, from the top of the checkout.
+        #[serde(default)]
+        pub gate_folder: String,
+        /// Ignored files of which every worktree gets a copy.
+        #[serde(default)]
+        pub provided: Vec<String>,
         pub setup: Option<String>,
         pub preview: Option<String>,
         pub gate_seconds: i64,

@@ -121,6 +121,7 @@ impl Form {
                 gate_seconds: before.parsed(values, 4)?.map(|Seconds(seconds)| seconds),
                 workers: before.parsed(values, 5)?.map(|Switch(on)| on),
                 client: before.parsed(values, 6)?,
+                ..ProjectSettings::default()
             };
             let command = match folder.first() {
                 Some(path) => Command::Staff(StaffCommand::ProjectAdd { path: path.into(), settings }),

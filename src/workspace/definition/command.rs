@@ -18,6 +18,13 @@ pub enum Definition {
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", ".", "source"];
 const INTERPRETERS: &[&str] = &["python", "node", "ruby", "perl", "php"];
+/// Programs that run what a file of the folder defines.
+const RUNNERS: &[(&str, &[&str])] = &[
+    ("just", &["justfile", "Justfile", ".justfile"]),
+    ("tox", &["tox.ini", "tox.toml"]),
+    ("nox", &["noxfile.py"]),
+    ("bundle", &["Rakefile", ".rspec"]),
+];
 /// Words that only run the rest of the command.
 const WRAPPERS: &[&str] =
     &["env", "exec", "time", "nice", "timeout", "command", "if", "then", "else", "do", "!", "{"];
@@ -107,9 +114,10 @@ fn executed(program: &str, args: &[&str], folder: &str) -> Option<Vec<Definition
         Definition::PackageScript { folder: folder_from(&flags)?, name: name.to_owned() }
     } else if name == "cargo" {
         Definition::Cargo(folder.to_owned())
-    } else if name == "just" {
-        let names = ["justfile", "Justfile"].iter().filter_map(|n| join(folder, n));
-        return Some(names.map(Definition::ShellScript).collect());
+    } else if let Some((_, files)) = RUNNERS.iter().find(|(runner, _)| *runner == name) {
+        return Some(
+            files.iter().filter_map(|file| join(folder, file)).map(Definition::ShellScript).collect(),
+        );
     } else if program.contains('/') {
         Definition::ShellScript(join(folder, program)?)
     } else {

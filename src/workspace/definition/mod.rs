@@ -19,9 +19,9 @@ pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 /// What each changed file must be for the gate to be the old one; None if it must not exist.
 pub type Originals = BTreeMap<String, Option<Entry>>;
 
-pub async fn originals(repo: &Repo, gate: &str, onto: &str, commit: &str) -> Result<Originals> {
+pub async fn originals(repo: &Repo, gate: &str, folder: &str, onto: &str, commit: &str) -> Result<Originals> {
     let mut change = Change { repo, onto, commit, originals: Originals::new() };
-    let mut pending = definitions(gate, "");
+    let mut pending = definitions(gate, folder);
     let mut seen = BTreeSet::new();
     while let Some(definition) = pending.pop() {
         if !seen.insert(definition.clone()) {

@@ -193,7 +193,7 @@ impl Overlay {
         let mut text = texts.collect::<Vec<_>>().join("\n");
         let package = json(repo.read(base, "package.json").await?);
         text.extend(PACKAGE_KEYS.iter().map(|key| format!("\n{:#}", package[key])));
-        let mut originals = definition::originals(repo, &commands_in(&text), base, commit).await?;
+        let mut originals = definition::originals(repo, &commands_in(&text), "", base, commit).await?;
 
         let changed = repo.git.call(&["diff-tree", "-r", "-z", "--name-only", base, commit]).bytes().await?;
         let changed: Vec<String> = fields(&changed).map(lossy).collect();

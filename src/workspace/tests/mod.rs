@@ -1,13 +1,16 @@
 //! Tests on real git, over one fixture: a person's checkout with a landing branch.
 
 mod collect;
+mod first_run;
 mod gate;
 mod lanes;
 mod project;
+mod propose;
 mod provision;
 mod queue;
 mod review;
 mod seat;
+mod toolchain;
 mod unchanged;
 
 use std::collections::BTreeMap;
@@ -49,6 +52,8 @@ impl Project {
             trees: scratch.join("state/worktrees/app"),
             locks: scratch.join("state/locks"),
             env,
+            gate_folder: String::new(),
+            provided: Vec::new(),
             sandbox: Sandbox::available()
                 .then(|| Sandbox { writable: vec!["/dev".into()], ..Sandbox::default() }),
             signer: BTreeMap::new(),

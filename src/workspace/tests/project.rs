@@ -29,8 +29,6 @@ async fn what_cannot_be_a_project_is_refused_by_name() {
     assert_refused(p.inspect().await, "git-crypt");
     p.person("echo '*.bin filter=lfs' > .gitattributes; git commit -qam B");
     assert_refused(p.inspect().await, "Git LFS");
-    p.person("git config remote.origin.promisor true");
-    assert_refused(p.inspect().await, "partial clone");
     p.person("printf '[core]\\nrepositoryformatversion=1\\n[extensions]\\nfuture=1\\n' >> .git/config");
     assert_refused(p.inspect().await, "future");
     p.person("printf '#!/bin/sh\\necho git version 2.34.1' > git; chmod +x git");
@@ -152,29 +150,6 @@ fn branch_names_are_held_to_more_than_git_asks() {
     ] {
         assert!(validate_branch(bad).is_err(), "{bad:?}");
     }
-}
-
-#[test]
-fn the_gate_is_proposed_from_the_repository() {
-    let package = ("package.json", r#"{"scripts":{"test":"jest"}}"#);
-    let placeholder = r#"{"scripts":{"test":"echo \"Error: no test specified\" && exit 1"}}"#;
-    let propose = |files: &[(&str, &str)]| {
-        let root = tempfile::tempdir().unwrap();
-        for (name, content) in files {
-            fs::write(root.path().join(name), content).unwrap();
-        }
-        let (gate, setup) = propose_gate(root.path()).unwrap_or_default();
-        format!("{gate}|{}", setup.unwrap_or_default())
-    };
-    assert_eq!(propose(&[("Cargo.toml", "")]), "cargo test|");
-    assert_eq!(propose(&[package, ("package-lock.json", "")]), "npm test|npm ci");
-    assert!(propose(&[package, ("pnpm-lock.yaml", "")]).starts_with("pnpm test|pnpm install"));
-    assert!(propose(&[package, ("yarn.lock", "")]).starts_with("yarn test|yarn install"));
-    assert_eq!(propose(&[("package.json", placeholder)]), "|");
-    assert_eq!(propose(&[("go.mod", "")]), "go test ./...|");
-    assert_eq!(propose(&[("test_app.py", "")]), "python3 -m pytest|");
-    assert_eq!(propose(&[("Makefile", "all check: x\n\techo test: y")]), "make check|");
-    assert_eq!(propose(&[("Makefile", ".PHONY: test\ntest := 1")]), "|");
 }
 
 #[tokio::test]

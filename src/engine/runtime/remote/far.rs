@@ -129,6 +129,8 @@ impl Berth {
         // Large files are not sent, so they stay pointers.
         env.insert("GIT_LFS_SKIP_SMUDGE".into(), "1".into());
         let workspace = Workspace {
+            gate_folder: String::new(),
+            provided: Vec::new(),
             launcher: launcher.clone(),
             root: home.root().join("project"),
             base: "unused".into(),

@@ -1,0 +1,76 @@
+//! Checks whether the sandbox refused the gate a path: the person can use it, and a probe in the
+//! gate's own sandbox cannot.
+
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::unistd::{AccessFlags, access};
+
+use super::output::Output;
+use crate::model::GateFault;
+use crate::term::Pane;
+use crate::workspace::git::find_program;
+use crate::workspace::names::Slot;
+use crate::workspace::shell::Ended;
+use crate::workspace::tree::Tree;
+use crate::workspace::{Result, Workspace, files};
+
+const MOST_PATHS: usize = 12;
+const PATIENCE: Duration = Duration::from_secs(20);
+/// The path is not in the command, because the sandbox opens the files that a command names.
+const PATH_FILE: &str = ".git/trantor-probe";
+const READ: &str = r#"true < "$path""#;
+const WRITE: &str =
+    r#"if [ -d "$path" ]; then rmdir "$(mktemp -d "$path/.trantor-XXXXXX")"; else true >> "$path"; fi"#;
+
+impl Workspace {
+    pub(super) async fn refusal(&self, output: &Output<'_>) -> Result<Option<GateFault>> {
+        if self.sandbox.is_none() {
+            return Ok(None);
+        }
+        let (mut missing, denied) = output.paths();
+        missing.extend(output.missing_programs().filter_map(|name| find_program(name, &self.env)));
+        let repo = self.repo().await?;
+        let tree = Tree::open(self, &repo, Slot::Gate).await?;
+        let paths =
+            denied.into_iter().map(|path| (path, true)).chain(missing.into_iter().map(|path| (path, false)));
+        // Trantor's own folders are never opened, so they are no fix to suggest.
+        let ours = self.trees.ancestors().nth(2).unwrap_or(&self.trees);
+        for (path, was_denied) in paths.filter(|(path, _)| !path.starts_with(ours)).take(MOST_PATHS) {
+            let is_plain = |path: &Path| path.is_file() || path.is_dir();
+            if is_plain(&path) && File::open(&path).is_ok() && !tree.probe(&path, READ).await? {
+                return Ok(Some(GateFault::Sandbox { path, write: false }));
+            }
+            let Some(there) = path.ancestors().find(|there| there.exists()).filter(|_| was_denied) else {
+                continue;
+            };
+            let is_own =
+                is_plain(there) && there.parent().is_some() && access(there, AccessFlags::W_OK).is_ok();
+            if is_own && !tree.probe(there, WRITE).await? {
+                return Ok(Some(GateFault::Sandbox { path: self.to_allow(&path, there), write: true }));
+            }
+        }
+        Ok(output.reads_like_a_refusal().then_some(GateFault::Refusal))
+    }
+
+    /// The whole home folder is never the fix, so there it is the entry that the gate wanted to make.
+    fn to_allow(&self, wanted: &Path, existing: &Path) -> PathBuf {
+        let is_home = self.env.get("HOME").is_some_and(|home| Path::new(home) == existing);
+        let entry = wanted.ancestors().find(|path| path.parent() == Some(existing));
+        entry.filter(|_| is_home).unwrap_or(existing).to_owned()
+    }
+}
+
+impl Tree<'_> {
+    /// False only if `test` ran in the sandbox and failed.
+    async fn probe(&self, path: &Path, test: &str) -> Result<bool> {
+        let file = self.path.join(PATH_FILE);
+        files::replace(&file, path.as_os_str().as_bytes())?;
+        let script = format!("IFS= read -r path < {PATH_FILE}; ({test}) || exit 1");
+        let ran = self.shell(&script, PATIENCE, &Pane::new(None)).await;
+        files::remove(&file)?;
+        Ok(ran.ended != Ended::Failed)
+    }
+}
