@@ -40,3 +40,16 @@ SELECT cards.id, project, base, iif(status = 'done' AND landed IS NOT NULL, 'wai
 FROM cards JOIN projects ON projects.id = project
 WHERE (landed IS NOT NULL OR tree IS NOT NULL OR (seat IS NOT NULL AND status IN ('doing', 'testing')))
     AND cards.id NOT IN (SELECT id FROM merge_requests UNION SELECT id FROM mirrors);
+
+-- Hosts that a project's seats and gates were refused, and that are still closed.
+CREATE TABLE refusals (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL REFERENCES projects,
+    host TEXT NOT NULL,
+    private INTEGER NOT NULL,
+    goal INTEGER REFERENCES goals,
+    harmless INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    who TEXT NOT NULL,
+    UNIQUE (project, host, private)
+) STRICT;

@@ -188,6 +188,11 @@ impl Grants {
         self.0.iter().any(|held| held.covers(grant))
     }
 
+    /// Those that mean the same on another machine.
+    pub fn portable(&self) -> Self {
+        Self(self.hosts().filter(|rule| !rule.host.is_localhost()).map(Grant::from).collect())
+    }
+
     pub fn hosts(&self) -> impl Iterator<Item = HostRule> {
         self.0.iter().filter_map(|grant| match grant.clone() {
             Grant::Host { host, private } => Some(HostRule { host, private }),

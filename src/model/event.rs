@@ -43,6 +43,7 @@ text_enum! {
         PriceChanged = "price.changed",
         LessonChanged = "lesson.changed",
         VerificationChanged = "verification.changed",
+        HostRefused = "host.refused",
         ApprovalAsked = "approval.asked",
         ApprovalDecided = "approval.decided",
         TicketChanged = "ticket.changed",

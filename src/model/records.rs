@@ -366,6 +366,9 @@ pub enum Action {
     Access {
         project: Name,
         grant: Grant,
+        /// The sandbox refused it, and nobody asked for it.
+        #[serde(default)]
+        refused: bool,
     },
     #[serde(untagged)]
     Review(ReviewAction),

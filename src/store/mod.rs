@@ -22,6 +22,7 @@ mod migrate;
 mod paperwork;
 mod parcel;
 mod recent;
+mod refusals;
 mod registry;
 mod review;
 mod sessions;

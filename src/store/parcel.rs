@@ -58,6 +58,7 @@ const TABLES: &[(&str, &str)] = &[
     ("tickets", "tracker IN (SELECT id FROM trackers WHERE project = ?1)"),
     ("forge_links", "id = ?1"),
     ("merge_requests", OWN),
+    ("refusals", OWN),
 ];
 const ADDRESSES: [&str; 6] = ["address", "seat", "sender", "recipient", "author", "proposer"];
 

@@ -32,5 +32,5 @@ pub use lineage::{exit_of, is_running, lineage};
 pub use pane::{Pane, Tone, read_transcript};
 pub use process_table::descriptor_of;
 pub use sandbox::Sandbox;
-pub use sandbox::network::Network;
+pub use sandbox::network::{Network, OnRefusal};
 pub use supervisor::supervise_if_asked;

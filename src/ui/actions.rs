@@ -15,6 +15,8 @@ pub enum Group {
     In(View),
     /// In the Learning sidebar.
     Lessons,
+    /// In the Access sidebar.
+    Access,
     /// On a ticket, wherever one is selected.
     Tickets,
     /// On a card that has work to read.
@@ -81,6 +83,7 @@ actions! {
         NewGoal "new_goal" "g" "goal|Give the crew a goal" "objetivo|Dar um objetivo à equipe",
         Goals "goals" "G" "goals|Show goals, their plans and reports" "objetivos|Ver objetivos, planos e relatórios",
         Learning "learning" "0" "learning|Show lessons and how each model fares" "aprendizado|Ver as lições e o desempenho de cada modelo",
+        Access "access" "O" "access|Show what seats and gates may reach" "acesso|Ver o que agentes e gates podem alcançar",
         SeatCrew "seat_crew" "u" "seat crew|Seat a crew" "montar equipe|Montar uma equipe",
         AddCard "add_card" "a" "add|Add a card" "criar|Criar um cartão",
         Compose "compose" "m" "message|Write a message" "mensagem|Escrever uma mensagem",
@@ -229,6 +232,10 @@ actions! {
         SendBack "send_back" "B" "send back|Send the card back with your comments" "devolver|Devolver o cartão com seus comentários",
         ApproveCard "approve_card" "y" "approve|Give your verdict: the card may land" "aprovar|Dar seu veredito: o cartão pode entrar",
         AcceptSlop "accept_slop" "" "accept findings|Let the card pass with its slop findings" "aceitar achados|Deixar o cartão passar com os achados de desleixo",
+    }
+    Group::Access => {
+        AllowAccess "allow_access" "a" "allow|Allow a host or a path" "permitir|Permitir um host ou um caminho",
+        RevokeAccess "revoke_access" "x" "revoke|Close what you allowed" "revogar|Fechar o que você permitiu",
     }
     Group::Lessons => {
         AddLesson "add_lesson" "n" "new|Record a lesson" "nova|Registrar uma lição",

@@ -168,7 +168,7 @@ impl Core {
                 String::new(),
                 permission.to_string(),
             ),
-            Action::Access { project, grant } => return Ok(grants::sheet(project, grant)),
+            Action::Access { project, grant, .. } => return Ok(grants::sheet(project, grant)),
             Action::Tickets(action) => return self.ticket_sheet(action),
             Action::Forge(action) => return self.forge_sheet(action),
             Action::Review(action) => return self.review_sheet(action),
@@ -316,7 +316,7 @@ impl Core {
             }
             Action::Tool { .. } => done("allowed once"),
             Action::Permission(_) => done("granted"),
-            Action::Access { project, grant } => self.allow(&project, grant).and_then(|()| done("open")),
+            Action::Access { project, grant, .. } => self.allow(&project, grant).and_then(|()| done("open")),
             Action::Tickets(action) => {
                 return self.execute_ticket_action(approval.clone(), action).map(|()| None);
             }
@@ -360,7 +360,10 @@ impl Core {
             staff::discretion::withhold_work(&mut approval);
         }
         let text = format!("Your request {} ({}) {outcome}.", approval.id, approval.summary);
-        self.post(Post::notice(talk, approval.proposer.clone(), text)).map(drop)
+        let post = Post::notice(talk, approval.proposer.clone(), text);
+        let is_stale = matches!(approval.action, Action::Access { refused: true, .. })
+            && !self.still_wants_answer(talk)?;
+        self.post(if is_stale { post.quiet() } else { post }).map(drop)
     }
 
     pub(super) fn close_approval(

@@ -71,6 +71,8 @@ impl Core {
             "it goes to the gate again after the cards that landed before it".to_owned()
         } else if let Some(paused) = &project.paused {
             why::paused(paused)
+        } else if let Some(reason) = self.sync_awaiting_access(&project.id)? {
+            reason
         } else if self.store.open_landings()?.iter().any(syncing) {
             format!("{} is being brought into {}", project.base, project.branch)
         } else if project.red && self.store.cards_in_hand(&project.id)? > 0 {

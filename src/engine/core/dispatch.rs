@@ -235,6 +235,7 @@ impl Core {
             R::ToolRequest { turn, id, tool, detail } => self.tool_requested(turn, id, tool, detail)?,
             R::TurnEnded { turn, end, saved } => self.turn_ended(turn, end, saved)?,
             R::Rescued { seat, branch } => self.rescued(&self.store.get(&seat)?, &branch)?,
+            R::HostRefused { project, asker, rule } => self.host_refused(project, asker, rule)?,
             R::GuestExited(process) => self.guest_exited(process)?,
             R::NearlyFull { turn } => self.window_nearly_full(turn)?,
             R::Written { write, result } => self.written(write, result)?,

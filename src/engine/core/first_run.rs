@@ -45,6 +45,10 @@ impl Core {
         needed: Vec<String>,
         untold: Option<String>,
     ) -> Result<()> {
+        // It is tried again when the person has answered about the host.
+        if run.fault.is_some() && self.gate_lacks_host(id)? {
+            return Ok(());
+        }
         let mut project = self.store.get::<Project>(id)?;
         project.first_run = Some(run.clone());
         if run.blocks {

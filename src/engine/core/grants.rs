@@ -3,12 +3,20 @@
 use super::access::Actor;
 use super::approvals::Sheet;
 use super::*;
+use crate::store::Within;
 
 impl Core {
     pub(super) fn access_command(&mut self, actor: &Actor, command: AccessCommand) -> Result<Step> {
-        let place = actor.place.as_ref();
+        // The screen sends no place, and a path typed there is read as in the checkout.
+        let in_checkout = |project: &Project| Place {
+            cwd: project.root.clone(),
+            env: (*project.env).clone(),
+            ..Place::default()
+        };
+        let place = actor.place.clone().or_else(|| actor.project.as_ref().map(in_checkout));
+        let place = place.as_ref();
         match command {
-            AccessCommand::Show => answer(self.access_view(actor.project()?)),
+            AccessCommand::Show => self.show_access(actor),
             AccessCommand::Allow { what, write, why } => {
                 let (project, grant) = (self.working_project(actor)?, Grant::parse(&what, write, place)?);
                 self.check_grant(&grant)?;
@@ -17,7 +25,7 @@ impl Core {
                     let risk = grant.gives_away();
                     return done(format!("From its next turn or gate, {} may {grant}.\n{risk}", project.id));
                 }
-                self.propose(actor, Action::Access { project: project.id, grant }, why)
+                self.ask_for(actor, project, grant, why)
             }
             AccessCommand::Revoke { what } => {
                 self.revoke(self.working_project(actor)?, &Grant::parse(&what, false, place)?)
@@ -25,13 +33,70 @@ impl Core {
         }
     }
 
-    fn access_view(&self, project: &Project) -> view::Access {
-        let opening = |grant: &Grant| view::Opened {
+    /// The runtime adds what is open without a grant, which takes reading files.
+    fn show_access(&self, actor: &Actor) -> Result<Step> {
+        let project = actor.project()?.clone();
+        let opened = |grant: &Grant| view::Opened {
             what: grant.target(),
             by: view::OpenedBy::Grant,
             write: matches!(grant, Grant::Path { write: true, .. }),
+            seat: None,
         };
-        view::Access { project: project.id.clone(), open: project.grants.0.iter().map(opening).collect() }
+        let (open, refused) =
+            (project.grants.0.iter().map(opened).collect(), self.refused_view(&project.id)?);
+        let mut seats = self.store.seats(&Within::Project(project.id.clone()))?;
+        seats.retain(|seat| !matches!(seat.presence, Presence::Down | Presence::Guest));
+        seats.retain(|seat| actor.is_person() || seat.address == actor.address());
+        let with_profile =
+            |seat: Seat| self.config.profile(&seat.profile).map(|(_, profile)| (seat, profile));
+        let seats = seats.into_iter().filter_map(with_profile).collect();
+        errand(Errand::Access {
+            access: view::Access { project: project.id.clone(), open, refused },
+            project,
+            seats,
+        })
+    }
+
+    /// A name that a seat chose may lead to a private address only if the person is told that it does.
+    fn ask_for(
+        &mut self,
+        actor: &Actor,
+        project: Project,
+        mut grant: Grant,
+        why: Option<String>,
+    ) -> Result<Step> {
+        if let Grant::Host { host, private } = &mut grant {
+            let refusals = self.store.refusals(&project.id)?;
+            let found_private = refusals.iter().any(|refusal| refusal.private && refusal.host == *host);
+            *private = host.is_literal() || found_private;
+        }
+        if project.grants.covers(&grant) {
+            return done(format!(
+                "You may already {grant}; if that was allowed during this turn, from the next."
+            ));
+        }
+        match self.question_about(&project.id, &grant)? {
+            Some(denied) if denied.state == ApprovalState::Denied => Err(Error::refused(format!(
+                "the person denied this as approval {}; do without it, or ask them why",
+                denied.id
+            ))),
+            Some(mut asked) => {
+                // A seat that asks for what it was refused gives its reason, and is told the answer.
+                if let Action::Access { refused: refused @ true, .. } = &mut asked.action
+                    && asked.proposer == actor.address()
+                {
+                    *refused = false;
+                    asked.why = self.proposer(actor, why)?.why.or(asked.why);
+                    self.store.save(&asked)?;
+                }
+                approvals::proposed(asked.id)
+            }
+            None => {
+                let proposer = Proposer { project: Some(project.id.clone()), ..self.proposer(actor, why)? };
+                let action = Action::Access { project: project.id, grant, refused: false };
+                approvals::proposed(self.put_to_person(proposer, action)?)
+            }
+        }
     }
 
     fn check_grant(&self, grant: &Grant) -> Result<()> {
@@ -45,12 +110,28 @@ impl Core {
         }
     }
 
+    /// Also answers the questions that this settles.
     pub(super) fn allow(&mut self, project: &Name, grant: Grant) -> Result<()> {
         let text = format!("{project} may {grant}");
         let project = self
             .store
             .update(project, |project: &mut Project| Arc::make_mut(&mut project.grants).allow(grant))?;
-        self.log(self.event(EventKind::ProjectChanged, text).in_project(&project))
+        self.log(self.event(EventKind::ProjectChanged, text).in_project(&project))?;
+        // A first run that lacked this may pass now.
+        self.memory().tried.remove(&project.id);
+        for refusal in self.store.refusals(&project.id)? {
+            if project.grants.covers(&refusal.rule().into()) {
+                self.store.forget_refusal(refusal.id)?;
+            }
+        }
+        for asked in self.store.access_approvals(&project.id)? {
+            if asked.state == ApprovalState::Pending
+                && matches!(&asked.action, Action::Access { grant, .. } if project.grants.covers(grant))
+            {
+                self.executed(asked, Ok("open".to_owned()))?;
+            }
+        }
+        Ok(())
     }
 
     fn revoke(&mut self, mut project: Project, grant: &Grant) -> Result<Step> {

@@ -58,7 +58,10 @@ impl Core {
             if self.memory.gating.contains_key(&landing.project) {
                 continue;
             }
-            let project = self.project_of(&landing)?;
+            let project = self.without_futile_gate(landing.id, self.project_of(&landing)?);
+            if self.awaits_access(landing.id)?.is_some() {
+                continue;
+            }
             if project.paused.is_some() || self.away(&project.id)?.is_some() {
                 continue;
             }
@@ -138,6 +141,9 @@ impl Core {
         let project = self.store.get::<Project>(&landing.project)?;
         self.memory().gating.remove(&project.id);
         self.memory().deferred.remove(&id);
+        if self.excuses(&landing, &gated)? {
+            return self.settle(landing, LandingState::Queued);
+        }
         if landing.state != LandingState::Gating {
             return Ok(());
         }

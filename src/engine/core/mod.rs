@@ -41,6 +41,7 @@ mod projects;
 mod prompt;
 mod protocol;
 mod recovery;
+mod refusals;
 pub mod review;
 mod roster;
 mod scheduler;
@@ -114,6 +115,7 @@ struct Memory {
     sessions: sessions::Sessions,
     /// The writes that are on their way to a tracker or a forge.
     writing: std::collections::BTreeSet<WriteId>,
+    refusals: refusals::RefusalMemory,
     forge: forge::ForgeMemory,
     tickets: tickets::TicketMemory,
     guards: Guards,

@@ -179,7 +179,9 @@ impl Core {
             )));
         }
         let card_shift = self.store.unpack(parcel, &id, self.now)?;
-        let project = Project { root, env: Arc::default(), ..self.store.get(&id)? };
+        let project = self.store.get::<Project>(&id)?;
+        let project =
+            Project { root, env: Arc::default(), grants: project.grants.portable().into(), ..project };
         for message in self.store.pending_around(&id)? {
             if message.project.as_ref() != Some(&id) {
                 continue;

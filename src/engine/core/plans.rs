@@ -133,6 +133,13 @@ impl Core {
                 .filter(|_| project.gate.is_none())
                 .map(|setup| format!("New set-up: {setup}")),
         );
+        let hosts: Vec<_> = self.hosts_in_plan(goal)?.iter().map(Grant::target).collect();
+        if !hosts.is_empty() {
+            lines.push(format!(
+                "New hosts, which the gate was refused; seats get them too: {}",
+                hosts.join(", ")
+            ));
+        }
         Ok(self.store.redact(&lines.join("\n")).into_owned())
     }
 
@@ -181,6 +188,9 @@ impl Core {
         let is_closed = self.store.get::<Conversation>(&goal.conversation)?.stopped.is_some();
         let delivery = if is_closed { Delivery::Held } else { Delivery::Wake };
         self.store.change_delivery(goal.conversation, Delivery::Planned, delivery)?;
+        for grant in self.hosts_in_plan(&goal)? {
+            self.allow(&goal.project, grant)?;
+        }
         goal.approved = true;
         self.wake_at(self.now);
         self.move_goal(&mut goal, GoalState::Building)

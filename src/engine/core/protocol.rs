@@ -91,6 +91,12 @@ pub enum Errand {
         project: Project,
         card: Card,
     },
+    /// `access` holds the grants and the refusals.
+    Access {
+        access: view::Access,
+        project: Project,
+        seats: Vec<(Seat, Profile)>,
+    },
     Logs {
         seat: SeatId,
     },
@@ -370,6 +376,12 @@ pub enum Report {
     CheckoutMissing {
         project: Name,
         found: Option<std::path::PathBuf>,
+    },
+    /// `rule` would have let the program through.
+    HostRefused {
+        project: Option<Name>,
+        asker: Asker,
+        rule: HostRule,
     },
     GuestExited(ProcessMark),
     /// The turn's session has little room left in its context window.

@@ -197,8 +197,9 @@ impl Core {
                 match (self.store.last_landing(id)?, self.store.get::<Project>(&card.project)?.paused) {
                     _ if self.killed => KILLED.to_owned(),
                     (_, Some(cause)) => paused(&cause),
-                    (Some(Landing { state: LandingState::Queued, .. }), _) => self
+                    (Some(Landing { id: landing, state: LandingState::Queued, .. }), _) => self
                         .low_disk()
+                        .or(self.awaits_access(landing)?)
                         .or(self.why_not_cut(card)?)
                         .unwrap_or_else(|| "it waits its turn in the merge queue".to_owned()),
                     (Some(Landing { state: LandingState::Gating | LandingState::Moving, .. }), _) => {
@@ -272,6 +273,7 @@ impl Core {
                     .paused
                     .map(|cause| paused(&cause))
                     .or(self.low_disk())
+                    .or(self.sync_awaiting_access(&goal.project)?)
                     .unwrap_or_else(|| KILLED.to_owned()),
             );
         } else if goal.state.is_open()

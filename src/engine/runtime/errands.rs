@@ -27,6 +27,9 @@ impl Runtime {
                 done("Stopping.")
             }
             Errand::Health(known) => json(self.health(*known).await?),
+            Errand::Access { access, project, seats } => {
+                json(self.list_access(access, &project, seats).await)
+            }
             Errand::Resume => {
                 self.look_at_all().await?;
                 self.resume().await

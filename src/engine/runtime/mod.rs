@@ -16,6 +16,7 @@ mod guests;
 mod hauling;
 mod health;
 mod home_setup;
+mod hosts;
 mod indexer;
 mod lanes;
 mod merging;

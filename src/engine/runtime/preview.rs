@@ -21,7 +21,10 @@ impl Runtime {
             return Err(Error::failed("the engine gave no answer"));
         };
         let (project, card) = *found;
-        let workspace = self.test_workspace(&project);
+        let mut workspace = self.test_workspace(&project);
+        if let Some(sandbox) = &mut workspace.sandbox {
+            sandbox.network = self.project_network(&project, Asker::Preview);
+        }
         let command = project.preview.ok_or_else(|| {
             Error::refused("the project has no preview command; set one with `trantor init --preview CMD`")
         })?;

@@ -14,7 +14,10 @@ impl Runtime {
         else {
             return Ok(());
         };
-        let (workspace, spec) = (self.test_workspace(project), gate_spec(project, String::new()));
+        let (mut workspace, spec) = (self.test_workspace(project), gate_spec(project, String::new()));
+        if let Some(sandbox) = &mut workspace.sandbox {
+            sandbox.network = self.project_network(project, Asker::Setup);
+        }
         if workspace.set_up_seat(order.seat.address.name(), &spec, &turn.pane).await?.is_some() {
             turn.job.prompt += &format!(
                 "\nThe project's set-up command `{setup}` failed in your worktree, so its dependencies may be missing.\n"

@@ -12,10 +12,20 @@ text_enum! {
     }
 }
 
+text_enum! {
+    RefusalState {
+        Asked = "asked",
+        InPlan = "in_plan",
+        Denied = "denied",
+        Listed = "listed",
+    }
+}
+
 views! {
     pub struct Access {
         pub project: Name,
         pub open: Vec<Opened>,
+        pub refused: Vec<Refused>,
     }
 
     pub struct Opened {
@@ -24,5 +34,17 @@ views! {
         pub by: OpenedBy,
         /// It is a path that may be written.
         pub write: bool,
+        /// It is open to this seat alone.
+        pub seat: Option<Address>,
+    }
+
+    pub struct Refused {
+        pub what: String,
+        /// The name is open, and it resolved to a private address.
+        pub private: bool,
+        pub who: String,
+        pub at: Time,
+        pub state: RefusalState,
+        pub approval: Option<ApprovalId>,
     }
 }

@@ -281,6 +281,9 @@ impl App {
                 let (key, what) = (self.look.keys.label(action), action.description(self.look.language));
                 self.say(self.look.fill(T::SelectThen, &[&key, &what]));
             }
+            (Group::Access, _) if !self.top().offers(&self.data).contains(&action) => {
+                self.perform(Action::Access);
+            }
             (Group::Lessons, _) if !self.top().offers(&self.data).contains(&action) => {
                 self.show(Learning::default())
             }

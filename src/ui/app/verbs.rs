@@ -5,7 +5,7 @@ use crate::model::view::Card;
 use crate::model::*;
 use crate::ui::actions::{Action, Group};
 use crate::ui::layers::{
-    CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, Picker, Presence, Search, Talk,
+    Access, CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, Picker, Presence, Search, Talk,
 };
 use crate::ui::look::{T, Theme};
 use crate::ui::panel::{Goto, Intent, Job, Subject};
@@ -42,7 +42,9 @@ impl App {
             Action::SeatCrew => self.form(Form::crew(look, data)),
             Action::AddCard => self.form(Form::card(look, data, None)),
             Action::Compose | Action::Reply => self.form(Form::message(look, data, &subject)),
-            Action::ProjectSettings | Action::Landed | Action::Merge => self.project_verb(action),
+            Action::ProjectSettings | Action::Access | Action::Landed | Action::Merge => {
+                self.project_verb(action)
+            }
             Action::Goals => self.show(Goals::default()),
             Action::Learning => self.show(Learning::default()),
             Action::Health => self.show(Health::default()),
@@ -69,6 +71,10 @@ impl App {
         };
         match action {
             Action::ProjectSettings => self.show(Form::settings(&self.look, &project)),
+            Action::Access => {
+                self.go(Goto::Project(Some(project.id)));
+                self.show(Access::default());
+            }
             Action::Landed => {
                 self.go(Goto::Project(Some(project.id)));
                 self.data.landed = None;

@@ -38,8 +38,12 @@ impl Panel for Help {
         let inside = canvas.dialog(area, 104, u16::MAX, &look.text(T::HelpTitle));
         let mut lines =
             prose::paragraph(&look.text(T::HelpIntro), inside.width.saturating_sub(2), theme.text);
-        let local =
-            View::ALL.into_iter().map(Group::In).chain([Group::Tickets, Group::Review, Group::Lessons]);
+        let local = View::ALL.into_iter().map(Group::In).chain([
+            Group::Tickets,
+            Group::Review,
+            Group::Lessons,
+            Group::Access,
+        ]);
         let (own, others): (Vec<_>, Vec<_>) = local.partition(|group| *group == Group::In(self.view));
         for group in
             own.into_iter().chain([Group::General, Group::Views, Group::Moves, Group::Writing]).chain(others)
@@ -50,6 +54,7 @@ impl Panel for Help {
                 Group::Moves => look.text(T::Moving),
                 Group::Writing => look.text(T::Writing),
                 Group::Lessons => look.text(T::LearningTitle),
+                Group::Access => look.text(crate::ui::look::AccessText::Title),
                 Group::Tickets => look.text(T::OnTickets),
                 Group::Review => look.text(T::Reviewing),
                 Group::In(view) => view.action().word(look.language).to_owned(),

@@ -1,5 +1,6 @@
 //! Panels that open over a view: drawers, forms, pickers and questions.
 
+mod access;
 mod advice;
 mod assistant;
 mod card;
@@ -23,6 +24,7 @@ mod talk;
 mod ticket;
 mod transcript;
 
+pub use access::Access;
 pub use advice::advice_table;
 pub use assistant::{Assistant, Presence};
 pub use card::{CardDrawer, card_actions, card_badges, card_subject};

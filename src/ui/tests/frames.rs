@@ -17,7 +17,7 @@ const VIEWS: [(&str, &str); 8] = [
     ("seats", "7"),
     ("overview", "8"),
 ];
-const LAYERS: [(&str, &str); 14] = [
+const LAYERS: [(&str, &str); 15] = [
     ("story", "l\r"),
     ("diff", "ld"),
     ("conversation", "4\r"),
@@ -26,6 +26,7 @@ const LAYERS: [(&str, &str); 14] = [
     ("composer", "mHello"),
     ("new_card", "a"),
     ("goals", "G"),
+    ("access", "O"),
     ("learning", "0"),
     ("landed", "D"),
     ("merge", "M"),

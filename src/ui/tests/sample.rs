@@ -219,6 +219,9 @@ pub fn answer(query: &Query) -> Value {
         Query::Savings => json!({ "frontier_model": "claude-opus-5-6", "windows": ([0.4, 2.1, 7.5, 19.0, 19.0, 19.0].map(|usd| {
             json!({ "window": "", "calls": 9, "cost_usd": 0.1, "frontier_usd": usd + 0.1, "saved_usd": usd })
         })) }),
+        Query::Access => json!({ "project": "shop",
+            "open": [{ "what": "localhost:5432", "by": "allowed", "write": false }, { "what": "pypi.org", "by": "registry", "write": false }],
+            "refused": [{ "what": "github.com", "private": false, "who": "codex:shop", "at": "2026-01-01T10:00:00Z", "state": "asked", "approval": 2 }] }),
         Query::Learning => learning(),
         Query::Search(_) => list([json!({ "id": 3, "kind": "message", "conversation": 2, "title": "Price the cart with tax",
             "message": 3, "from": "codex:shop", "at": ago(37), "text": "Is tax rounded per line", "highlights": [[7, 14]] })]),

@@ -84,6 +84,7 @@ async fn pass_on(
     headers.remove("proxy-connection");
     // The host that was checked is the one that is asked, whatever the header said.
     let authority = uri.authority().and_then(|authority| authority.as_str().rsplit('@').next());
+    headers.remove(HOST);
     headers.extend(authority.and_then(|host| HeaderValue::from_str(host).ok()).map(|host| (HOST, host)));
     *request.uri_mut() = uri.path_and_query().map_or_else(Uri::default, |path| path.clone().into());
 

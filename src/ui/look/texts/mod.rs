@@ -48,11 +48,13 @@ macro_rules! texts {
     };
 }
 
+mod access;
 mod general;
 mod review;
 mod settings;
 mod tickets;
 
+pub use access::AccessText;
 pub use general::T;
 pub use review::ReviewText;
 pub use settings::SettingsText;
@@ -86,6 +88,7 @@ mod tests {
     #[test]
     fn no_text_is_missing_from_either_language() {
         assert_whole(T::ALL);
+        assert_whole(AccessText::ALL);
         assert_whole(ReviewText::ALL);
         assert_whole(SettingsText::ALL);
         assert_whole(TicketText::ALL);

@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 
 use super::super::gateway::{Destination, Shared};
 use super::super::{Means, Reach};
-use super::caller::{Answer, Call, Socket, internet_address, loopback_socket};
+use super::caller::{Answer, Call, internet_address, loopback_socket};
 use super::names::{Names, in_hosts_file};
 use super::{listening_on, publish};
 use crate::model::Endpoint;
@@ -51,7 +51,8 @@ pub fn start(gateway: &Arc<Shared>, calls: OwnedFd, dns: Option<UdpSocket>) -> i
         own: Mutex::default(),
     });
     let dns = tokio::net::UdpSocket::from_std(dns)?;
-    let calls = AsyncFd::with_interest(Arc::new(calls), Interest::READABLE)?;
+    // SAFETY: the descriptor is owned, so it stays open and the same for as long as it is registered.
+    let calls = unsafe { AsyncFd::register_with_interest(Arc::new(calls), Interest::READABLE) }?;
     gateway.start(async move {
         tokio::select! {
             _ = broker.answer_calls(calls) => {}
@@ -116,7 +117,7 @@ impl Broker {
             return Ok(Answer::Proceed);
         }
         inside.listened.lock().insert(call.socket_inode()?, call.socket_path());
-        let bound = |socket: Socket| internet_address(&socket::getsockname(socket.handle.as_raw_fd()).ok()?);
+        let bound = |socket: OwnedFd| internet_address(&socket::getsockname(socket.as_raw_fd()).ok()?);
         let is_for_person = |port: &u16| {
             let in_range = inside.own_ports.as_ref().is_some_and(|range| range.contains(port));
             in_range || (self.gateway.dialer.network.is_preview && *port != 0)
@@ -152,6 +153,7 @@ impl Broker {
             (libc::SOCK_DGRAM, _) if to.port() == DNS => self.join(call, here(self.dns_port), None),
             (libc::SOCK_DGRAM, _) if is_loopback => Ok(Answer::Proceed),
             (libc::SOCK_DGRAM, _) => Err(Errno::ENETUNREACH),
+            _ if self.is_connected(call) => self.join(call, here(self.gateway.inside.proxy_port), None),
             (_, Some(name)) => self.connect_remote(call, name.on_port(Some(to.port()))),
             _ if to.port() == DNS || to.port() == 0 => Err(Errno::ECONNREFUSED),
             _ if is_loopback => self.connect_local(call, to, to),
@@ -230,12 +232,8 @@ impl Broker {
 
     /// Connects the caller's socket to `to`, which is on loopback.
     fn join(&self, call: &Call, to: SocketAddr, destination: Option<Destination>) -> nix::Result<Answer> {
-        let Socket { handle, is_stand_in } = match self.means.borrows_sockets {
-            true => call.borrow_socket()?,
-            // Without a namespace a new socket will do. In one, it would be a way out.
-            false if self.means.namespace => return Ok(Answer::Proceed),
-            false => call.stand_in_socket()?,
-        };
+        let is_stand_in = !self.means.borrows_sockets;
+        let handle = if is_stand_in { call.stand_in_socket()? } else { call.borrow_socket()? };
         let name = || socket::getsockname::<SockaddrStorage>(handle.as_raw_fd());
         let to = match (internet_address(&name()?).ok_or(Errno::EAFNOSUPPORT)?, to.ip()) {
             (SocketAddr::V6(_), IpAddr::V4(ip)) => {
@@ -247,19 +245,30 @@ impl Broker {
         if is_stand_in {
             call.replace_socket(&handle)?;
         }
+        let connect = || socket::connect(handle.as_raw_fd(), &SockaddrStorage::from(to));
+        let mut known_by = None;
         if let Some(destination) = destination {
             // The gateway knows the connection by its port, so it must have one first.
             let any: IpAddr = if to.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { [0u16; 8].into() };
             let _ = socket::bind(handle.as_raw_fd(), &SockaddrStorage::from(SocketAddr::new(any, 0)));
-            let from = internet_address(&name()?).map_or(0, |from| from.port());
+            let from = *known_by.insert(internet_address(&name()?).map_or(0, |from| from.port()));
             self.gateway.redirected.lock().insert(from, destination);
-            let connected = socket::connect(handle.as_raw_fd(), &SockaddrStorage::from(to));
-            if !matches!(connected, Ok(()) | Err(Errno::EINPROGRESS)) {
-                self.gateway.redirected.lock().remove(&from);
-            }
-            return connected.map(|()| Answer::Done);
         }
-        socket::connect(handle.as_raw_fd(), &SockaddrStorage::from(to)).map(|()| Answer::Done)
+        let connected = match connect() {
+            // On loopback it is connected by now. Told so, the caller does not ask again and get another socket.
+            Err(Errno::EINPROGRESS) if is_stand_in && connect().is_ok() => Ok(()),
+            connected => connected,
+        };
+        if let Some(from) = known_by.filter(|_| !matches!(connected, Ok(()) | Err(Errno::EINPROGRESS))) {
+            self.gateway.redirected.lock().remove(&from);
+        }
+        connected.map(|()| Answer::Done)
+    }
+
+    /// Some libraries call `connect` again to learn how the first call went.
+    fn is_connected(&self, call: &Call) -> bool {
+        let has_peer = |socket: OwnedFd| socket::getpeername::<SockaddrStorage>(socket.as_raw_fd()).is_ok();
+        self.means.borrows_sockets && call.borrow_socket().is_ok_and(has_peer)
     }
 }
 

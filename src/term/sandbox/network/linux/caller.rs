@@ -31,12 +31,6 @@ pub enum Answer {
     },
 }
 
-/// The caller's socket, or a new one of its kind that is to take its place.
-pub struct Socket {
-    pub handle: OwnedFd,
-    pub is_stand_in: bool,
-}
-
 /// A copy of another process's descriptor.
 pub fn borrow(process: Pid, descriptor: RawFd) -> nix::Result<OwnedFd> {
     let process = descriptor_of(process).ok_or(Errno::ESRCH)?;
@@ -146,15 +140,15 @@ impl Call {
         self.proc_field(&format!("fdinfo/{}", self.integer(0)), "flags:", 8)
     }
 
-    pub fn borrow_socket(&self) -> nix::Result<Socket> {
+    pub fn borrow_socket(&self) -> nix::Result<OwnedFd> {
         let handle = borrow(Pid::from_raw(self.proc_field("status", "Tgid:", 10)?), self.integer(0))?;
-        self.require_alive().map(|()| Socket { handle, is_stand_in: false })
+        self.require_alive().map(|()| handle)
     }
 
-    pub fn stand_in_socket(&self) -> nix::Result<Socket> {
+    /// A new socket of the same kind, for where the caller's cannot be borrowed.
+    pub fn stand_in_socket(&self) -> nix::Result<OwnedFd> {
         let (family, kind) = self.socket_kind().ok_or(Errno::ENOTSOCK)?;
-        let handle = loopback_socket(family, kind | (self.socket_flags()? & libc::O_NONBLOCK))?;
-        Ok(Socket { handle, is_stand_in: true })
+        loopback_socket(family, kind | (self.socket_flags()? & libc::O_NONBLOCK))
     }
 
     /// Puts `socket` in the place of the one that the call is about.

@@ -108,7 +108,7 @@ fn serve(gateway: &Arc<Shared>, opened: enter::Opened) -> io::Result<()> {
         names = Some(dns);
         bridges.into_iter().try_for_each(|bridge| serve_bridge(gateway, bridge))?;
         // Otherwise the broker publishes a port when the program listens on it.
-        if !(inside.means.broker && inside.means.borrows_sockets) {
+        if !inside.means.broker {
             inside.own_ports.clone().into_iter().flatten().for_each(|port| drop(publish(gateway, port)));
         }
     }

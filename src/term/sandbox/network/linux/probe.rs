@@ -32,6 +32,8 @@ pub fn probe() -> Means {
         },
     );
     let filter = broker || in_child(|| installs(0), |_| true);
+    // A socket that the application makes in the place of the program's would be a way out of a namespace.
+    let broker = broker && (borrows_sockets || !namespace);
 
     // SAFETY: with this flag the call reads no memory.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) };

@@ -1,0 +1,138 @@
+//! The hosts that are open to a seat or a gate, and why. Refusals go from here to the core.
+
+mod mirrors;
+mod named;
+mod registries;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use super::Runtime;
+use crate::config::Profile;
+use crate::engine::actor::Input;
+use crate::engine::core::{Order, Report};
+use crate::model::view::OpenedBy;
+use crate::model::*;
+use crate::seats::{self, Agent};
+use crate::term::{Network, OnRefusal, Owner};
+use crate::workspace::ecosystems;
+
+type Open = Vec<(HostRule, OpenedBy)>;
+
+/// What the agent CLIs call for statistics, updates and catalogues. A turn needs none of them, so
+/// they are refused without a question.
+const NOT_WORTH_ASKING: &[(Driver, &str)] = &[
+    (Driver::Claude, "*.datadoghq.com *.sentry.io statsig.anthropic.com downloads.claude.ai"),
+    (Driver::Codex, "ab.chatgpt.com *.sentry.io"),
+    (Driver::Gemini, "play.googleapis.com"),
+];
+
+fn rules(hosts: impl IntoIterator<Item = Endpoint>, private: bool, by: OpenedBy) -> Open {
+    hosts.into_iter().map(|host| (HostRule { host, private }, by)).collect()
+}
+
+/// What follows from the machine that a program runs on: the person's mirrors, and for a seat its
+/// model's hosts. `env` is the program's.
+pub fn of_machine(env: &Env, agent: Option<(&Agent, &Path)>) -> Open {
+    let mut open = rules(mirrors::of_person(env), true, OpenedBy::Settings);
+    let models = agent.into_iter().flat_map(|(agent, cwd)| seats::needs(agent, cwd, env).hosts);
+    open.extend(rules(models.filter_map(|host| host.parse().ok()), true, OpenedBy::Provider));
+    open
+}
+
+/// `env` holds the values of the seat's stored keys, which may be URLs.
+fn of_profile(profile: &Profile, env: &Env) -> Open {
+    let mut named = profile.env.clone();
+    named.extend(profile.keys.iter().filter_map(|key| Some((key.clone(), env.get(key)?.clone()))));
+    rules(named::in_env(&named), true, OpenedBy::Settings)
+}
+
+pub fn only_rules(open: Open) -> impl Iterator<Item = HostRule> {
+    open.into_iter().map(|(rule, _)| rule)
+}
+
+impl Runtime {
+    /// A seat can make the gate run any code, so the seats of a project get all that its gate does.
+    fn hosts_of(&self, project: &Project) -> Open {
+        let mut open: Open = project.grants.hosts().map(|rule| (rule, OpenedBy::Grant)).collect();
+        open.extend(rules(named::in_env(&self.config().gate.env), true, OpenedBy::Settings));
+        let found = ecosystems(&project.root, &project.gate_folder);
+        open.extend(rules(found.into_iter().flat_map(registries::of), false, OpenedBy::Registry));
+        // Others may have written the checkout's files, so those open nothing private.
+        let folders = [project.root.clone(), project.root.join(&project.gate_folder)];
+        let in_checkout = folders.iter().flat_map(|folder| mirrors::of_checkout(folder));
+        open.extend(rules(in_checkout.filter(|host| !host.is_literal()), false, OpenedBy::Registry));
+        open
+    }
+
+    /// For all that runs in the project's trees and is no seat.
+    pub(super) fn project_network(&self, project: &Project, asker: Asker) -> Network {
+        Network {
+            open: only_rules([self.hosts_of(project), of_machine(&project.env, None)].concat()).collect(),
+            is_preview: asker == Asker::Preview,
+            on_refusal: self.tell_core(Some(project.id.clone()), asker, Vec::new()),
+            ..Network::default()
+        }
+    }
+
+    pub(super) fn seat_network(
+        &self,
+        order: &Order,
+        owner: Owner,
+        agent: &Agent,
+        cwd: &Path,
+        env: &Env,
+    ) -> Network {
+        let mut open = order.project.as_ref().map(|project| self.hosts_of(project)).unwrap_or_default();
+        open.extend(of_profile(&order.profile, env));
+        // Another machine adds its own.
+        if order.profile.host.is_none() {
+            open.extend(of_machine(env, Some((agent, cwd))));
+        }
+        let unasked = NOT_WORTH_ASKING.iter().filter(|(driver, _)| *driver == agent.driver);
+        let unasked = unasked.flat_map(|(_, hosts)| hosts.split(' ')).filter_map(|host| host.parse().ok());
+        let turn = if let Owner::Turn(turn) = owner { Some(TurnId(turn)) } else { None };
+        let asker = Asker::Seat { seat: order.seat.id, turn };
+        let on_refusal = self.tell_core(order.seat.project.clone(), asker, unasked.collect());
+        Network { open: only_rules(open).collect(), on_refusal, ..Network::default() }
+    }
+
+    /// The report is in the core's queue at once, and so before the end of the turn or the gate.
+    fn tell_core(&self, project: Option<Name>, asker: Asker, unasked: Vec<Endpoint>) -> OnRefusal {
+        let core = self.core.clone();
+        OnRefusal::call(move |rule| {
+            if !unasked.iter().any(|host| host.covers(&rule.host)) {
+                let report = Report::HostRefused { project: project.clone(), asker, rule };
+                let _ = core.send((Input::Report(Box::new(report)), tokio::sync::oneshot::channel().0));
+            }
+        })
+    }
+
+    /// Adds to the core's part of `trantor access` what is open without a grant.
+    pub(super) async fn list_access(
+        &self,
+        mut access: view::Access,
+        project: &Project,
+        seats: Vec<(Seat, Profile)>,
+    ) -> view::Access {
+        let shared = [self.hosts_of(project), of_machine(&project.env, None)].concat();
+        let mut all: Vec<_> = shared.into_iter().map(|open| (open, None)).collect();
+        for (seat, profile) in seats {
+            // A seat that lacks a key cannot start, and so reaches nothing.
+            let Ok((agent, env)) = self.agent(&profile, seat.model, (*project.env).clone()).await else {
+                continue;
+            };
+            let own = [of_profile(&profile, &env), of_machine(&env, Some((&agent, &project.root)))].concat();
+            all.extend(own.into_iter().map(|open| (open, Some(seat.address.clone()))));
+        }
+        for ((rule, by), seat) in all {
+            let what = rule.host.to_string();
+            let is_listed = |one: &view::Opened| one.what == what && (one.seat.is_none() || one.seat == seat);
+            if !access.open.iter().any(is_listed) {
+                access.open.push(view::Opened { what, by, write: false, seat });
+            }
+        }
+        access
+    }
+}

@@ -1,0 +1,26 @@
+//! The Access sidebar.
+
+texts! { AccessText:
+    Title "Access" "Acesso",
+    Empty "No host is open beyond the seats' own servers, and none was refused." "Nenhum host está aberto além dos servidores dos próprios agentes, e nenhum foi recusado.",
+    Open "open" "aberto",
+    Refused "refused" "recusado",
+    Allowed "You allowed it." "Você o permitiu.",
+    AllowedToWrite "You allowed it, also for writing." "Você o permitiu, também para escrita.",
+    Provider "It serves the seat's model." "Serve o modelo do agente.",
+    Registry "It is a registry of the project." "É um registro de pacotes do projeto.",
+    Settings "Your settings name it." "Seus ajustes o citam.",
+    OnlyFor "Open to {} alone." "Aberto só para {}.",
+    WantedBy "Wanted by {}, last at {}." "Pedido por {}, a última vez em {}.",
+    Private "The name leads to a private address." "O nome leva a um endereço privado.",
+    Asked "It waits for you in Approvals." "Aguarda você em Aprovações.",
+    InPlan "A yes to the plan opens it." "Um sim ao plano o abre.",
+    Denied "You denied it." "Você o negou.",
+    AllowTitle "Allow a host or a path" "Permitir um host ou um caminho",
+    What "Host or path" "Host ou caminho",
+    WhatHint "example.com, localhost:5432 or ~/data" "example.com, localhost:5432 ou ~/dados",
+    Mode "For a path" "Para um caminho",
+    ModeHint "read, or write; empty is read" "read (ler) ou write (escrever); vazio é ler",
+    BadMode "For a path, choose read or write." "Para um caminho, escolha read ou write.",
+    AskRevoke "Close {} to this project's seats and gates?" "Fechar {} aos agentes e gates deste projeto?",
+}
