@@ -118,15 +118,7 @@ impl Tree<'_> {
         let status = self.git.call(&["status", "--porcelain", "-z", "-unormal", "--ignored=matching"]);
         let listed = status.bytes().await.ok()?;
         let ignored = fields(&listed).map(|line| Some(self.path.join(path_of(line.strip_prefix(b"!! ")?))));
-        let mut ignored: BTreeSet<_> = ignored.collect::<Option<_>>()?;
-        // A save also looks for source files among the ignored ones.
-        ignored.retain(|path| {
-            let inside = path.strip_prefix(&self.path).unwrap_or(path);
-            match files::is_real_dir(path) {
-                true => is_build_folder(&self.path, inside),
-                false => !has_source_name(inside),
-            }
-        });
+        let ignored: BTreeSet<_> = ignored.collect::<Option<_>>()?;
         let now = walk(self.path.clone(), ignored.clone(), digest).await?;
         // A file written in this tick of the disk's clock could change again and keep its times.
         let digest = (now.newest < began).then(|| now.digest.finish())?;
@@ -146,7 +138,7 @@ async fn walk(tree: PathBuf, ignored: BTreeSet<PathBuf>, around: u64) -> Option<
     let walked = tokio::task::spawn_blocking(move || {
         let git_dir = tree.join(".git");
         (around, files::is_real_dir(&tree), files::is_real_dir(&git_dir)).hash(&mut walk.digest);
-        walk.work_files(&tree, &git_dir)?;
+        walk.work_files(&tree, &tree, false)?;
         walk.git_files(&git_dir, &BULK)?;
         walk.git_files(&git_dir.join("objects/info"), &[]).map(|()| walk)
     });
@@ -165,14 +157,21 @@ impl Walk {
         entries.into_iter().collect()
     }
 
-    fn work_files(&mut self, folder: &Path, git_dir: &Path) -> io::Result<()> {
+    fn work_files(&mut self, top: &Path, folder: &Path, in_ignored: bool) -> io::Result<()> {
         for (path, found) in self.list(folder)? {
-            (path.as_os_str(), found.mode()).hash(&mut self.digest);
-            if path.as_os_str() == git_dir || self.ignored.contains(&path) {
+            let inside = path.strip_prefix(top).unwrap_or(&path);
+            let is_ignored = in_ignored || self.ignored.contains(&path);
+            // Of what is ignored, a save looks only for source files.
+            let is_skipped = is_ignored
+                && if found.is_dir() { is_build_folder(top, inside) } else { !has_source_name(inside) };
+            if !(is_skipped && in_ignored) {
+                (path.as_os_str(), found.mode()).hash(&mut self.digest);
+            }
+            if is_skipped || inside == Path::new(".git") {
                 continue;
             }
             if found.is_dir() {
-                self.work_files(&path, git_dir)?;
+                self.work_files(top, &path, is_ignored)?;
             } else {
                 // No program can set this time back.
                 (found.ino(), found.len(), changed_at(&found)).hash(&mut self.digest);

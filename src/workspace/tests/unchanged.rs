@@ -45,6 +45,14 @@ async fn every_kind_of_edit_is_saved_after_turns_that_needed_no_git() {
 }
 
 #[tokio::test]
+async fn a_source_file_in_an_ignored_folder_is_noticed() {
+    let project = Project::new().await;
+    project.turn("ann", Work::Free, "mkdir cache; echo built > cache/out").await;
+    project.idle_turns().await;
+    assert_eq!(project.turn("ann", Work::Free, "echo a > cache/a.py").await.left_out.ignored, ["cache/a.py"]);
+}
+
+#[tokio::test]
 async fn a_new_tip_and_a_meddled_git_directory_are_both_noticed() {
     let project = Project::new().await;
     project.idle_turns().await;
