@@ -214,6 +214,10 @@ fn husky_runs_lint_staged_and_commitlint_with_the_persons_settings() {
     );
     assert_eq!(landed(&world, "package.json"), r#"{"name": "shop"}"#);
     assert!(message(&world).starts_with("feat: add a\n"));
+
+    assert_eq!(build(&world, "Add b", "echo 'let = = ;' > b.js"), "doing 1 held");
+    let log = world.json(&["card", "show", "2"])["log"].to_string();
+    assert!(log.contains("b.js: SyntaxError") && log.matches("Backed up").count() == 1, "{log}");
 }
 
 #[test]

@@ -16,6 +16,8 @@ use crate::workspace::{Result, Workspace, definition, files};
 
 /// Where a tree gets the hooks of a `core.hooksPath` that is outside the checkout.
 const OUTSIDE: &str = ".git/trantor-hooks";
+/// On a terminal, a hook manager redraws its progress until that pushes the cause out of the last lines.
+const OUTPUT: &str = ".git/trantor-hook-output";
 /// `core.hooksPath`, and the settings that well-known hooks read.
 const SETTINGS: &str = r"^(core\.(hookspath|whitespace|commentchar)|(hooks|secrets|gerrit)\..*)$";
 const MANAGER_FOLDERS: &[&str] = &[".husky", ".lefthook", ".lefthook-local", ".git-hooks"];
@@ -107,7 +109,8 @@ impl Hooks {
         let settings: String = settings.map(|setting| format!(" -c {}", quoted(setting))).collect();
         let argument = if hook == Hook::CommitMsg { format!(" -- {message_file}") } else { String::new() };
         format!(
-            "cd {} && GIT_INDEX_FILE=.git/index GIT_EDITOR=: git{settings} hook run {}{argument}",
+            "cd {} && GIT_INDEX_FILE=.git/index GIT_EDITOR=: git{settings} hook run {}{argument} > {OUTPUT} 2>&1; \
+             status=$?; cat {OUTPUT}; exit $status",
             quoted(&tree.to_string_lossy()),
             hook.name()
         )

@@ -131,7 +131,11 @@ impl<'a> Style<'a> {
         let mut letters = title.chars();
         let (first, rest) = (letters.next().unwrap_or_default(), letters.as_str());
         let is_name = !rest.chars().take_while(|c| *c != ' ').all(|c| c.is_lowercase() || c == '-');
+        let is_capitalized =
+            |word: &str| word.starts_with(char::is_uppercase) && word.chars().skip(1).all(char::is_lowercase);
+        let is_title_case = title.split(' ').count() > 2 && title.split(' ').all(is_capitalized);
         let text = match self.capital.filter(|_| !is_name) {
+            Some(false) if is_title_case => title.to_lowercase(),
             Some(true) => format!("{}{rest}", first.to_uppercase()),
             Some(false) => format!("{}{rest}", first.to_lowercase()),
             None => title.to_owned(),
@@ -193,7 +197,8 @@ mod tests {
         let conventional = ["feat: add a", "fix!: drop b", "Tidy up", "Initial commit"];
         let scoped = ["feat(cart): Add a @src/basket.ts", "fix(ui): Drop b"];
         let areas = ["net/http: add a @src/net/http/a.go", "docs: mend b", "os: drop c"];
-        let cases: [(&[&str], _, _, _); 15] = [
+        let cases: [(&[&str], _, _, _); 16] = [
+            (&conventional, "Add The Totals", "a.js", "feat: add the totals"),
             (&conventional, "Add totals.", "a.js", "feat: add totals"),
             (&conventional, "Prevent a crash", "a.js a.test.js", "fix: prevent a crash"),
             (&conventional, "README gets a table", "README.md", "docs: README gets a table"),

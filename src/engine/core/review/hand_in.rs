@@ -31,7 +31,9 @@ fn listed(files: &[String]) -> String {
 impl Core {
     pub(in crate::engine::core) fn description_of(&self, card: &Card) -> Result<Description> {
         let log = self.store.card_log(card.id, None)?;
-        let report = log.into_iter().find(|line| line.kind == LogKind::Report).map(|line| line.text);
+        // A report after a bounce tells of the mending, not of the change.
+        let mut first_try = log.into_iter().take_while(|line| line.kind != LogKind::Gate);
+        let report = first_try.find(|line| line.kind == LogKind::Report).map(|line| line.text);
         let message = self.store.hand_in(card.id)?.message;
         Ok(Description { message, request: card.body.clone(), report: report.unwrap_or_default() })
     }
