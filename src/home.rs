@@ -80,9 +80,13 @@ impl Home {
         self.state().join("locks")
     }
 
-    /// Package caches that the person has none of yet. Seats and gates may write here.
-    pub fn caches(&self) -> PathBuf {
-        self.0.join("caches")
+    pub fn client_folders(&self) -> PathBuf {
+        self.0.join("clients")
+    }
+
+    /// The package caches and the temporary folder of one client's seats and gates.
+    pub fn client_folder(&self, client: &Name) -> PathBuf {
+        self.client_folders().join(&**client)
     }
 
     pub fn transcripts(&self) -> PathBuf {
@@ -101,9 +105,9 @@ impl Home {
         self.worktrees().join(&**project)
     }
 
-    /// The temporary folder of seats and gates where the system's cannot be granted.
-    pub fn temporary(&self) -> PathBuf {
-        self.caches().join("tmp")
+    /// Where a CLI runs when it is only asked a question. No seat can leave settings here for it.
+    pub fn empty_folder(&self) -> PathBuf {
+        self.0.join("empty")
     }
 
     pub fn scratches(&self) -> PathBuf {

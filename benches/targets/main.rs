@@ -10,6 +10,7 @@ mod hooks;
 mod kill;
 mod messages;
 mod panes;
+mod sandbox;
 mod search;
 mod support;
 
@@ -39,7 +40,7 @@ impl Run {
 
 type Row = fn(&Run) -> Vec<Line>;
 
-const ROWS: [(&str, Row); 11] = [
+const ROWS: [(&str, Row); 12] = [
     ("messages", messages::measure),
     ("dispatch", dispatch::measure),
     ("hooks", hooks::measure),
@@ -50,6 +51,7 @@ const ROWS: [(&str, Row); 11] = [
     ("history", history::measure),
     ("search", search::measure),
     ("kill", kill::measure),
+    ("sandbox", sandbox::measure),
     ("endurance", footprint::endurance),
 ];
 

@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::home::Home;
 use crate::model::{Error, Result};
 use crate::store::Store;
-use crate::term::Sandbox;
+use crate::term::Support;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -50,12 +50,14 @@ pub fn run(home: &Home, out: &mut Output) -> Result<()> {
     findings.extend(agents::plugins(home));
     findings.extend(agents::keys(home, &settings));
     findings.push(finding("awake", awake()));
-    if Sandbox::available() {
-        let confined =
-            "seats and gates write only to their own folders, and cannot read the database or secrets";
+    let support = Support::here();
+    if support.confines_files() {
+        let confined = "seats and gates see the system, your toolchains and their own folders, and no more";
         findings.push(finding("sandbox", (State::Ok, confined.to_owned())));
     }
-    findings.extend(Sandbox::gaps().into_iter().map(|gap| finding("sandbox", (State::Note, gap))));
+    let weaker =
+        support.shortfalls().into_iter().map(|shortfall| shortfall.explained()).chain(support.limits());
+    findings.extend(weaker.map(|text| finding("sandbox", (State::Note, text.to_owned()))));
 
     let line = |Finding { check, state, detail }: &Finding| {
         let mark = match state {

@@ -18,7 +18,7 @@ pub const PROTOCOL: u32 = 1;
 /// Above the largest message with every byte escaped as JSON.
 pub const MAX_REQUEST: usize = 32 << 20;
 pub const MAX_ANSWER: usize = 1 << 30;
-const SOCKET: &str = "socket";
+pub const SOCKET: &str = "socket";
 
 /// Its shape never changes, so that any two versions can tell each other apart.
 #[derive(Debug, Serialize, Deserialize)]
@@ -62,14 +62,30 @@ fn with_socket_path<T>(home: &Path, open: impl FnOnce(&Path) -> io::Result<T>) -
     if direct.as_os_str().len() < 100 {
         return open(&direct);
     }
-    if cfg!(target_os = "linux") {
+    #[cfg(target_os = "linux")]
+    {
+        use nix::fcntl::OFlag;
         use std::os::fd::AsRawFd;
-        let folder = std::fs::File::open(home)?;
-        return open(&PathBuf::from(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd())));
+        // A seat may not read the folder.
+        let folder = nix::fcntl::open(home, OFlag::O_PATH | OFlag::O_CLOEXEC, nix::sys::stat::Mode::empty())?;
+        open(&PathBuf::from(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd())))
     }
-    let short = tempfile::tempdir_in("/tmp")?;
-    std::os::unix::fs::symlink(home, short.path().join("home"))?;
-    open(&short.path().join("home").join(SOCKET))
+    #[cfg(not(target_os = "linux"))]
+    {
+        // A seat may write only the folders that the system names for it.
+        let short =
+            tempfile::tempdir_in("/tmp").or_else(|_| tempfile::tempdir_in(apple_temporary_folder()))?;
+        std::os::unix::fs::symlink(home, short.path().join("h"))?;
+        open(&short.path().join("h").join(SOCKET))
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn apple_temporary_folder() -> PathBuf {
+    let mut name = [0u8; 1024];
+    // SAFETY: the buffer is as long as is said.
+    unsafe { libc::confstr(libc::_CS_DARWIN_USER_TEMP_DIR, name.as_mut_ptr().cast(), name.len()) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned().into()
 }
 
 pub fn connect(home: &Path) -> io::Result<UnixStream> {
@@ -82,7 +98,6 @@ pub fn listen(home: &Path) -> io::Result<UnixListener> {
     with_socket_path(home, |path| UnixListener::bind(path))
 }
 
-#[cfg(target_os = "linux")]
 pub fn socket_exists(home: &Path) -> bool {
     home.join(SOCKET).exists()
 }

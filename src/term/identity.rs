@@ -16,7 +16,7 @@ pub enum Peer {
     /// The same user, and no descendant of the application.
     Outside,
     Owned(Owner),
-    /// Another user, a caller that is gone, or a descendant with no supervisor.
+    /// Another user, a caller that is gone, or what a tree started and no supervisor holds.
     Stray,
 }
 
@@ -30,6 +30,7 @@ pub fn identify(stream: &UnixStream, owner_of: impl Fn(Entry) -> Option<Owner>) 
         return Peer::Outside;
     }
     let peer = (0..WALKS).find_map(|_| walk(pid, &owner_of));
+    let peer = peer.filter(|peer| *peer != Peer::Outside || !super::mark::is_on(pid));
     // Checked last: a caller alive now has had that pid throughout the walk.
     peer.filter(|_| is_alive(stream)).unwrap_or(Peer::Stray)
 }

@@ -22,10 +22,11 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::group::Group;
 use super::pty::{Pump, Tail};
+use super::sandbox::fill;
 use super::standby::Standby;
 use super::tree::{Remains, Tree};
 use super::wire::{self, Descriptors, Order};
-use super::{Exit, Io, Launch, Owner, Pane, Peer, Sandbox, SpawnError, identity, orphans};
+use super::{Exit, Io, Launch, Owner, Pane, Peer, Sandbox, SpawnError, identity, mark, orphans};
 
 /// By then a tree that the switch reached directly is gone, unless something is wrong with it.
 const PROMPTLY: Duration = Duration::from_millis(200);
@@ -58,6 +59,7 @@ struct Registered {
 
 impl Launcher {
     pub fn new(supervisor_exe: PathBuf) -> Self {
+        mark::remember_own();
         let is_this_binary = std::env::current_exe().is_ok_and(|this| {
             this == supervisor_exe || supervisor_exe.canonicalize().is_ok_and(|real| real == this)
         });
@@ -87,8 +89,15 @@ impl Launcher {
     }
 
     /// Returns once the program runs, which is after any wait for its lock. Cancelling ends it.
-    pub async fn spawn(&self, launch: Launch) -> Result<Process, SpawnError> {
+    pub async fn spawn(&self, mut launch: Launch) -> Result<Process, SpawnError> {
         let name = launch.program.display().to_string();
+        let fills = launch.sandbox.as_mut().map(|sandbox| std::mem::take(&mut sandbox.fills));
+        if let Some(fills) = fills.filter(|fills| !fills.is_empty()) {
+            let with_caches = launch.owner != Owner::Git;
+            let filled = tokio::task::spawn_blocking(move || fill::apply(&fills, with_caches)).await;
+            let filled = filled.unwrap_or_else(|error| Err(io::Error::other(error)));
+            filled.map_err(|error| SpawnError::CannotStart(format!("cannot start {name}: {error}")))?;
+        }
         let (mut process, started) = match self.begin(launch) {
             Ok(Some(begun)) => begun,
             Ok(None) => return Err(SpawnError::Halted),
@@ -140,6 +149,7 @@ impl Launcher {
             stop: stop.clone(),
             group,
             lock: descriptors.lock,
+            in_transit: Some((descriptors.control, descriptors.stdio)),
         };
         let ((announce, started), (settle, outcome)) = (oneshot::channel(), watch::channel(None));
         let (launcher, gone) = (self.clone(), gone.drop_guard());
@@ -266,6 +276,7 @@ fn order_for(mut launch: Launch) -> Order {
         args: launch.args,
         cwd: launch.cwd.into(),
         env: launch.env,
+        marked: launch.sandbox.is_some(),
         confinement: launch.sandbox.and_then(Sandbox::confinement),
         terminal: (0..).zip(streams).find_map(|(fd, io)| (io == Io::Pty).then_some(fd)),
         // Git removes its lock files on SIGTERM; after SIGKILL they block the next start.

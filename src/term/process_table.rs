@@ -94,6 +94,10 @@ pub fn is_child(pid: Pid) -> bool {
     peek(pid, libc::WEXITED).is_some()
 }
 
+pub fn has_exited(child: Pid) -> bool {
+    peek(child, libc::WEXITED).is_none_or(|info| info.si_signo != 0)
+}
+
 pub fn is_stopped_child(pid: Pid) -> bool {
     peek(pid, libc::WSTOPPED).is_some_and(|info| info.si_signo != 0)
 }
@@ -116,6 +120,13 @@ pub fn kill_with_group(pid: Pid) -> bool {
         let _ = killpg(group, Signal::SIGKILL);
     }
     kill(pid, Signal::SIGKILL).is_ok()
+}
+
+/// Kills each process that has the mark of a tree, wherever it has gone. Says how many there were.
+#[cfg(target_os = "macos")]
+pub fn kill_marked(tree: &str) -> usize {
+    let marked = pids().into_iter().filter(|&pid| entry(pid).is_some() && super::mark::has(pid, tree));
+    marked.filter(|&pid| kill_with_group(pid)).count()
 }
 
 /// Kills what descends from `roots` at this moment, and not the roots.

@@ -16,6 +16,9 @@ pub struct Starter {
     /// What the child runs on until it has become the program.
     #[cfg(target_os = "linux")]
     stack: Vec<u8>,
+    /// The mark of the last tree.
+    #[cfg(target_os = "macos")]
+    pub mark: String,
 }
 
 impl Starter {
@@ -81,8 +84,17 @@ impl Starter {
         use std::os::unix::process::CommandExt;
 
         let ([stdin, stdout, stderr], terminal) = (stdio, order.terminal);
+        self.mark = super::mark::new_for_a_tree();
         let mut command = std::process::Command::new(program);
-        command.arg0(&order.program).args(&order.args).current_dir(&order.cwd);
+        command.arg0(&order.program);
+        if let Some(confinement) = &order.confinement {
+            let own_terminal =
+                [&stdin, &stdout, &stderr].into_iter().find_map(|fd| nix::unistd::ttyname(fd).ok());
+            let profile = confinement.seatbelt_profile(&self.mark, own_terminal.as_deref());
+            command = std::process::Command::new(super::sandbox::seatbelt::SANDBOX_EXEC);
+            command.args(["-p", &profile]).arg(program);
+        }
+        command.args(&order.args).current_dir(&order.cwd);
         command.env_clear().envs(&order.env).stdin(stdin).stdout(stdout).stderr(stderr);
         // SAFETY: this process has one thread, so its fork may do anything.
         let child = unsafe { command.pre_exec(move || lead_a_session(terminal)) }.spawn()?;
@@ -98,6 +110,9 @@ fn prepare(order: &Order, [stdin, stdout, stderr]: &[OwnedFd; 3]) -> io::Result<
     nix::unistd::dup2_stderr(stderr)?;
     std::env::set_current_dir(&order.cwd)?;
     lead_a_session(order.terminal)?;
+    if order.marked {
+        super::mark::put_on_this_process()?;
+    }
     if let Some(confinement) = &order.confinement {
         confinement.enter().map_err(|error| io::Error::other(format!("its sandbox failed: {error}")))?;
     }

@@ -27,6 +27,9 @@ const GENERATIONS: u32 = 4;
 /// Long enough for the kill switch to have answered.
 const MOUNTS_KEPT_MS: u16 = 250;
 
+#[cfg(target_os = "macos")]
+const MARKED_END_WITHIN: Duration = Duration::from_secs(5);
+
 static BELL: AtomicI32 = AtomicI32::new(-1);
 static FATAL_SIGNAL: AtomicI32 = AtomicI32::new(0);
 
@@ -51,6 +54,7 @@ fn supervise() -> io::Result<()> {
     let post = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut supervisor = Supervisor::new()?;
     while let Some(Descriptors { control, stdio, lock }) = supervisor.next(&post)? {
+        Report::Received.send(&control);
         let mut line = Vec::new();
         BufReader::new(&control).read_until(b'\n', &mut line)?;
         let report = match line.ends_with(b"\n") {
@@ -223,10 +227,16 @@ impl Supervisor {
     /// Kills generation after generation: each death makes the orphans our own children.
     /// Says whether all are gone.
     fn end_tree(&self, child: Pid) -> bool {
-        if cfg!(not(target_os = "linux")) {
-            // With no subreaper, orphans can only be found now, or by their group.
+        #[cfg(target_os = "macos")]
+        {
+            // With no subreaper, orphans can only be found now, by their group, or by their mark.
             process_table::kill_descendants(&[Pid::this()]);
             let _ = killpg(child, Signal::SIGKILL);
+            let deadline = Instant::now() + MARKED_END_WITHIN;
+            while process_table::kill_marked(&self.starter.mark) > 0 && Instant::now() < deadline {
+                reap(child);
+                self.wait_for_a_death(Duration::from_millis(2));
+            }
         }
         // Most trees are one group, and then end without a look at every process of the machine.
         if process_table::is_child(child) && process_table::kill_with_group(child) {

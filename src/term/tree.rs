@@ -1,6 +1,7 @@
 //! The application's side of one supervisor, from its order to the last process of its tree.
 
 use std::fs::File;
+use std::os::fd::OwnedFd;
 use std::sync::Arc;
 
 use nix::sys::signal::{Signal, kill};
@@ -25,6 +26,8 @@ pub struct Tree {
     pub born: u64,
     /// Shared with the supervisor, so that the lock outlasts a supervisor that is killed.
     pub lock: Option<File>,
+    /// Our copies of what was sent. macOS may discard a socket that is open nowhere but in a message.
+    pub in_transit: Option<(std::os::unix::net::UnixStream, [OwnedFd; 3])>,
 }
 
 /// What is left when no process of a tree is.
@@ -53,7 +56,7 @@ impl Tree {
                 ) if was_killed => Ok(Exit::Killed),
                 Some(Report::Ready(exit) | Report::Ended(exit)) => Ok(exit),
                 Some(Report::CannotStart(why)) => Err(SpawnError::CannotStart(why)),
-                Some(Report::Started(_)) | None => {
+                Some(Report::Received | Report::Started(_)) | None => {
                     let since = self.born;
                     let _ = spawn_blocking(move || orphans::sweep(since)).await;
                     let exit = if was_killed || self.stop.is_cancelled() {
@@ -92,11 +95,13 @@ impl Tree {
             std::future::pending::<()>().await;
         };
         tokio::pin!(speak);
+        self.in_transit.take_if(|_| process_table::has_exited(pid));
         loop {
             tokio::select! {
                 () = &mut speak => {}
                 line = reports.next_line() => {
                     match serde_json::from_str(&line.ok()??) {
+                        Ok(Report::Received) => self.in_transit = None,
                         Ok(Report::Started(program)) => {
                             // Opened first: if that number is still the supervisor's child, so is this.
                             let leader = process_table::descriptor_of(Pid::from_raw(program));
@@ -111,6 +116,8 @@ impl Tree {
                     }
                 }
                 _ = self.child_signals.recv() => {
+                    // Our copy would keep the end of its socket from showing.
+                    self.in_transit.take_if(|_| process_table::has_exited(pid));
                     // A tree that stops its supervisor forfeits its life.
                     if process_table::is_stopped_child(pid) {
                         let _ = spawn_blocking(move || process_table::kill_descendants(&[pid])).await;

@@ -27,6 +27,8 @@ pub struct Order {
     pub args: Vec<OsString>,
     pub cwd: OsString,
     pub env: BTreeMap<String, String>,
+    /// Whether it gets the mark, which needs no means of confinement.
+    pub marked: bool,
     pub confinement: Option<Confinement>,
     /// The standard stream that is to become the controlling terminal.
     pub terminal: Option<RawFd>,
@@ -36,6 +38,8 @@ pub struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub enum Report {
+    /// The supervisor has the descriptors.
+    Received,
     /// With the pid of the program, which leads a process group.
     Started(i32),
     CannotStart(String),

@@ -116,6 +116,7 @@ impl Workspace {
                 let _ = folders.try_for_each(fs::remove_dir);
             }
         }
+        files::blocking(&holder.join(super::visible::TOOLS_FOLDER), files::remove).await?;
         files::remove(&self.record_path(slot))?;
         // This fails, as it should, if someone else has put something there.
         let _ = fs::remove_dir(&holder);

@@ -56,6 +56,7 @@ mod transplant;
 mod tree;
 mod unchanged;
 mod unpushable;
+mod visible;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -84,6 +85,7 @@ pub use seat::{Provisioned, Saved, Work};
 pub use supplies::Supplies;
 pub use toolchain::{keep_toolchains, with_toolchains};
 pub use unpushable::{LARGEST_FILE, Unpushable};
+pub use visible::declared_preflight;
 
 use crate::term::{Launcher, Sandbox};
 use git::Git;
@@ -151,12 +153,6 @@ impl Workspace {
     fn private_path(&self, name: &str) -> PathBuf {
         let project = self.trees.file_name().unwrap_or_default().display();
         self.locks.join(format!("{project}+{name}"))
-    }
-
-    fn sandbox_for(&self, slot: Slot<'_>) -> Option<Sandbox> {
-        let mut sandbox = self.sandbox.clone()?;
-        sandbox.writable.push(self.tree_path(slot));
-        Some(sandbox)
     }
 
     async fn repo(&self) -> Result<Repo> {

@@ -68,9 +68,11 @@ fn a_seat_writes_only_where_it_may_and_cannot_read_trantors_state() {
         let allowed = [
             "echo x > own.txt && git add . && git commit -m own".to_owned(),
             "mktemp".to_owned(),
-            read(&repo.join("README.md")),
+            "git log -p".to_owned(),
         ];
         let forbidden = [
+            read(&repo.join("README.md")),
+            read(&repo.join(".git/config")),
             write(&repo.join("README.md")),
             write(&repo.join(".git/hooks/post-merge")),
             write(&repo.join(".git/refs/heads/trantor/landing")),

@@ -15,7 +15,7 @@ mod tmux;
 pub use figures::{Line, Samples, Target, Unit, timed};
 pub use node::Hub;
 pub use rig::Rig;
-pub use scratch::{Fifo, Scratch};
+pub use scratch::{Fifo, Scratch, output_of};
 pub use socket::{Socket, letter};
 pub use terminal::Terminal;
 pub use tmux::Tmux;

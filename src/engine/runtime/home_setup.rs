@@ -8,9 +8,11 @@ use crate::model::Env;
 
 /// Makes the folders that the runtime expects, and points `bin/trantor` at this program.
 pub fn furnish(home: &Home, program: &Path) -> io::Result<()> {
-    for folder in [home.bin(), home.temporary(), home.worktrees(), home.transcripts(), home.locks()] {
+    for folder in [home.bin(), home.empty_folder(), home.worktrees(), home.transcripts(), home.locks()] {
         std::fs::create_dir_all(folder)?;
     }
+    let to_tidy = home.clone();
+    std::thread::Builder::new().spawn(move || super::policy::remove_old_temporary_files(&to_tidy))?;
     // The home may lie inside a checkout, where `git add -A` would stage the secrets.
     let ignore = home.root().join(".gitignore");
     if !ignore.exists() {
@@ -22,6 +24,13 @@ pub fn furnish(home: &Home, program: &Path) -> io::Result<()> {
     }
     let _ = std::fs::remove_file(&link);
     std::os::unix::fs::symlink(program, link)
+}
+
+/// The person's variables, for a program that runs on one of our terminals.
+pub fn with_terminal(recorded: &Env) -> Env {
+    let mut env = recorded.clone();
+    env.insert("TERM".into(), "xterm-256color".into());
+    env
 }
 
 /// Makes `trantor` mean this program and this home.

@@ -9,7 +9,8 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 
 use super::Runtime;
-use super::policy::confinement;
+use super::home_setup::with_terminal;
+use super::policy;
 use super::staff::or_inherited;
 use crate::model::view::staff::Reading;
 use crate::model::*;
@@ -31,8 +32,9 @@ async fn start_of(stream: Option<pipe::Receiver>) -> String {
 
 impl Runtime {
     pub(super) async fn run_probe(&self, probe: Probe) -> Result<Reading> {
-        let Probe { name, recipe, env, .. } = probe;
-        let (mut env, sandbox) = confinement(&self.home, &self.secrets, &or_inherited(env));
+        let Probe { client, name, recipe, env } = probe;
+        let mut env = with_terminal(&or_inherited(env));
+        let sandbox = policy::for_probe(&self.home, &self.secrets, &self.home.client_folder(&client));
         let mut values = Vec::new();
         for key in recipe.secrets() {
             values.push(self.secret(key).await?.ok_or_else(|| {

@@ -162,7 +162,7 @@ impl Runtime {
         if has_prices || !provider.is_stock() {
             return listed;
         }
-        let catalog = seats::catalog(&self.launcher, &agent, &self.home.caches(), &env, now).await;
+        let catalog = seats::catalog(&self.launcher, &agent, &self.home.empty_folder(), &env, now).await;
         let described =
             |model: Model| catalog.iter().find(|known| known.id == model.id).cloned().unwrap_or(model);
         match listed {

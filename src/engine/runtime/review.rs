@@ -52,8 +52,7 @@ impl Runtime {
         }
         let Some(lines) = workspace.hook_lines().await? else { return Ok(Ok(commit)) };
         let (spec, pane) = (spec_of(project, ""), self.panes.of_gate(&project.id));
-        drop(lines);
-        match workspace.run_hooks(&commit, onto, &spec, &pane).await? {
+        match self.workspace_to_run(project, &lines).run_hooks(&commit, onto, &spec, &pane).await? {
             Hooked::Accepted { commit } => Ok(Ok(commit)),
             Hooked::Undone => Ok(Err(Gated::Empty)),
             Hooked::Refused { hook, output, message } => objection(Objection::Hook { hook, output, message }),
@@ -115,7 +114,8 @@ impl Runtime {
         onto: &str,
         settings: &ReviewSettings,
     ) -> Result<Result<BTreeSet<Diagnostic>, Gated>> {
-        let (workspace, mut all) = (self.test_workspace(project), BTreeSet::new());
+        let (workspace, mut all) =
+            (self.workspace_to_run(project, settings.linters_to_run()), BTreeSet::new());
         for command in settings.linters_to_run() {
             let pane = self.panes.of_gate(&project.id);
             let spec = spec_of(project, command);

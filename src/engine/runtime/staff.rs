@@ -65,7 +65,7 @@ impl Runtime {
 
     async fn check_assistant(&self, mut recruit: Recruit, env: &Env) -> Result<Recruit> {
         self.settle_model(&mut recruit, env).await?;
-        self.can_start(&recruit, &self.home.temporary(), env.clone()).await?;
+        self.can_start(&recruit, &self.home.empty_folder(), env.clone()).await?;
         if let Some((_, profile)) = self.config().profile(&recruit.name)
             && !self.agent(&profile, recruit.model.clone(), env.clone()).await?.0.calls_tools()
         {

@@ -1,12 +1,12 @@
 //! Readies a seat's worktree and says how to run one turn in it.
 
 use super::Runtime;
-use super::policy::{confinement, expanded, grant, open_scratch};
+use super::home_setup::with_terminal;
 use crate::engine::core::{Order, Report};
 use crate::model::*;
 use crate::seats::{self, Job, SIGN_IN_RECORD, TurnSpec};
 use crate::term::Owner;
-use crate::workspace::port_env;
+use crate::workspace::{Workspace, port_env};
 
 impl Runtime {
     pub(super) async fn turn_spec(&self, order: &Order, owner: Owner) -> Result<TurnSpec> {
@@ -14,7 +14,7 @@ impl Runtime {
         std::fs::create_dir_all(&scratch)
             .map_err(|error| Error::failed(format!("cannot make {}: {error}", scratch.display())))?;
         let mut prompt = order.prompt.clone();
-        let (cwd, lock, env, sandbox) = match &order.project {
+        let (cwd, lock, env, workspace) = match &order.project {
             Some(project) => {
                 let (workspace, name) = (self.workspace(project), seat.address.name());
                 let prepared = workspace.prepare(name, order.work).await?;
@@ -33,32 +33,38 @@ impl Runtime {
                 );
                 env.extend(port_env(&workspace.locks, &prepared.path)?);
                 workspace.aim_seat_at(&mut env, &prepared.path);
-                (prepared.path, workspace.seat_lock(name), env, workspace.seat_sandbox(name))
+                (prepared.path, workspace.seat_lock(name), env, Some(workspace))
             }
             None => {
-                let (env, sandbox) = confinement(&self.home, &self.secrets, &order.env);
-                (
-                    scratch.clone(),
-                    self.home.locks().join(format!("{}.lock", seat.address)),
-                    env,
-                    Some(sandbox),
-                )
+                let lock = self.home.locks().join(format!("{}.lock", seat.address));
+                (scratch.clone(), lock, with_terminal(&order.env), None)
             }
         };
         let (mut agent, mut env) = self.agent(&order.profile, seat.model.clone(), env).await?;
         agent.checkout = order.project.as_ref().map(|project| project.root.clone());
         env.insert("TRANTOR_SEAT".into(), seat.address.to_string());
         env.extend(order.card.map(|card| ("TRANTOR_CARD".to_owned(), card.to_string())));
-        let sandbox = sandbox.map(|mut sandbox| {
-            open_scratch(&self.home, &mut sandbox, &scratch);
-            sandbox.writable.extend(seats::session_folders(&agent, &env));
-            for other in &order.neighbours {
-                sandbox.protected.push(other.root.clone());
-                sandbox.hidden.extend((other.client != seat.client).then(|| self.home.trees_of(&other.id)));
+        let mut policy = self.policy(&seat.client, &env).cli(seats::needs(&agent, &cwd, &env));
+        policy = policy.configured(&order.profile.env, &order.profile.writable).command(&agent.command);
+        if let Some(project) = &order.project {
+            policy = policy.project(project);
+        }
+        let others = order.neighbours.iter().filter(|other| other.client != seat.client);
+        let mut sandbox = policy.hide(others.map(|other| other.root.clone())).sandbox();
+        sandbox.protected.extend(order.neighbours.iter().map(|other| other.root.clone()));
+        sandbox.protected.retain(|root| !sandbox.writable.contains(root));
+        sandbox.writable.push(scratch.clone());
+        let sandbox = match workspace {
+            Some(workspace) => {
+                Workspace { sandbox: Some(sandbox), ..workspace }.seat_sandbox(seat.address.name())
             }
-            grant(&self.home, &mut sandbox, expanded(&order.profile.writable, &env));
-            sandbox
-        });
+            None => {
+                sandbox.give_own_folder(
+                    &self.home.client_folder(&seat.client).join(format!("seat-{}", seat.id)),
+                );
+                Some(sandbox)
+            }
+        };
         Ok(TurnSpec {
             job: Job {
                 agent,

@@ -1,16 +1,43 @@
 //! A project's [`Workspace`], with the environment and the sandbox of what runs in its trees.
 
 use super::Runtime;
-use super::policy::{confinement, expanded, grant};
+use super::home_setup::with_terminal;
+use super::policy::Policy;
 use crate::model::*;
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, declared_preflight};
 
 impl Runtime {
+    /// What everything that runs for `client` starts from.
+    pub(super) fn policy<'a>(&'a self, client: &Name, env: &'a Env) -> Policy<'a> {
+        Policy::new(&self.home, &self.secrets, self.home.client_folder(client), env)
+    }
+
     pub(super) fn workspace(&self, project: &Project) -> Workspace {
-        let (mut env, mut sandbox) =
-            confinement(&self.home, &self.secrets, &crate::workspace::with_toolchains(project));
+        let mut workspace = self.unconfined_workspace(project);
+        workspace.sandbox = Some(self.policy(&project.client, &workspace.env).project(project).sandbox());
+        workspace
+    }
+
+    /// For running the project's own commands: the gate, its set-up, the preflight and the preview.
+    pub(super) fn test_workspace(&self, project: &Project) -> Workspace {
+        self.workspace_to_run(project, &[])
+    }
+
+    /// As `test_workspace`, for more of the person's commands than the project's own.
+    pub(super) fn workspace_to_run(&self, project: &Project, commands: &[String]) -> Workspace {
+        let (mut workspace, config) = (self.unconfined_workspace(project), self.config());
+        workspace.env.extend(config.gate.env.clone());
+        let preflight = declared_preflight(&project.root);
+        let own = [&project.gate, &project.setup, &project.preview, &preflight].into_iter().flatten();
+        let policy = self.policy(&project.client, &workspace.env).project(project);
+        let policy = policy.configured(&config.gate.env, &config.gate.writable).scripts(own.chain(commands));
+        workspace.sandbox = Some(policy.sandbox());
+        workspace
+    }
+
+    fn unconfined_workspace(&self, project: &Project) -> Workspace {
+        let mut env = with_terminal(&crate::workspace::with_toolchains(project));
         env.remove(crate::seats::SIGN_IN_RECORD);
-        sandbox.protected.push(project.root.clone());
         Workspace {
             launcher: self.launcher.clone(),
             root: project.root.clone(),
@@ -21,18 +48,8 @@ impl Runtime {
             gate_folder: project.gate_folder.clone(),
             provided: project.provided.clone(),
             env,
-            sandbox: Some(sandbox),
+            sandbox: None,
             signer: super::lock(&self.signer).clone(),
         }
-    }
-
-    /// For running the project's own tests: the gate, its set-up and the preflight.
-    pub(super) fn test_workspace(&self, project: &Project) -> Workspace {
-        let (mut workspace, config) = (self.workspace(project), self.config());
-        if let Some(sandbox) = &mut workspace.sandbox {
-            grant(&self.home, sandbox, expanded(&config.gate.writable, &workspace.env));
-        }
-        workspace.env.extend(config.gate.env.clone());
-        workspace
     }
 }

@@ -65,7 +65,12 @@ impl Seat {
         assert!(Sandbox::available(), "this test needs Landlock");
         let Needs { readable, mut writable, .. } =
             needs(&self.spec.job.agent, &self.spec.cwd, &self.spec.env);
-        let readable = [readable, vec![fixture("")]].concat();
+        let readable = [
+            readable,
+            vec![fixture(""), self.spec.relay.clone()],
+            std::env::split_paths(&self.spec.env["PATH"]).collect(),
+        ]
+        .concat();
         writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
         self.spec.sandbox = Some(Sandbox { readable, writable, ..Sandbox::default() });
     }

@@ -333,8 +333,8 @@ async fn the_sandbox_of_codex_is_off_exactly_when_ours_is_on_also_on_resume() {
         for ours in [false, true] {
             let mut seat = Seat::replaying(Driver::Codex, "resumed").with_session();
             seat.spec.job.disk = disk;
-            let writable = vec![seat.path("replay")];
-            seat.spec.sandbox = ours.then_some(Sandbox { writable, ..Sandbox::default() });
+            let (readable, writable) = (vec![env!("CARGO_MANIFEST_DIR").into()], vec![seat.path("replay")]);
+            seat.spec.sandbox = ours.then_some(Sandbox { readable, writable, ..Sandbox::default() });
             seat.turn().await.report();
             let params = seat.thread_params();
             let mode = if ours && Sandbox::available() { "danger-full-access" } else { own_mode };

@@ -1,79 +1,134 @@
 //! A sandbox's lists, resolved against the disk into one ordered set of real paths.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use super::Confinement;
+use serde::{Deserialize, Serialize};
 
-const ALWAYS_WRITABLE: [&str; 2] = ["/dev/shm", "/dev/mqueue"];
 const STICKY: u32 = 0o1000;
+const MOST_LINKS: usize = 40;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+/// The field of a sandbox that lists a path. Of two rules for one path, the later wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Rule {
+    Home,
+    Readable,
+    Socket,
     Writable,
     Protected,
     Hidden,
 }
 
-/// A folder comes before what is in it.
-pub struct Layout(BTreeMap<PathBuf, Access>);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Access {
+    Hidden,
+    Read,
+    Write,
+}
+
+#[derive(Default)]
+pub struct Layout {
+    /// Each path whose access differs from its folder's. A folder comes before what is in it.
+    changes: BTreeMap<PathBuf, Access>,
+    /// The symbolic links on the way to an open path, each with what it holds.
+    pub links: BTreeMap<PathBuf, PathBuf>,
+    pub sockets: Vec<PathBuf>,
+    pub home: Option<PathBuf>,
+}
+
+struct Resolved<'a> {
+    named: &'a Path,
+    real: PathBuf,
+    links: Vec<(PathBuf, PathBuf)>,
+    rule: Rule,
+}
 
 impl Layout {
-    pub fn of(confinement: &Confinement) -> Self {
-        let real = |paths: &[OsString]| -> Vec<PathBuf> {
-            paths.iter().filter_map(|path| std::fs::canonicalize(path).ok()).collect()
-        };
-        let (mut protected, mut hidden) = (real(&confinement.protected), real(&confinement.hidden));
-        if let Some(alone) = confinement.alone()
-            && let Some(parent) = alone.parent()
-        {
-            protected.push(parent.to_owned());
-            if !confinement.with_mounts {
-                let all = parent.read_dir().into_iter().flatten().flatten();
-                hidden.extend(all.map(|entry| entry.path()).filter(|path| *path != alone));
+    pub fn of<'a>(rules: impl Iterator<Item = (&'a Path, Rule)>) -> Self {
+        let mut all: Vec<_> = rules.filter_map(|(path, rule)| resolve(path, rule)).collect();
+        all.sort_by(|a, b| (&a.real, a.rule).cmp(&(&b.real, b.rule)));
+        let unchecked = Self::new(&all);
+        all.retain(|path| path.rule > Rule::Writable || !unchecked.could_have_been_redirected(path));
+        Self::new(&all)
+    }
+
+    fn new(sorted: &[Resolved<'_>]) -> Self {
+        let mut layout = Self::default();
+        for Resolved { real, links, rule, .. } in sorted {
+            let so_far = layout.access(real);
+            let access = match rule {
+                Rule::Home | Rule::Hidden => Access::Hidden,
+                Rule::Readable | Rule::Socket => so_far.max(Access::Read),
+                Rule::Writable => Access::Write,
+                Rule::Protected => so_far.min(Access::Read),
+            };
+            layout.changes.remove(real);
+            if layout.access(real) != access {
+                layout.changes.insert(real.clone(), access);
+            }
+            match rule {
+                Rule::Home => layout.home = Some(real.clone()),
+                Rule::Socket => layout.sockets.push(real.clone()),
+                _ => {}
+            }
+            if *rule <= Rule::Writable {
+                layout.links.extend(links.iter().cloned());
             }
         }
-        let named = confinement.writable.iter().map(Path::new);
-        let mut writable: Vec<_> = named.filter_map(|path| Some((path, path.canonicalize().ok()?))).collect();
-        let unchecked = Self::new(writable.iter().map(|(_, real)| real.clone()), &protected, &hidden);
-        // A path that is its own real name goes through no link.
-        writable.retain(|(path, real)| path == real || !unchecked.could_have_been_redirected(path));
-        let writable = writable.into_iter().map(|(_, real)| real);
-        Self::new(writable.chain(real(&ALWAYS_WRITABLE.map(OsString::from))), &protected, &hidden)
+        layout
     }
 
-    fn new(writable: impl Iterator<Item = PathBuf>, protected: &[PathBuf], hidden: &[PathBuf]) -> Self {
-        let mut rules = BTreeMap::new();
-        rules.extend(writable.map(|path| (path, Access::Writable)));
-        rules.extend(protected.iter().map(|path| (path.clone(), Access::Protected)));
-        rules.extend(hidden.iter().map(|path| (path.clone(), Access::Hidden)));
-        rules.retain(|path, _| !hidden.iter().any(|top| path != top && path.starts_with(top)));
-        Self(rules)
-    }
-
-    /// Whether `path` goes through a link that an earlier run could have planted to widen this one.
+    /// Whether it goes through a link that an earlier run could have planted to widen this one.
     /// A link on the way in a shared folder such as `/tmp` is taken to be the person's own.
-    fn could_have_been_redirected(&self, path: &Path) -> bool {
-        path.ancestors().filter(|step| step.is_symlink()).any(|link| {
-            let Some(folder) = link.parent().and_then(|folder| folder.canonicalize().ok()) else {
-                return true;
-            };
+    fn could_have_been_redirected(&self, path: &Resolved<'_>) -> bool {
+        path.links.iter().any(|(link, _)| {
+            let folder = link.parent().unwrap_or(link);
             let is_shared = folder.metadata().is_ok_and(|folder| folder.permissions().mode() & STICKY != 0);
-            self.is_writable(&folder) && (link == path || !is_shared)
+            self.access(folder) == Access::Write && (link == path.named || !is_shared)
         })
     }
 
-    pub fn is_writable(&self, path: &Path) -> bool {
-        path.ancestors().find_map(|step| self.0.get(step)) == Some(&Access::Writable)
+    /// `path` must be a real one.
+    pub fn access(&self, path: &Path) -> Access {
+        path.ancestors().find_map(|step| self.changes.get(step)).copied().unwrap_or(Access::Hidden)
     }
 
-    pub fn rules(&self) -> impl Iterator<Item = (&Path, Access)> {
-        self.0.iter().map(|(path, access)| (path.as_path(), *access))
+    pub fn changes(&self) -> impl Iterator<Item = (&Path, Access)> {
+        self.changes.iter().map(|(path, access)| (path.as_path(), *access))
     }
 
-    pub fn paths(&self, wanted: impl Fn(Access) -> bool) -> Vec<&Path> {
-        self.rules().filter_map(|(path, access)| wanted(access).then_some(path)).collect()
+    /// The writable folders on the way to something that is not. Were one moved aside, a forgery
+    /// could be put in its place.
+    pub fn fixed_folders(&self) -> BTreeSet<&Path> {
+        let barred = self.changes().filter(|(_, access)| *access != Access::Write);
+        let is_movable =
+            |folder: &&Path| folder.parent().is_some_and(|parent| self.access(parent) == Access::Write);
+        barred.flat_map(|(path, _)| path.ancestors().skip(1)).filter(is_movable).collect()
+    }
+}
+
+/// As `canonicalize`, and also tells the links that it went through.
+fn resolve(named: &Path, rule: Rule) -> Option<Resolved<'_>> {
+    let (mut real, mut rest, mut links) = (PathBuf::new(), named.to_owned(), Vec::new());
+    named.metadata().ok()?;
+    loop {
+        let mut parts = rest.components();
+        let Some(part) = parts.next() else { return Some(Resolved { named, real, links, rule }) };
+        let mut after = parts.as_path().to_owned();
+        match part {
+            Component::ParentDir => drop(real.pop()),
+            Component::CurDir => {}
+            part => real.push(part),
+        }
+        if let Ok(target) = real.read_link() {
+            if links.len() == MOST_LINKS {
+                return None;
+            }
+            after = target.join(after);
+            links.push((real.clone(), target));
+            real.pop();
+        }
+        rest = after;
     }
 }

@@ -1,142 +1,138 @@
-//! Confines a program's writes, and hides folders from it.
+//! What a program may read, write and reach, and the means that hold it to that.
 //!
-//! Landlock can only grant whole folders, so a protected folder inside a writable one is covered
-//! with a mount in a private namespace. Where the kernel refuses that, its siblings are granted
-//! one by one. The supervisor stays outside. A sandbox that fails to apply starts nothing.
+//! [`Sandbox`] is plain data. On Linux it becomes a root folder that holds only what is open, and
+//! Landlock rules; either does without the other. On macOS it becomes a Seatbelt profile. The
+//! supervisor stays outside. A sandbox that fails to apply starts nothing.
 
+pub mod fill;
 #[cfg(target_os = "linux")]
-mod grants;
-#[cfg(target_os = "linux")]
+mod landlock;
 mod layout;
 #[cfg(target_os = "linux")]
 mod mounts;
 pub mod network;
+#[cfg(any(test, target_os = "macos"))]
+pub(super) mod seatbelt;
+pub mod support;
+mod system;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use fill::Fill;
+use layout::{Layout, Rule};
 use network::Network;
+use support::Support;
 
-/// The most specific of `writable` and `protected` decides, and `protected` wins a tie. All that
-/// is under `hidden` stays hidden. Paths that do not exist are skipped.
+/// All is hidden but the system's folders and what is listed. The most specific path decides, and
+/// of two equal ones the later field. Paths that do not exist are skipped.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sandbox {
-    /// What may be read and run besides the system's own folders and what is writable.
+    /// The person's home folder: there, and empty but for what is listed.
+    pub home: Option<PathBuf>,
+    /// What may be read and run. This takes nothing from a writable folder around it.
     pub readable: Vec<PathBuf>,
-    pub writable: Vec<PathBuf>,
-    /// Read-only, even under a writable folder.
-    pub protected: Vec<PathBuf>,
-    /// Neither readable nor writable.
-    pub hidden: Vec<PathBuf>,
-    /// A folder whose siblings are all hidden. However many they are, that takes one mount.
-    pub alone: Option<PathBuf>,
-    /// Unix sockets outside the sandbox that may be connected to.
+    /// Unix sockets that may be connected to, besides those in writable folders.
     pub sockets: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Read-only even in a writable folder. This opens nothing.
+    pub protected: Vec<PathBuf>,
+    /// Hidden even in an open folder.
+    pub hidden: Vec<PathBuf>,
+    /// A writable folder that takes the place of `/tmp` and `/var/tmp`, where mounts can do that.
+    pub temporary: Option<PathBuf>,
+    /// What is put in its writable folders before it starts.
+    pub fills: Vec<Fill>,
     /// Set over the program's environment.
     pub env: BTreeMap<String, String>,
     pub network: Network,
 }
 
 impl Sandbox {
+    /// Stands for the folder of [`Self::give_own_folder`] in `env` and `fills`.
+    pub const OWN_FOLDER: &str = "<own folder>";
+
     /// Whether this system can confine a program. If not, a launch runs without its sandbox.
     pub fn available() -> bool {
-        Support::here().landlock > 0
+        Support::here().confines_files()
     }
 
     /// Whether one entry of a writable folder can be protected without forbidding new files beside it.
     pub fn protects_single_entries() -> bool {
-        Support::here().mounts
+        Support::here().mounts || Support::here().seatbelt
     }
 
-    /// What this system cannot enforce, a sentence each.
-    pub fn gaps() -> Vec<String> {
-        Support::here().gaps()
+    /// Whether every sandbox can read this real path.
+    pub fn is_system(path: &Path) -> bool {
+        system::folders().any(|folder| path.starts_with(folder))
+    }
+
+    /// Gives it a writable folder that no other program shares.
+    pub fn give_own_folder(&mut self, folder: &Path) {
+        for value in self.env.values_mut() {
+            *value = value.replace(Self::OWN_FOLDER, &folder.to_string_lossy());
+        }
+        for fill in self.fills.iter_mut().filter(|fill| fill.folder == Path::new(Self::OWN_FOLDER)) {
+            folder.clone_into(&mut fill.folder);
+        }
+        self.writable.push(folder.to_owned());
+    }
+
+    /// Whether the real `path` can be read in it.
+    #[cfg(test)]
+    pub fn may_read(&self, path: &Path) -> bool {
+        self.clone().confinement_with(Support::default()).layout().access(path) != layout::Access::Hidden
     }
 
     pub(super) fn confinement(self) -> Option<Confinement> {
-        let names = |paths: Vec<PathBuf>| -> Vec<OsString> {
-            let absolute = paths.iter().filter_map(|path| std::path::absolute(path).ok());
-            absolute.map(OsString::from).collect()
-        };
-        Self::available().then(|| Confinement {
-            writable: names(self.writable),
-            protected: names(self.protected),
-            hidden: names(self.hidden),
-            alone: names(self.alone.into_iter().collect()).pop(),
-            with_mounts: Support::here().mounts,
-        })
+        Self::available().then(|| self.confinement_with(Support::here()))
+    }
+
+    fn confinement_with(self, support: Support) -> Confinement {
+        let lists = [
+            (Rule::Home, self.home.into_iter().collect()),
+            (Rule::Readable, system::folders().map(Path::to_owned).chain(self.readable).collect()),
+            (Rule::Socket, self.sockets),
+            (Rule::Writable, self.writable.into_iter().chain(self.temporary.clone()).collect()),
+            (Rule::Protected, self.protected),
+            (Rule::Hidden, system::SECRETS.iter().map(PathBuf::from).chain(self.hidden).collect::<Vec<_>>()),
+        ];
+        let rules = lists.into_iter().flat_map(|(rule, paths)| {
+            paths.into_iter().filter(|path| path.is_absolute()).map(move |path| (path.into(), rule))
+        });
+        Confinement { rules: rules.collect(), temporary: self.temporary.map(OsString::from), support }
     }
 }
 
 /// A sandbox on its way to the supervisor; these paths need not be UTF-8.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
-    writable: Vec<OsString>,
-    protected: Vec<OsString>,
-    hidden: Vec<OsString>,
-    alone: Option<OsString>,
-    with_mounts: bool,
+    rules: Vec<(OsString, Rule)>,
+    temporary: Option<OsString>,
+    support: Support,
 }
 
 impl Confinement {
-    #[cfg(target_os = "linux")]
-    fn alone(&self) -> Option<PathBuf> {
-        std::fs::canonicalize(self.alone.as_ref()?).ok()
+    fn layout(&self) -> Layout {
+        Layout::of(self.rules.iter().map(|(path, rule)| (Path::new(path), *rule)))
     }
 
     /// Confines the calling process, which must have one thread, for good.
     #[cfg(target_os = "linux")]
     pub fn enter(&self) -> std::io::Result<()> {
-        let layout = layout::Layout::of(self);
-        let mut grants = grants::Grants::new(&layout, self.with_mounts).map_err(std::io::Error::other)?;
-        if self.with_mounts {
-            mounts::cover(&layout, self.alone().as_deref())?;
-            grants.add_new_terminals().map_err(std::io::Error::other)?;
+        let layout = self.layout();
+        if self.support.mounts {
+            mounts::cover(&layout, self.temporary.as_deref().map(Path::new))?;
         }
-        grants.enforce()
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Support {
-    /// The kernel's Landlock version, or 0.
-    landlock: i64,
-    mounts: bool,
-}
-
-impl Support {
-    #[cfg(target_os = "linux")]
-    fn here() -> Self {
-        static PROBED: std::sync::LazyLock<Support> = std::sync::LazyLock::new(|| Support {
-            landlock: grants::kernel_version(),
-            mounts: mounts::permitted(),
-        });
-        *PROBED
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn here() -> Self {
-        Self { landlock: 0, mounts: false }
-    }
-
-    fn gaps(self) -> Vec<String> {
-        let confined = self.landlock > 0;
-        [
-            (!confined, "Seats and gates can read and write all that you can, including Trantor's database and secrets: confining them needs Linux 5.13 or later with Landlock on."),
-            (cfg!(not(target_os = "linux")), "A process that detaches from its turn can outlive it and pass for you: following it needs Linux."),
-            (self.landlock == 1, "Seats and gates cannot move or link a file between folders, which breaks some tools: that needs Linux 5.19."),
-            (confined && self.landlock < 3, "Seats and gates can empty files that they cannot otherwise write: stopping that needs Linux 6.2."),
-            (confined && self.landlock < 6, "Seats and gates can signal your other processes and reach abstract sockets: stopping that needs Linux 6.12."),
-            (confined && !self.mounts, "Private mount namespaces are not permitted here. Seats and gates can list the names in hidden folders, change the permissions of protected files and open your other terminals. They cannot create files directly in a folder that holds a protected one."),
-        ]
-        .into_iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, gap)| gap.to_owned())
-        .collect()
+        landlock::drop_privileges()?;
+        if self.support.uses_landlock() {
+            landlock::enforce(&layout, self.support)?;
+        }
+        Ok(())
     }
 }

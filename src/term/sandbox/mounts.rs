@@ -1,20 +1,35 @@
-//! The mount half of a sandbox: covers in a namespace that only the program sees.
+//! A sandbox as mounts: a root folder that holds only what is open, and that only the program sees.
 //!
-//! Landlock, applied afterwards, forbids the program to take a mount away.
+//! What is hidden is not there, whenever it was made, and neither are the person's sockets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::path::Path;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use nix::NixPath;
 use nix::errno::Errno;
-use nix::mount::{MsFlags, mount};
+use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{ForkResult, fork, getegid, geteuid, ttyname};
+use nix::unistd::{ForkResult, chdir, fork, getegid, geteuid, pivot_root, ttyname};
 
 use super::layout::{Access, Layout};
+
+pub const DEVICES: [&str; 6] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+pub const TEMPORARY: [&str; 2] = ["/tmp", "/var/tmp"];
+const DEVICE_LINKS: [(&str, &str); 5] = [
+    ("/dev/fd", "/proc/self/fd"),
+    ("/dev/stdin", "/proc/self/fd/0"),
+    ("/dev/stdout", "/proc/self/fd/1"),
+    ("/dev/stderr", "/proc/self/fd/2"),
+    ("/dev/ptmx", "pts/ptmx"),
+];
+/// Where the new root is mounted before it becomes the root. Any folder that exists would do.
+const STAGE: &str = "/proc";
 
 const NOTHING: Option<&str> = None;
 const OPEN_TREE_CLONE: libc::c_int = 1;
@@ -28,8 +43,9 @@ pub fn permitted() -> bool {
     // SAFETY: the child makes only system calls, and allocates nothing.
     match unsafe { fork() } {
         Ok(ForkResult::Child) => {
-            let tried =
-                enter_namespace(&maps).and_then(|()| Detached::copy_of(Path::new("/dev/null"), READ_ONLY));
+            let tried = enter_namespace(&maps)
+                .and_then(|()| Detached::copy_of(Path::new("/dev/null"), READ_ONLY))
+                .and_then(|_| change_root(None));
             // SAFETY: leaves without running anything of the parent's.
             unsafe { libc::_exit(tried.is_err().into()) }
         }
@@ -38,77 +54,163 @@ pub fn permitted() -> bool {
     }
 }
 
-pub fn cover(layout: &Layout, alone: Option<&Path>) -> io::Result<()> {
+/// What is put at one path of the new root.
+enum Piece {
+    Copy {
+        mounts: Detached,
+        is_folder: bool,
+    },
+    /// Holds only the pieces beneath it, and is read-only once they are in.
+    Empty,
+    Folder,
+    Link(PathBuf),
+    SharedMemory,
+    Terminals,
+}
+
+pub fn cover(layout: &Layout, temporary: Option<&Path>) -> io::Result<()> {
     let cwd = std::env::current_dir()?;
     enter_namespace(&IdMaps::of_this_user())?;
-    let blame = |path: &Path, error| io::Error::other(format!("cannot cover {}: {error}", path.display()));
-    // Every copy is taken before the first cover, so that none inherits a restriction.
-    let mut covers = Vec::new();
-    for (path, access) in mount_points(layout) {
-        let copy = match access {
-            Access::Writable => Detached::copy_of(path, 0).map(Some),
-            Access::Protected => Detached::copy_of(path, READ_ONLY).map(Some),
-            Access::Hidden if path.is_dir() => Ok(None),
-            Access::Hidden => Detached::copy_of(Path::new("/dev/null"), READ_ONLY | NO_DEVICES).map(Some),
-        };
-        covers.push((path, copy.map_err(|error| blame(path, error))?));
+    let mut pieces = pieces(layout, temporary, &cwd)?;
+    let root = match pieces.remove(Path::new("/")) {
+        Some(Piece::Copy { mounts, .. }) => Some(mounts),
+        _ => None,
+    };
+    let mut empty: Vec<PathBuf> = root.is_none().then(|| "/".into()).into_iter().collect();
+    // First, so that a link planted in a writable folder cannot lead the rest outside.
+    change_root(root)?;
+    for (path, piece) in pieces {
+        empty.extend(matches!(piece, Piece::Empty).then(|| path.clone()));
+        piece.put_at(&path).map_err(blame(&path))?;
     }
-    for (path, copy) in covers {
-        let covered = copy.map_or_else(|| mount_empty_folder(path), |copy| copy.mount_at(path));
-        covered.map_err(|error| blame(path, error))?;
+    for folder in empty {
+        let flags = MsFlags::MS_REMOUNT | MsFlags::MS_BIND | MsFlags::MS_RDONLY;
+        mount(NOTHING, &folder, NOTHING, flags, NOTHING)?;
     }
-    if let Some(folder) = alone {
-        hide_siblings(folder).map_err(|error| blame(folder, error))?;
-    }
-    hide_other_terminals();
-    // The old working folder lies under the covers.
     std::env::set_current_dir(cwd)
 }
 
-fn mount_points(layout: &Layout) -> BTreeMap<&Path, Access> {
-    let mut points = BTreeMap::new();
-    let barred = layout.paths(|access| access != Access::Writable);
-    for (path, access) in layout.rules() {
-        if access != Access::Writable || barred.iter().any(|top| path.starts_with(top)) {
-            points.insert(path, access);
+fn blame(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::other(format!("cannot mount {}: {error}", path.display()))
+}
+
+fn pieces(layout: &Layout, temporary: Option<&Path>, cwd: &Path) -> io::Result<BTreeMap<PathBuf, Piece>> {
+    let copy = |path: &Path, restrictions| -> io::Result<Piece> {
+        let mounts = Detached::copy_of(path, restrictions).map_err(blame(path))?;
+        Ok(Piece::Copy { mounts, is_folder: path.is_dir() })
+    };
+    let mut pieces = BTreeMap::new();
+    // A mount point cannot be renamed.
+    let fixed = layout.fixed_folders().into_iter().map(|folder| (folder, layout.access(folder)));
+    for (path, access) in fixed.chain(layout.changes()) {
+        let piece = match access {
+            Access::Hidden if path.is_dir() => Ok(Piece::Empty),
+            Access::Hidden => copy(Path::new("/dev/null"), READ_ONLY | NO_DEVICES),
+            Access::Read => copy(path, READ_ONLY),
+            Access::Write => copy(path, 0),
+        };
+        // What was deleted a moment ago is skipped like what never existed.
+        if piece.is_ok() || path.exists() {
+            pieces.insert(path.to_owned(), piece?);
         }
     }
-    // A mount point cannot be renamed. Otherwise a folder on the way could be moved aside, and a
-    // forgery of the protected one put in its place.
-    for folder in barred.iter().flat_map(|path| path.ancestors().skip(1)) {
-        if folder.parent().is_some_and(|parent| layout.is_writable(parent)) {
-            points.entry(folder).or_insert(Access::Writable);
+    let mut add = |path: &Path, piece| {
+        if layout.access(path) == Access::Hidden {
+            pieces.entry(path.to_owned()).or_insert(piece);
+        }
+    };
+    for device in DEVICES.map(Path::new).into_iter().filter(|device| device.exists()) {
+        add(device, copy(device, READ_ONLY)?);
+    }
+    add(Path::new("/dev/shm"), Piece::SharedMemory);
+    add(Path::new("/dev/pts"), Piece::Terminals);
+    // Its own terminal still needs a name, and `ttyname` searches `/dev` for one.
+    if let Some(Ok(own)) = own_terminal().map(|own| copy(&own, 0)) {
+        add(Path::new("/dev/console"), own);
+    }
+    for (link, target) in DEVICE_LINKS {
+        add(Path::new(link), Piece::Link(target.into()));
+    }
+    for (link, target) in &layout.links {
+        add(link, Piece::Link(target.clone()));
+    }
+    let replaced: Vec<_> =
+        TEMPORARY.iter().map(Path::new).filter(|top| layout.access(top) == Access::Hidden).collect();
+    for top in &replaced {
+        let own = temporary.filter(|folder| folder.is_dir());
+        add(top, own.map_or(Ok(Piece::Empty), |own| copy(own, 0))?);
+    }
+    for folder in layout.home.as_deref().into_iter().chain([cwd]) {
+        add(folder, Piece::Folder);
+    }
+    // What is open beneath the real /tmp is reached through a folder that nobody else writes.
+    for top in replaced {
+        let first_step = |path: &PathBuf| Some(top.join(path.strip_prefix(top).ok()?.iter().next()?));
+        for step in pieces.keys().filter_map(first_step).collect::<BTreeSet<_>>() {
+            if matches!(pieces.get(&step), None | Some(Piece::Folder)) {
+                pieces.insert(step, Piece::Empty);
+            }
         }
     }
-    points
+    Ok(pieces)
 }
 
-fn mount_empty_folder(path: &Path) -> io::Result<()> {
-    Ok(mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=000"))?)
+impl Piece {
+    fn put_at(self, path: &Path) -> io::Result<()> {
+        make_room(path, &self)?;
+        match self {
+            Self::Copy { mounts, .. } => mounts.mount_at(path),
+            Self::Empty => mount_new("tmpfs", path, "mode=755"),
+            Self::SharedMemory => mount_new("tmpfs", path, "mode=1777"),
+            Self::Terminals => mount_new("devpts", path, "newinstance,ptmxmode=0666,mode=0620"),
+            Self::Folder | Self::Link(_) => Ok(()),
+        }
+    }
 }
 
-/// Covers the parent of `folder` with a read-only one that holds nothing else.
-fn hide_siblings(folder: &Path) -> io::Result<()> {
-    let parent = folder.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let kept = Detached::copy_of(folder, 0)?;
-    mount(Some("tmpfs"), parent, Some("tmpfs"), MsFlags::empty(), Some("mode=700"))?;
-    std::fs::create_dir(folder)?;
-    mount(NOTHING, parent, NOTHING, MsFlags::MS_REMOUNT | MsFlags::MS_BIND | MsFlags::MS_RDONLY, NOTHING)?;
-    kept.mount_at(folder)
+/// Makes the entry that `piece` needs, in place of any other kind that a program left there.
+fn make_room(path: &Path, piece: &Piece) -> io::Result<()> {
+    let is_ready = || match (piece, path.symlink_metadata()) {
+        (_, Err(_)) => false,
+        (Piece::Link(target), _) => path.read_link().is_ok_and(|old| old == *target),
+        (Piece::Copy { is_folder: false, .. }, Ok(found)) => !found.is_dir() && !found.is_symlink(),
+        (_, Ok(found)) => found.is_dir(),
+    };
+    if is_ready() {
+        return Ok(());
+    }
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    // Another sandbox of the client may be making the same entry, so only a wrong one is removed.
+    if path.symlink_metadata().is_ok() && !is_ready() {
+        fs::remove_file(path).or_else(|_| fs::remove_dir_all(path))?;
+    }
+    let made = match piece {
+        Piece::Link(target) => symlink(target, path),
+        Piece::Copy { is_folder: false, .. } => fs::File::create_new(path).map(drop),
+        _ => fs::create_dir(path),
+    };
+    made.or_else(|error| if is_ready() { Ok(()) } else { Err(error) })
 }
 
-/// Gives the program PTYs of its own, where the system allows, so that it cannot open the person's.
-fn hide_other_terminals() {
+fn mount_new(kind: &str, path: &Path, options: &str) -> io::Result<()> {
+    Ok(mount(Some(kind), path, Some(kind), MsFlags::empty(), Some(options))?)
+}
+
+/// Makes `root`, or else an empty folder, the root, and lets go of the old one.
+fn change_root(root: Option<Detached>) -> io::Result<()> {
+    match root {
+        Some(root) => root.mount_at(Path::new(STAGE))?,
+        None => mount_new("tmpfs", Path::new(STAGE), "mode=755")?,
+    }
+    chdir(STAGE)?;
+    pivot_root(".", ".")?;
+    umount2(".", MntFlags::MNT_DETACH)?;
+    Ok(chdir("/")?)
+}
+
+fn own_terminal() -> Option<PathBuf> {
     let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
-    let own = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal);
-    let own = own.and_then(|own| Detached::copy_of(&ttyname(own).ok()?, 0).ok());
-    let options = Some("newinstance,ptmxmode=0666,mode=0620");
-    if mount(Some("devpts"), "/dev/pts", Some("devpts"), MsFlags::empty(), options).is_ok()
-        && let Some(own) = own
-    {
-        // Its own terminal still needs a name, and `ttyname` searches `/dev` for one.
-        let _ = own.mount_at(Path::new("/dev/console"));
-    }
+    ttyname([stdin.as_fd(), stdout.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal)?).ok()
 }
 
 struct IdMaps {

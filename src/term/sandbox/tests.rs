@@ -1,62 +1,71 @@
-//! Real programs under real Landlock, with mounts and without, on a home inside a writable folder.
+//! Real programs under each means of confinement, on a home inside a writable folder.
 
 use std::fs;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use super::*;
+use crate::model::Shortfall;
 use crate::term::tests::{Bench, call, eventually};
 use crate::term::{Exit, Launch, Owner, Peer};
 
 struct Site {
     bench: Bench,
     sandbox: Sandbox,
-    with_mounts: bool,
+    support: Support,
 }
 
 impl Site {
-    fn new(with_mounts: bool) -> Self {
+    fn new(support: Support) -> Self {
         let bench = Bench::new();
         for folder in [
             "elsewhere",
+            "own-tmp",
+            "private",
             "tmp/sibling",
             "tmp/a/home/state",
             "tmp/a/home/trees/mine/hooks",
+            "tmp/a/home/trees/mine/src",
             "tmp/a/home/trees/other",
         ] {
             fs::create_dir_all(bench.path(folder)).unwrap();
         }
-        for file in ["tmp/a/home/state/db", "tmp/a/home/config", "tmp/key", "elsewhere/file"] {
+        for file in ["tmp/a/home/state/db", "tmp/a/home/config", "tmp/key", "elsewhere/file", "private/file"]
+        {
             fs::write(bench.path(file), "original").unwrap();
         }
+        std::os::unix::fs::symlink("elsewhere", bench.path("alias")).unwrap();
         let paths = |names: &[&str]| names.iter().map(|name| bench.path(name)).collect();
         let sandbox = Sandbox {
+            readable: paths(&["alias"]),
             writable: paths(&["tmp", "tmp/a/home/trees/mine", "missing"]),
-            protected: paths(&["tmp/a/home", "tmp/a/home/trees/mine/hooks", "missing too"]),
+            protected: paths(&["tmp/a/home", "tmp/a/home/trees/mine/hooks", "private", "missing too"]),
             hidden: paths(&["tmp/a/home/state", "tmp/key"]),
+            temporary: Some(bench.path("own-tmp")),
             ..Sandbox::default()
         };
-        fs::create_dir(bench.path("tmp/a/home/trees/mine/src")).unwrap();
-        Self { bench, sandbox, with_mounts }
+        Self { bench, sandbox, support }
     }
 
-    /// One site for each way of confining that this kernel offers.
+    /// One site for each system that this kernel can stand in for: the newest, Ubuntu 24.04 and
+    /// Docker, Debian 12, Ubuntu 22.04, and one with no Landlock.
     fn each() -> impl Iterator<Item = Self> {
-        if !Sandbox::available() {
-            eprintln!("not tested here: {}", Sandbox::gaps().join(" "));
-        }
-        [false, true]
-            .into_iter()
-            .filter(|&mounts| Sandbox::available() && (!mounts || Support::here().mounts))
-            .map(Self::new)
+        let here = Support::here();
+        let systems = [(99, true), (99, false), (4, false), (2, true), (1, true), (0, true)];
+        let systems = systems.into_iter().map(move |(landlock, mounts)| Support {
+            landlock: here.landlock.min(landlock),
+            mounts: here.mounts && mounts,
+            ..here
+        });
+        systems.filter(|support| support.mounts || support.landlock >= 3).map(Self::new)
     }
 
     fn can(&self, script: &str) -> bool {
-        let confinement =
-            Confinement { with_mounts: self.with_mounts, ..self.sandbox.clone().confinement().unwrap() };
-        let mut command = Command::new("sh");
+        let confinement = self.sandbox.clone().confinement_with(self.support);
+        let mut command = Command::new("/bin/sh");
         command.args(["-ec", script]).current_dir(self.bench.path("tmp/a/home"));
-        command.env("TOP", self.bench.folder.path()).stdout(Stdio::null()).stderr(Stdio::null());
+        command.env("TOP", self.bench.folder.path()).env("PATH", "/usr/bin:/bin");
+        command.stdout(Stdio::null()).stderr(Stdio::null());
         // SAFETY: entering takes no lock but the allocator's, which a fork leaves usable.
         unsafe { command.pre_exec(move || confinement.enter()) };
         command.status().unwrap().success()
@@ -64,13 +73,13 @@ impl Site {
 
     fn allows(&self, scripts: &[&str]) {
         for script in scripts {
-            assert!(self.can(script), "refused, mounts {}: {script}", self.with_mounts);
+            assert!(self.can(script), "refused, {:?}: {script}", self.support);
         }
     }
 
     fn refuses(&self, scripts: &[&str]) {
         for script in scripts {
-            assert!(!self.can(script), "allowed, mounts {}: {script}", self.with_mounts);
+            assert!(!self.can(script), "allowed, {:?}: {script}", self.support);
         }
     }
 
@@ -85,7 +94,7 @@ fn ordinary_work_goes_on() {
         site.allows(&[
             "cd trees/mine/src; mkdir d; echo x >f; mv f d/; ln d/f g; ln -s g h; : >g; rm -r d",
             "echo x >$TOP/tmp/sibling/new; cat $TOP/tmp/sibling/new",
-            "cat config $TOP/elsewhere/file; ls / $TOP . >/dev/null",
+            "cat config $TOP/elsewhere/file $TOP/alias/file /etc/passwd; ls /usr . >/dev/null",
             "f=$(mktemp -p /dev/shm); rm $f; echo x >/dev/stderr",
         ]);
     }
@@ -126,6 +135,10 @@ fn what_is_hidden_is_neither_read_nor_written() {
     for site in Site::each() {
         site.refuses(&[
             "cat state/db",
+            "cat $TOP/private/file",
+            "ls $TOP/private",
+            "cat /proc/$PPID/root/$TOP/private/file",
+            "cat /etc/shadow",
             "echo x >state/db",
             "echo x >state/new",
             "cat $TOP/tmp/key",
@@ -141,7 +154,7 @@ fn with_mounts_new_files_can_be_made_beside_a_protected_folder() {
     for site in Site::each() {
         let beside =
             ["echo x >$TOP/tmp/new; cat $TOP/tmp/new", "mkdir $TOP/tmp/a/new", "echo x >trees/mine/new"];
-        if site.with_mounts {
+        if site.support.mounts {
             site.allows(&beside);
             site.refuses(&["chmod 777 config", "test -e state/db"]);
             assert!(site.bench.path("tmp/a/home/state/db").exists(), "no mount shows outside");
@@ -157,13 +170,18 @@ fn a_link_planted_by_one_run_does_not_widen_the_next() {
         site.sandbox.writable.push(site.bench.path("tmp/sibling/cache"));
         site.allows(&["ln -s $TOP/elsewhere $TOP/tmp/sibling/cache"]);
         site.refuses(&["echo x >$TOP/elsewhere/new"]);
+        site.sandbox.readable.push(site.bench.path("tmp/sibling/tool"));
+        site.allows(&["ln -s $TOP/private $TOP/tmp/sibling/tool"]);
+        site.refuses(&["cat $TOP/private/file"]);
     }
 }
 
 #[tokio::test]
 async fn a_confined_program_reaches_the_application_and_not_its_supervisor() {
-    let site = Site::new(true);
-    let socket = site.bench.path("tmp/a/home/socket");
+    let mut site = Site::new(Support::here());
+    let socket = site.bench.path("private/socket");
+    site.sandbox.sockets.push(socket.clone());
+    site.sandbox.readable.push(std::env::current_exe().unwrap());
     let listener = tokio::net::UnixListener::bind(&socket).unwrap();
     let script = format!("{}; kill -0 $PPID || exit 9", call(&socket));
     let mut process = site.bench.start(site.confined(site.bench.shell(&script))).await;
@@ -176,7 +194,7 @@ async fn a_confined_program_reaches_the_application_and_not_its_supervisor() {
 
 #[tokio::test]
 async fn a_confined_program_has_its_own_terminal_and_no_other() {
-    let site = Site::new(true);
+    let site = Site::new(Support::here());
     let script = "echo a >/dev/tty; echo b >/dev/stderr; exec 3<>/dev/ptmx; echo c";
     assert_eq!(site.bench.run(site.confined(site.bench.on_pane(script))).await.1, "a\nb\nc\n");
 
@@ -191,19 +209,20 @@ async fn a_confined_program_has_its_own_terminal_and_no_other() {
 }
 
 #[test]
-fn an_older_kernel_is_told_what_it_lacks() {
-    let gaps = |landlock, mounts| Support { landlock, mounts }.gaps().concat();
-    assert_eq!(gaps(6, true), "");
-    assert!(gaps(5, true).contains("can signal"));
-    assert!(gaps(6, false).contains("mount namespaces"));
-    assert!(gaps(0, true).contains("database and secrets"));
+fn each_system_says_which_promises_it_cannot_keep() {
+    let shortfalls = |landlock, mounts| Support { landlock, mounts, ..Support::default() }.shortfalls();
+    for (landlock, mounts) in [(9, false), (2, true), (1, true), (0, true)] {
+        assert_eq!(shortfalls(landlock, mounts), []);
+    }
+    assert_eq!(shortfalls(2, false), [Shortfall::Truncation, Shortfall::Sockets]);
+    assert_eq!(shortfalls(0, false), [Shortfall::Files, Shortfall::Sockets]);
 }
 
 #[test]
-fn a_folder_that_stands_alone_is_usable_and_its_siblings_are_hidden() {
+fn a_folder_inside_a_hidden_one_can_be_opened() {
     for mut site in Site::each() {
         fs::write(site.bench.path("tmp/a/home/trees/other/session"), "private").unwrap();
-        site.sandbox.alone = Some(site.bench.path("tmp/a/home/trees/mine"));
+        site.sandbox.hidden.push(site.bench.path("tmp/a/home/trees"));
         site.allows(&["echo new > trees/mine/src/file", "cat trees/mine/src/file"]);
         site.refuses(&[
             "cat trees/other/session",
@@ -212,5 +231,25 @@ fn a_folder_that_stands_alone_is_usable_and_its_siblings_are_hidden() {
             "mv trees moved",
             "touch trees/mine/hooks/file",
         ]);
+    }
+}
+
+#[test]
+fn with_mounts_tmp_is_the_sandboxes_own_folder() {
+    for site in Site::each().filter(|site| site.support.mounts) {
+        let name = uuid::Uuid::new_v4().to_string();
+        site.allows(&[&format!("echo x >/tmp/{name}"), &format!("cat /var/tmp/{name}")]);
+        assert!(site.bench.path("own-tmp").join(&name).exists() && !Path::new("/tmp").join(name).exists());
+    }
+}
+
+#[test]
+fn a_link_planted_in_tmp_does_not_lead_the_next_run_outside() {
+    for site in Site::each().filter(|site| site.support.mounts) {
+        let Ok(below) = site.bench.folder.path().strip_prefix("/tmp") else { continue };
+        let planted = site.bench.path("own-tmp").join(below.iter().next().unwrap());
+        std::os::unix::fs::symlink(site.bench.path("private"), planted).unwrap();
+        site.allows(&["cat config"]);
+        assert_eq!(site.bench.path("private").read_dir().unwrap().count(), 1);
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Commands get a clean environment, every wait has a deadline, and dropping the `World` stops its
 //! application. In a script, `$SHARED` is a folder that seats, gates and the test can all write.
+//! They can read `scripts`, `tools` and `bin`, and nothing else of the world.
 
 mod fifo;
 mod process;
@@ -29,6 +30,8 @@ pub struct World {
     /// A checkout of the project `shop`, on `main`, with one commit. Commands run here.
     pub repo: PathBuf,
     pub shared: PathBuf,
+    /// The means of confinement that its application must do without, such as `namespaces`.
+    pub without: &'static str,
 }
 
 impl World {
@@ -40,8 +43,8 @@ impl World {
     pub fn at(parent: &Path, home: &str) -> Self {
         let scratch = tempfile::tempdir_in(parent.canonicalize().unwrap()).unwrap();
         let [home, repo, shared] = [home, "shop", "shared"].map(|name| scratch.path().join(name));
-        let world = Self { scratch, home, repo, shared };
-        for folder in ["user", "shared", "scripts", "tmp", "bin"] {
+        let world = Self { scratch, home, repo, shared, without: "" };
+        for folder in ["user", "shared", "scripts", "tools", "tmp", "bin"] {
             fs::create_dir(world.path(folder)).unwrap();
         }
         fs::write(world.path("user/.gitconfig"), "[user]\nname = Pat\nemail = pat@example.com\n").unwrap();
@@ -79,6 +82,7 @@ impl World {
             .env("HOME", self.path("user"))
             .env("TMPDIR", self.path("tmp"))
             .env("TRANTOR_HOME", &self.home);
+        command.envs((!self.without.is_empty()).then_some(("TRANTOR_SANDBOX_WITHOUT", self.without)));
         command
     }
 
@@ -155,7 +159,10 @@ impl World {
     }
 
     fn sharing(&self) -> String {
-        format!("env = {{ SHARED = {0} }}\nwritable = [{0}]\n", json!(self.shared))
+        // What a configured variable names is readable.
+        let readable = std::env::join_paths(["scripts", "tools"].map(|name| self.path(name))).unwrap();
+        let (shared, readable) = (json!(self.shared), json!(readable.to_str()));
+        format!("env = {{ SHARED = {shared}, READABLE = {readable} }}\nwritable = [{shared}]\n")
     }
 
     /// Defines a `command` seat, or replaces its script. The script finds its prompt in `$PROMPT`.

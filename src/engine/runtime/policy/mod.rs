@@ -1,75 +1,290 @@
-//! Builds the one value that says what a seat or a gate may read, write and reach.
+//! Builds the one value that says what a seat, a gate or a probe may read and write.
 
+mod caches;
+mod credentials;
+mod named_files;
+mod temporary;
+#[cfg(test)]
+mod tests;
+mod tool_settings;
+mod toolchains;
+
+use std::collections::HashMap;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
 
 use crate::home::Home;
-use crate::model::*;
+use crate::model::{Env, Project};
 use crate::providers::Secrets;
-use crate::term::Sandbox;
+use crate::seats::Needs;
+use crate::term::{Content, Fill, Sandbox};
+pub use temporary::remove_old_temporary_files;
 
-/// A package cache: the variable that moves it, and its place under the home folder otherwise.
-const CACHES: [(&str, &str); 4] = [
-    ("XDG_CACHE_HOME", ".cache"),
-    ("npm_config_cache", ".npm"),
-    ("GOMODCACHE", "go/pkg/mod"),
-    ("npm_config_store_dir", ".local/share/pnpm/store"),
-];
-/// Caches that are used only if they exist. Never a folder of programs or settings.
-const OTHER_CACHES: [&str; 5] =
-    ["go/pkg/sumdb", ".m2/repository", ".gradle/caches", ".yarn/berry/cache", "Library/Caches"];
-const CARGO_FOLDERS: [&str; 2] = ["registry", "git"];
-const CARGO_FILES: [&str; 3] = [".package-cache", ".package-cache-mutate", ".global-cache"];
-
-pub fn expanded<'a>(paths: &'a [PathBuf], env: &'a Env) -> impl Iterator<Item = PathBuf> + 'a {
-    paths.iter().map(|path| match (path.strip_prefix("~"), env.get("HOME")) {
-        (Ok(rest), Some(home)) => Path::new(home).join(rest),
-        _ => path.clone(),
-    })
+/// Everything that decides a sandbox. The tree and a folder of its own are added by whoever knows them.
+pub struct Policy<'a> {
+    home: &'a Home,
+    /// Whose `trantor` and socket it may use.
+    application: &'a Home,
+    cli: Needs,
+    /// The program's environment, as the person would have it outside a sandbox.
+    env: &'a Env,
+    /// Holds the client's caches and temporary folder.
+    client_folder: PathBuf,
+    /// The checkout, and the folder in it where the gate runs.
+    checkout: Option<(&'a Path, &'a str)>,
+    /// What the person opened by name, and whether it may be written.
+    opened: Vec<(PathBuf, bool)>,
+    /// Variables that the person set in `config.toml`. The sandbox leaves them as they are.
+    configured: Env,
+    /// What the program is found to need. This never opens anything that is `private`.
+    needed: Vec<PathBuf>,
+    /// Hidden even inside an open folder.
+    private: Vec<PathBuf>,
 }
 
-/// What every seat and gate gets. A cache that the person does not have is made in Trantor's
-/// own folder instead, since a confined tool could not create it in theirs.
-pub fn confinement(home: &Home, secrets: &Secrets, recorded: &Env) -> (Env, Sandbox) {
-    let mut env = recorded.clone();
-    env.entry("TMPDIR".into()).or_insert_with(|| "/tmp".into());
-    env.insert("TERM".into(), "xterm-256color".into());
-    let own_home = env.get("HOME").map(PathBuf::from);
-    let in_home = |path: &str| own_home.as_ref().map(|own| own.join(path));
-    let mut writable = vec!["/tmp".into(), "/var/tmp".into(), PathBuf::from(&env["TMPDIR"]), home.caches()];
-    for (variable, usual) in CACHES {
-        match env.get(variable).map(PathBuf::from).or_else(|| in_home(usual)).filter(|path| path.is_dir()) {
-            Some(path) => writable.push(path),
-            None => drop(env.insert(variable.into(), home.caches().join(variable).display().to_string())),
+impl<'a> Policy<'a> {
+    pub fn new(home: &'a Home, secrets: &Secrets, client_folder: PathBuf, env: &'a Env) -> Self {
+        Self {
+            home,
+            env,
+            client_folder,
+            application: home,
+            cli: Needs::default(),
+            checkout: None,
+            opened: Vec::new(),
+            configured: Env::new(),
+            needed: Vec::new(),
+            private: secrets.files(),
         }
     }
-    writable.extend(OTHER_CACHES.into_iter().filter_map(in_home));
-    if let Some(cargo) =
-        env.get("CARGO_HOME").map(PathBuf::from).or_else(|| in_home(".cargo")).filter(|path| path.is_dir())
-    {
-        CARGO_FOLDERS.iter().for_each(|folder| drop(std::fs::create_dir(cargo.join(folder))));
-        writable.extend(CARGO_FOLDERS.iter().chain(&CARGO_FILES).map(|name| cargo.join(name)));
+
+    pub fn project(self, project: &'a Project) -> Self {
+        let granted = project.grants.paths().map(|(path, write)| (path.to_owned(), write));
+        self.checkout(&project.root, &project.gate_folder).open(granted)
     }
-    let protected = own_home.into_iter().chain([home.root().to_owned()]).collect();
-    // Without mounts, a folder that holds a protected one takes no new files, and it may be the temporary one.
-    if !Sandbox::protects_single_entries() && Sandbox::available() {
-        env.insert("TMPDIR".into(), home.temporary().display().to_string());
+
+    pub fn checkout(mut self, root: &'a Path, gate_folder: &'a str) -> Self {
+        self.checkout = Some((root, gate_folder));
+        self
     }
-    let mut hidden = vec![home.state(), home.config(), home.scratches()];
-    hidden.extend(secrets.files());
-    (env, Sandbox { writable, protected, hidden, ..Sandbox::default() })
+
+    /// Each path may start with `~`.
+    pub fn open(mut self, paths: impl Iterator<Item = (PathBuf, bool)>) -> Self {
+        let env = self.env;
+        self.opened.extend(paths.map(|(path, write)| (expand(&path, env), write)));
+        self
+    }
+
+    /// The `env` and `writable` of a seat's or the gate's entry in `config.toml`.
+    pub fn configured(mut self, env: &Env, writable: &[PathBuf]) -> Self {
+        self.configured.extend(env.clone());
+        self.needed.extend(env.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
+        self.open(writable.iter().map(|path| (path.clone(), true)))
+    }
+
+    /// A configured program and its arguments.
+    pub fn command(mut self, words: &[String]) -> Self {
+        self.needed.extend(named_files::in_arguments(words, &self.person()));
+        self
+    }
+
+    /// Configured lines of shell.
+    pub fn scripts<'s>(mut self, scripts: impl IntoIterator<Item = &'s String>) -> Self {
+        for script in scripts {
+            self.needed.extend(named_files::in_script(script, &self.person()));
+        }
+        self
+    }
+
+    /// What a seat's own CLI needs, which may include that CLI's sign-in.
+    pub fn cli(self, cli: Needs) -> Self {
+        Self { cli, ..self }
+    }
+
+    /// For a seat whose application is on another machine, and which has a home of its own here.
+    pub fn calling(self, application: &'a Home) -> Self {
+        Self { application, ..self }
+    }
+
+    pub fn hide(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.private.extend(paths);
+        self
+    }
+
+    fn person(&self) -> Person<'a> {
+        Person { env: self.env }
+    }
+
+    pub fn sandbox(mut self) -> Sandbox {
+        let person = self.person();
+        let mut sandbox = Sandbox { home: person.home(), ..Sandbox::default() };
+        self.private.extend(credentials::places(&person));
+        self.private.push(self.home.root().to_owned());
+        let private: Vec<_> = self.private.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        // Not even the person's word opens Trantor's own files.
+        self.opened.retain(|(path, _)| !real(path).starts_with(self.home.root()));
+        let checkout = self.checkout.map(|(root, _)| real(root));
+
+        let mut needed = toolchains::needed(&person, checkout.as_deref());
+        needed.append(&mut self.needed);
+        needed.retain(|path| {
+            path.canonicalize().is_ok_and(|path| {
+                let holds_checkout = checkout.as_ref().is_some_and(|root| root.starts_with(&path));
+                let is_private = private.iter().any(|top| path.starts_with(top));
+                !(holds_checkout || is_private || person.is_too_wide(&path))
+            })
+        });
+        sandbox.readable = needed;
+        tool_settings::add(&self, &mut sandbox);
+        caches::add(&self, &mut sandbox);
+        temporary::add(&self, &mut sandbox);
+        let extends = |name: &str| name == JAVA_OPTIONS || name.ends_with("_OPTS");
+        sandbox.env.retain(|name, _| extends(name) || !self.configured.contains_key(name));
+
+        let is_opened = |path: &PathBuf| self.opened.iter().any(|(opened, _)| real(opened) == *path);
+        let Needs { readable, writable, .. } = self.cli;
+        let is_sign_in = |path: &PathBuf| {
+            readable.iter().any(|own| real(own) == *path)
+                || writable.iter().any(|own| path.starts_with(real(own)))
+        };
+        let private =
+            private.into_iter().filter(|path| path.starts_with(self.home.root()) || !is_sign_in(path));
+        sandbox.hidden.extend(private.chain(checkout).filter(|path| !is_opened(path)));
+        sandbox.readable.extend(readable);
+        sandbox.writable.extend(writable);
+        for (path, write) in self.opened {
+            let is_socket = path.metadata().is_ok_and(|found| found.file_type().is_socket());
+            match (is_socket, write) {
+                (true, _) => sandbox.sockets.push(path),
+                (false, true) => sandbox.writable.push(path),
+                (false, false) => sandbox.readable.push(path),
+            }
+        }
+        sandbox.readable.extend([self.application.bin(), self.application.bin().join("trantor")]);
+        sandbox.sockets.push(self.application.root().join(crate::ipc::SOCKET));
+        sandbox
+    }
+
+    /// Whether the person has opened this very file.
+    fn is_opened(&self, file: &Path) -> bool {
+        self.opened.iter().any(|(opened, _)| real(opened) == real(file))
+    }
 }
 
-/// Gives a seat its own scratch folder. The others stay hidden: they hold sessions and settings.
-pub fn open_scratch(home: &Home, sandbox: &mut Sandbox, own: &Path) {
-    sandbox.hidden.retain(|path| *path != home.scratches());
-    sandbox.alone = Some(own.to_owned());
-    sandbox.writable.push(own.to_owned());
+/// A probe is the person's own command, which no seat can change, and it works with their sign-ins.
+/// So it reads as they do, and shares no folder with a seat.
+pub fn for_probe(home: &Home, secrets: &Secrets, client_folder: &Path) -> Sandbox {
+    let own = client_folder.join("probes");
+    let variables = ["TMPDIR", "XDG_CACHE_HOME", "npm_config_cache"];
+    Sandbox {
+        readable: vec!["/".into(), home.bin()],
+        sockets: vec!["/".into(), home.root().join(crate::ipc::SOCKET)],
+        writable: ["/tmp", "/var/tmp", "/dev/shm"].iter().map(PathBuf::from).chain([own.clone()]).collect(),
+        hidden: secrets.files().into_iter().chain([home.root().to_owned()]).collect(),
+        env: variables.map(|name| (name.to_owned(), own.display().to_string())).into(),
+        fills: vec![Fill { folder: own, entry: PathBuf::new(), with: Content::Folder }],
+        ..Sandbox::default()
+    }
 }
 
-/// A folder that the person named is writable even if it is protected by default, unless it is Trantor's own.
-pub fn grant(home: &Home, sandbox: &mut Sandbox, folders: impl Iterator<Item = PathBuf>) {
-    for folder in folders {
-        sandbox.protected.retain(|protected| *protected != folder || protected == home.root());
-        sandbox.writable.push(folder);
+pub fn expanded<'a>(paths: &'a [PathBuf], env: &'a Env) -> impl Iterator<Item = PathBuf> + 'a {
+    paths.iter().map(|path| expand(path, env))
+}
+
+fn expand(path: &Path, env: &Env) -> PathBuf {
+    match (path.strip_prefix("~"), env.get("HOME")) {
+        (Ok(rest), Some(home)) => Path::new(home).join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Every Java program reads this, and prints a line that some tests trip over. So it is the last resort.
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
+
+/// Java reads neither `HOME` nor `TMPDIR`. An option of the person's comes later, and so wins.
+fn add_java_option(env: &Env, sandbox: &mut Sandbox, variable: &str, option: &str) {
+    let others = sandbox.env.get(variable).or(env.get(variable)).map_or("", String::as_str);
+    sandbox.env.insert(variable.into(), format!("{option} {others}").trim_end().to_owned());
+}
+
+/// Finds the person's folders from their environment.
+#[derive(Clone, Copy)]
+struct Person<'a> {
+    env: &'a Env,
+}
+
+const XDG_FOLDERS: [(&str, &str); 4] = [
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+];
+
+impl Person<'_> {
+    fn variable(&self, name: &str) -> Option<PathBuf> {
+        self.env.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+
+    fn home(&self) -> Option<PathBuf> {
+        self.variable("HOME")
+    }
+
+    /// Reads `$VARIABLE/rest`, or a path in the home folder. An XDG variable moves its usual folder.
+    fn place(&self, written: &str) -> Option<PathBuf> {
+        if let Some(written) = written.strip_prefix('$') {
+            let (name, rest) = written.split_once('/').unwrap_or((written, ""));
+            return Some(self.variable(name)?.join(rest).components().collect());
+        }
+        let moved = XDG_FOLDERS.iter().find_map(|(name, usual)| {
+            Some(self.variable(name)?.join(Path::new(written).strip_prefix(usual).ok()?))
+        });
+        moved.or_else(|| Some(self.home()?.join(written)))
+    }
+
+    /// Those of the places that exist.
+    fn places(&self, written: &[&str]) -> Vec<PathBuf> {
+        written.iter().filter_map(|written| self.place(written)).filter(|path| path.exists()).collect()
+    }
+
+    /// Whether this real path holds too much else to be opened for one tool's sake.
+    fn is_too_wide(&self, path: &Path) -> bool {
+        let own = XDG_FOLDERS.iter().filter_map(|(_, usual)| self.place(usual));
+        let own = own.chain(self.place("Library/Application Support")).chain(self.variable("TMPDIR"));
+        let shared = ["/dev", "/home", "/media", "/mnt", "/run", "/srv", "/tmp", "/var/tmp", "/Volumes"];
+        let home = self.home().map(|home| (real(&home), home));
+        // Cheaper than resolving each of them.
+        let mut wide = own.chain(shared.map(PathBuf::from)).map(|folder| match &home {
+            Some((real, named)) => folder.strip_prefix(named).map_or(folder.clone(), |rest| real.join(rest)),
+            None => folder,
+        });
+        let unprefixed =
+            path.strip_prefix("/private").map_or(path.to_owned(), |rest| Path::new("/").join(rest));
+        wide.any(|folder| folder.starts_with(path) || folder.starts_with(&unprefixed))
+    }
+}
+
+/// Remembers what was found in a folder until an entry of that folder is added or removed.
+struct FolderMemo<K, T>(Mutex<HashMap<K, (Option<SystemTime>, T)>>);
+
+impl<K: Eq + std::hash::Hash, T: Clone> FolderMemo<K, T> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn get(&self, folder: &Path, key: K, look: impl FnOnce() -> T) -> T {
+        let changed = folder.metadata().and_then(|folder| folder.modified()).ok();
+        if let Some((_, found)) = self.0.lock().get(&key).filter(|(when, _)| *when == changed) {
+            return found.clone();
+        }
+        let found = look();
+        self.0.lock().insert(key, (changed, found.clone()));
+        found
     }
 }

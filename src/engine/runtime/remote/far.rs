@@ -12,8 +12,8 @@ use tokio::sync::mpsc::unbounded_channel;
 use super::link::{Guest, Link, Posting, SILENCE, SentTree, ToFar, ToNear};
 use super::relay::Relay;
 use crate::engine::runtime::blocking;
-use crate::engine::runtime::home_setup::{furnish, with_trantor};
-use crate::engine::runtime::policy::{confinement, expanded};
+use crate::engine::runtime::home_setup::{furnish, with_terminal, with_trantor};
+use crate::engine::runtime::policy::Policy;
 use crate::home::{Home, inherited_env, process_env};
 use crate::model::{Env, Error, Result};
 use crate::providers::Secrets;
@@ -97,13 +97,10 @@ struct Berth {
     host: Home,
     /// The seat's `$TRANTOR_HOME`.
     home: Home,
+    /// Shared by the seats of its client.
+    client_folder: PathBuf,
     seat: String,
     workspace: Workspace,
-}
-
-fn others_beside(folder: &Path) -> Vec<PathBuf> {
-    let beside = folder.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
-    beside.map(|entry| entry.path()).filter(|path| path != folder).collect()
 }
 
 impl Berth {
@@ -111,21 +108,16 @@ impl Berth {
         let Guest { installation, client, address } = guest;
         // A colon would split the PATH.
         let name = address.to_string().replace(':', "+");
-        let installation = host.root().join("hosted").join(&*installation);
-        let client = installation.join(&*client);
+        let client = host.root().join("hosted").join(&*installation).join(&*client);
         let home = Home::at(client.join(&name));
         let locks = host.locks().join(home.root().strip_prefix(host.root()).map_err(Error::failed)?);
-        [&locks, &host.temporary(), &home.root().join("scratch")]
+        [&locks, &home.root().join("scratch")]
             .into_iter()
             .try_for_each(fs::create_dir_all)
             .and_then(|()| furnish(&home, program))
             .map_err(|error| Error::failed(format!("cannot use {}: {error}", home.root().display())))?;
 
-        let secrets = Secrets::new(&host.state(), std::env::home_dir().as_deref());
-        let (mut env, mut sandbox) = confinement(host, &secrets, &inherited_env());
-        // An application of this machine would take the seat for its person.
-        sandbox.hidden.extend([host.root().join("socket"), host.worktrees()]);
-        sandbox.hidden.extend([installation, client].iter().flat_map(|own| others_beside(own)));
+        let mut env = with_terminal(&inherited_env());
         // Large files are not sent, so they stay pointers.
         env.insert("GIT_LFS_SKIP_SMUDGE".into(), "1".into());
         let workspace = Workspace {
@@ -138,14 +130,29 @@ impl Berth {
             trees: home.worktrees(),
             locks,
             env,
-            sandbox: Some(sandbox),
+            sandbox: None,
             signer: Env::new(),
         };
-        Ok(Self { host: host.clone(), home, seat: address.name().to_owned(), workspace })
+        let (client_folder, seat) = (client.join(".client"), address.name().to_owned());
+        let mut berth = Self { host: host.clone(), home, client_folder, seat, workspace };
+        berth.workspace.sandbox = Some(berth.with_project(berth.policy(&berth.workspace.env).sandbox()));
+        Ok(berth)
+    }
+
+    /// It has no way to this machine's own application, which would take it for a stranger.
+    fn policy<'a>(&'a self, env: &'a Env) -> Policy<'a> {
+        let secrets = Secrets::new(&self.host.state(), std::env::home_dir().as_deref());
+        Policy::new(&self.host, &secrets, self.client_folder.clone(), env).calling(&self.home)
+    }
+
+    /// The folder that stands in for the checkout holds only what was sent, or put there for the seat.
+    fn with_project(&self, mut sandbox: Sandbox) -> Sandbox {
+        sandbox.readable.push(self.workspace.root.clone());
+        sandbox
     }
 
     async fn spec(&self, posting: Posting, mut pack: Vec<u8>) -> Result<TurnSpec> {
-        let Posting { mut job, env: own, writable, tree } = posting;
+        let Posting { mut job, env: own, writable, granted, tree } = posting;
         job.agent.shell = seats::Shell::new(process_env(), own.keys().cloned().collect());
         let (workspace, seat, scratch) = (&self.workspace, &self.seat, self.home.root().join("scratch"));
         let (mut cwd, mut env): (_, Env) = (scratch.clone(), workspace.env.clone());
@@ -156,14 +163,15 @@ impl Berth {
             cwd = workspace.seat_tree(seat);
             env.extend(port_env(&self.host.locks(), &cwd)?);
         }
-        env.extend(own);
+        env.extend(own.clone());
         let env = with_trantor(&self.home, env);
-        let sandbox = workspace.seat_sandbox(seat).map(|mut sandbox: Sandbox| {
-            sandbox.writable.push(scratch.clone());
-            sandbox.writable.extend(seats::session_folders(&job.agent, &env));
-            sandbox.writable.extend(expanded(&writable, &env));
-            sandbox
-        });
+        let policy = self.policy(&env).checkout(&cwd, "").cli(seats::needs(&job.agent, &cwd, &env));
+        let policy = policy.configured(&own, &writable).open(granted.into_iter()).command(&job.agent.command);
+        let mut sandbox = self.with_project(policy.sandbox());
+        // The tree told the policy which caches to warm, and is no checkout of the person's.
+        sandbox.hidden.retain(|path| *path != cwd);
+        sandbox.writable.push(scratch.clone());
+        let sandbox = Workspace { sandbox: Some(sandbox), ..workspace.clone() }.seat_sandbox(seat);
         Ok(TurnSpec {
             job,
             cwd,

@@ -76,6 +76,8 @@ pub struct Posting {
     /// Goes on top of the far machine's own.
     pub env: Env,
     pub writable: Vec<PathBuf>,
+    /// The project's open paths, and whether each may be written. `~` is the far machine's home.
+    pub granted: Vec<(PathBuf, bool)>,
     /// `None` for a seat with no worktree.
     pub tree: Option<SentTree>,
 }

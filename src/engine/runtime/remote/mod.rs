@@ -8,6 +8,7 @@ mod far;
 mod link;
 mod relay;
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -22,8 +23,7 @@ pub use far::serve_seat;
 use link::{Guest, Link, Posting, SentTree, ToFar, ToNear};
 
 use super::Runtime;
-use super::home_setup::with_trantor;
-use super::policy::confinement;
+use super::home_setup::{with_terminal, with_trantor};
 use super::turn::failed;
 use crate::config::Profile;
 use crate::engine::core::{Order, Report};
@@ -171,7 +171,7 @@ impl Runtime {
 
     /// Of a seat's environment, the part that does not describe this machine.
     fn portable(&self, mut env: Env, recorded: &Env, profile: &Profile) -> Env {
-        let mut local = with_trantor(&self.home, confinement(&self.home, &self.secrets, recorded).0);
+        let mut local = with_trantor(&self.home, with_terminal(recorded));
         local.extend([FIRST_PORT, LAST_PORT].map(|name| (name.to_owned(), String::new())));
         env.retain(|name, _| !local.contains_key(name) || profile.keys.contains(name));
         env.extend(profile.env.clone());
@@ -313,7 +313,12 @@ impl Runtime {
             (tree, packs) = (Some(SentTree { parcel, landing: workspace.landing, supplies }), pack);
         }
         let env = self.portable(spec.env, &order.env, &order.profile);
-        Ok((Posting { job: spec.job, env, writable: order.profile.writable.clone(), tree }, packs))
+        let in_home =
+            |path: &Path| Some(Path::new("~").join(path.strip_prefix(order.env.get("HOME")?).ok()?));
+        let granted = order.project.iter().flat_map(|project| project.grants.paths());
+        let granted =
+            granted.map(|(path, write)| (in_home(path).unwrap_or(path.to_owned()), write)).collect();
+        Ok((Posting { job: spec.job, env, writable: order.profile.writable.clone(), granted, tree }, packs))
     }
 
     async fn follow(

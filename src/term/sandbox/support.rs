@@ -1,0 +1,97 @@
+//! The means of confinement that this system has, and what cannot be promised with only those.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Shortfall;
+
+/// Names means that the application must do without, to test it as on another system. A confined
+/// program can set it only for an application of its own, which its sandbox still holds.
+const WITHOUT: &str = "TRANTOR_SANDBOX_WITHOUT";
+/// The Landlock of Ubuntu 24.04.
+const OLDER_LANDLOCK: i64 = 4;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Support {
+    /// The kernel's Landlock version, or 0.
+    pub landlock: i64,
+    /// Whether a program can be given namespaces and mounts of its own.
+    pub mounts: bool,
+    pub seatbelt: bool,
+}
+
+impl Support {
+    pub fn here() -> Self {
+        static PROBED: LazyLock<Support> =
+            LazyLock::new(|| Support::probe().without(&std::env::var(WITHOUT).unwrap_or_default()));
+        *PROBED
+    }
+
+    #[cfg(target_os = "linux")]
+    fn probe() -> Self {
+        Self {
+            landlock: super::landlock::kernel_version(),
+            mounts: super::mounts::permitted(),
+            seatbelt: false,
+        }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn probe() -> Self {
+        Self { seatbelt: super::seatbelt::works(), ..Self::default() }
+    }
+
+    fn without(mut self, means: &str) -> Self {
+        for name in means.split(',').map(str::trim) {
+            match name {
+                "namespaces" => self.mounts = false,
+                "new-landlock" => self.landlock = self.landlock.min(OLDER_LANDLOCK),
+                "landlock" => self.landlock = 0,
+                "seatbelt" => self.seatbelt = false,
+                _ => {}
+            }
+        }
+        self
+    }
+
+    pub fn confines_files(self) -> bool {
+        self.landlock > 0 || self.mounts || self.seatbelt
+    }
+
+    /// The first version forbids moving a file to another folder, which breaks ordinary tools.
+    pub fn uses_landlock(self) -> bool {
+        self.landlock > i64::from(self.mounts)
+    }
+
+    /// The promises that cannot be kept here. Nothing runs until the person has accepted them.
+    pub fn shortfalls(self) -> Vec<Shortfall> {
+        let only_landlock = self.landlock > 0 && !self.mounts;
+        let all = [
+            (!self.confines_files(), Shortfall::Files),
+            (only_landlock && self.landlock < 3, Shortfall::Truncation),
+            (!self.confines_files() || only_landlock && self.landlock < 9, Shortfall::Sockets),
+        ];
+        all.into_iter().filter_map(|(applies, shortfall)| applies.then_some(shortfall)).collect()
+    }
+
+    /// What is weaker here though every promise holds, a sentence each.
+    pub fn limits(self) -> Vec<&'static str> {
+        let only_landlock = self.landlock > 0 && !self.mounts;
+        let all = [
+            (
+                only_landlock && self.landlock == 1,
+                "Seats and gates cannot move or link a file between folders, which breaks some tools: that needs Linux 5.19.",
+            ),
+            (
+                self.confines_files() && !self.seatbelt && self.landlock < 6,
+                "Seats and gates can signal your other processes: stopping that needs Linux 6.12.",
+            ),
+            (
+                only_landlock,
+                "User namespaces are not permitted here. Seats and gates can tell that a hidden file exists, change its permissions and open your other terminals. They can write $TMPDIR and not /tmp.",
+            ),
+        ];
+        all.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).collect()
+    }
+}
