@@ -363,6 +363,11 @@ pub enum Action {
         detail: String,
     },
     Permission(Permission),
+    /// Run where these promises cannot be kept: on `host`, or else on this machine.
+    Sandbox {
+        host: Option<String>,
+        lacks: Vec<Shortfall>,
+    },
     Access {
         project: Name,
         grant: Grant,
@@ -397,6 +402,7 @@ impl Action {
             Self::Agent { .. } => "agent",
             Self::Tool { .. } => "tool",
             Self::Permission(_) => "permission",
+            Self::Sandbox { .. } => "sandbox",
             Self::Access { .. } => "access",
             Self::Review(action) => action.operation(),
             Self::Forge(action) => action.operation(),

@@ -9,6 +9,10 @@ text_enum! {
 }
 
 impl Shortfall {
+    pub fn list(all: &[Self]) -> String {
+        all.iter().map(|shortfall| shortfall.as_str()).collect::<Vec<_>>().join(", ")
+    }
+
     /// What the person says yes to, and what would mend it.
     pub fn explained(self) -> &'static str {
         match self {

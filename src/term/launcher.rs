@@ -46,6 +46,8 @@ pub struct Launcher {
 #[derive(Default)]
 struct Register {
     shut_down: bool,
+    /// Why nothing that needs a sandbox may start.
+    held: Option<String>,
     /// By the supervisor's pid and birth, which no later process shares.
     trees: HashMap<(Pid, u64), Registered>,
 }
@@ -91,6 +93,12 @@ impl Launcher {
     /// Returns once the program runs, which is after any wait for its lock. Cancelling ends it.
     pub async fn spawn(&self, mut launch: Launch) -> Result<Process, SpawnError> {
         let name = launch.program.display().to_string();
+        if launch.sandbox.is_some()
+            && launch.owner != Owner::Git
+            && let Some(reason) = &self.register.lock().held
+        {
+            return Err(SpawnError::CannotStart(reason.clone()));
+        }
         let fills = launch.sandbox.as_mut().map(|sandbox| std::mem::take(&mut sandbox.fills));
         if let Some(fills) = fills.filter(|fills| !fills.is_empty()) {
             let with_caches = launch.owner != Owner::Git;
@@ -182,6 +190,11 @@ impl Launcher {
 
     pub fn release(&self) {
         self.halted.store(false, Ordering::SeqCst);
+    }
+
+    /// Refuses each program that needs a sandbox, with this reason. Trantor's own git goes on.
+    pub fn hold_sandboxes(&self, reason: Option<String>) {
+        self.register.lock().held = reason;
     }
 
     pub fn is_halted(&self) -> bool {

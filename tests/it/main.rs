@@ -34,6 +34,8 @@ mod remote_seat;
 mod reporting;
 mod review;
 mod samples;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod screen;
 mod screen_tickets;
 mod slop;

@@ -1,6 +1,7 @@
 //! Status, money, guards, approvals and events.
 
 use super::*;
+use crate::model::Shortfall;
 use crate::model::{Guard, Money, Price, SpendBy, view};
 
 pub fn cost(cost: &view::Cost) -> String {
@@ -35,6 +36,11 @@ pub fn status(status: &view::Status) -> String {
     let facts = facts([
         ("crew", Some(crew)),
         ("merge queue", paused),
+        (
+            "not sandboxed",
+            (!status.shortfalls.is_empty())
+                .then(|| format!("{}  (trantor doctor)", Shortfall::list(&status.shortfalls))),
+        ),
         ("inbox", count(status.inbox, "inbox")),
         ("approvals", count(status.approvals, "approvals")),
         ("waiting", count(status.waiting, "waiting")),

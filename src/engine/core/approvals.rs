@@ -169,6 +169,7 @@ impl Core {
                 permission.to_string(),
             ),
             Action::Access { project, grant, .. } => return Ok(grants::sheet(project, grant)),
+            Action::Sandbox { host, lacks } => return Ok(shortfalls::sheet(host.as_deref(), lacks)),
             Action::Tickets(action) => return self.ticket_sheet(action),
             Action::Forge(action) => return self.forge_sheet(action),
             Action::Review(action) => return self.review_sheet(action),
@@ -316,6 +317,7 @@ impl Core {
             }
             Action::Tool { .. } => done("allowed once"),
             Action::Permission(_) => done("granted"),
+            Action::Sandbox { host, lacks } => self.accept_shortfalls(host, lacks),
             Action::Access { project, grant, .. } => self.allow(&project, grant).and_then(|()| done("open")),
             Action::Tickets(action) => {
                 return self.execute_ticket_action(approval.clone(), action).map(|()| None);

@@ -43,6 +43,7 @@ impl Core {
             CrewChange::Down { .. } => project,
             _ => self.record_environment(actor, project)?,
         };
+        self.ask_about_shortfalls_again();
         self.change_crew(project, &change)
     }
 

@@ -192,6 +192,7 @@ impl Core {
     pub fn report(&mut self, report: Report) -> Result<Step> {
         use Report as R;
         match report {
+            R::HostLacks { host, lacks } => return self.host_lacks(host, lacks),
             R::ProjectReady { draft, settings } => {
                 return answer(projects::view(&self.save_project(draft, settings)?));
             }

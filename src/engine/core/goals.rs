@@ -19,6 +19,7 @@ impl Core {
         if self.killed {
             return Err(Error::refused(why::KILLED));
         }
+        self.ask_about_shortfalls_again();
         let project = self.record_environment(actor, self.working_project(actor)?)?;
         let lead = lead.or(self.orchestrator(&project)?.map(|seat| seat.address.name().to_owned()));
         let lead = lead.map(|name| self.recruit(&project, &name, Some(Role::Orchestrator))).transpose()?;

@@ -25,6 +25,7 @@ impl Core {
             pid: std::process::id(),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             killed: self.killed,
+            shortfalls: self.shortfalls()?,
             inbox: self.store.unread_count(sees)?,
             approvals: self.store.pending_approvals(sees)?,
             waiting: self.store.open_count(&Address::Human, sees)?,

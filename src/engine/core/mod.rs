@@ -47,6 +47,7 @@ mod roster;
 mod scheduler;
 mod scrooge;
 mod sessions;
+mod shortfalls;
 pub mod staff;
 mod succession;
 #[cfg(test)]
@@ -110,6 +111,7 @@ struct Memory {
     /// When the application started, as the wall clock has had it since its last jump.
     began: Option<i64>,
     low_disk: bool,
+    shortfalls: shortfalls::Shortfalls,
     /// It has agreed to stop between turns, so it starts no more.
     closing: bool,
     sessions: sessions::Sessions,

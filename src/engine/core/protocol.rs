@@ -199,18 +199,47 @@ pub struct Proposer {
 
 /// Starts only after the commit that asked for it, and always reports its end.
 pub enum Effect {
-    RunTurn { turn: TurnId, order: Box<Order> },
-    Control { turn: TurnId, control: Control },
-    Salvage { seat: Box<Seat>, project: Box<Project>, work: Work },
-    Carry { project: Box<Project>, from: Address, to: Box<Seat> },
-    CheckFallbacks { seat: SeatId, talk: ConversationId, project: Box<Project>, recruits: Vec<Recruit> },
+    /// Why no seat, gate or preview may start, or `None` once they may.
+    HoldSandboxes(Option<String>),
+    RunTurn {
+        turn: TurnId,
+        order: Box<Order>,
+    },
+    Control {
+        turn: TurnId,
+        control: Control,
+    },
+    Salvage {
+        seat: Box<Seat>,
+        project: Box<Project>,
+        work: Work,
+    },
+    Carry {
+        project: Box<Project>,
+        from: Address,
+        to: Box<Seat>,
+    },
+    CheckFallbacks {
+        seat: SeatId,
+        talk: ConversationId,
+        project: Box<Project>,
+        recruits: Vec<Recruit>,
+    },
     Gate(Box<GateOrder>),
     StopGate(LandingId),
     Write(Box<super::diary::Outgoing>),
     Forge(Box<super::forge::ForgeEffect>),
     Tickets(Box<super::tickets::TicketEffect>),
-    Land { landing: LandingId, project: Box<Project>, from: String, commit: String },
-    Execute { approval: ApprovalId, errand: Box<Errand> },
+    Land {
+        landing: LandingId,
+        project: Box<Project>,
+        from: String,
+        commit: String,
+    },
+    Execute {
+        approval: ApprovalId,
+        errand: Box<Errand>,
+    },
 }
 
 /// All that is needed to run a seat once.
@@ -317,6 +346,11 @@ pub enum Report {
     },
     Killed,
     Resumed,
+    /// What the sandbox of a seat's machine cannot promise. Refused unless that is accepted.
+    HostLacks {
+        host: String,
+        lacks: Vec<Shortfall>,
+    },
     Hauled(Box<super::Hauled>),
     Gate(Box<super::GateNews>),
     Written {

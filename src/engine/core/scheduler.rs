@@ -41,7 +41,8 @@ impl Core {
             self.tend_forge()?;
             self.tend_review()?;
             self.send_writes()?;
-            let may_dispatch = self.may_dispatch()?;
+            self.ask_about_shortfalls()?;
+            let may_dispatch = self.may_dispatch()? && self.unconfined().is_none();
             if may_dispatch {
                 self.start_gates()?;
             }
@@ -274,7 +275,7 @@ impl Core {
                 return Ok(true);
             }
         }
-        if self.killed {
+        if self.killed || self.unconfined().is_some() {
             return Ok(false);
         }
         if self.is_writing(within)? || self.is_busy_with_forge(within)? {

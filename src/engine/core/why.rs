@@ -135,8 +135,8 @@ impl Core {
         if absence.is_some() && (has_mail || seat.presence == Presence::Stopped) {
             return Ok((Waiting, absence));
         }
-        if has_mail && self.memory.low_disk {
-            return Ok((Waiting, self.low_disk()));
+        if let Some(reason) = self.unconfined().or(self.low_disk()).filter(|_| has_mail) {
+            return Ok((Waiting, Some(reason)));
         }
         if let Some(trouble) = &seat.trouble {
             let retry = seat.retry_at.filter(|_| has_mail).map(|time| format!("; it tries again at {time}"));
@@ -200,6 +200,7 @@ impl Core {
                     (Some(Landing { id: landing, state: LandingState::Queued, .. }), _) => self
                         .low_disk()
                         .or(self.awaits_access(landing)?)
+                        .or(self.unconfined())
                         .or(self.why_not_cut(card)?)
                         .unwrap_or_else(|| "it waits its turn in the merge queue".to_owned()),
                     (Some(Landing { state: LandingState::Gating | LandingState::Moving, .. }), _) => {
@@ -274,6 +275,7 @@ impl Core {
                     .map(|cause| paused(&cause))
                     .or(self.low_disk())
                     .or(self.sync_awaiting_access(&goal.project)?)
+                    .or(self.unconfined())
                     .unwrap_or_else(|| KILLED.to_owned()),
             );
         } else if goal.state.is_open()

@@ -130,6 +130,8 @@ impl Runtime {
         let mut core = Core::new(Store::open(&home.database())?, home.clone())?;
         core.observe(actor::now(), launcher.is_halted());
         core.report(Report::Configured { config: config.clone(), redactor: redactor.clone() })?;
+        core.lacks(crate::term::Support::here().shortfalls())?;
+        launcher.hold_sandboxes(core.unconfined());
         core.atomically(Core::recover)?;
         let guests = guests::survivors(&mut core)?;
 
@@ -234,6 +236,7 @@ impl Runtime {
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
+            Effect::HoldSandboxes(reason) => self.launcher.hold_sandboxes(reason),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
             Effect::Land { landing, project, from, commit } => self.spawn(async move {
                 let land = |project| {

@@ -66,6 +66,9 @@ views! {
         pub pid: u32,
         pub version: String,
         pub killed: bool,
+        /// The promises of the sandbox that cannot be kept where seats run.
+        #[serde(default)]
+        pub shortfalls: Vec<Shortfall>,
         pub inbox: i64,
         pub approvals: i64,
         pub waiting: i64,

@@ -5,6 +5,7 @@ use ratatui::layout::{Margin, Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{App, Tone};
+use crate::model::Shortfall;
 use crate::ui::actions::Action;
 use crate::ui::data::Data;
 use crate::ui::layers::{Assistant, Presence};
@@ -37,6 +38,9 @@ impl App {
         let (figures, tabs, keys) = (row(&mut area, 1), row(&mut area, 1), last_row(&mut area));
         let banner = row(&mut area, self.banner.is_some().into());
         let stopped = row(&mut area, self.data.killed().into());
+        let lacks = self.data.status.as_ref().map_or(&[][..], |status| &status.shortfalls);
+        let unconfined = row(&mut area, (!lacks.is_empty()).into());
+        let lacks = self.shortfalls(lacks);
         let has_plans = self.data.status.as_ref().is_some_and(|status| !status.plans.is_empty());
         let plans = if has_plans { last_row(&mut area) } else { Rect::ZERO };
 
@@ -58,11 +62,23 @@ impl App {
             banner,
             Span::styled(format!(" {}", self.banner.as_deref().unwrap_or_default()), theme.warn),
         );
+        canvas.line(unconfined, Span::styled(lacks, theme.warn.bold()));
         let alarm = prose::fit(&format!(" {}", self.look.text(T::SwitchPulled)), stopped.width.into());
         canvas.button(stopped, Span::styled(alarm, theme.bad.bold().reversed()), Hit::Do(Action::Release));
 
         self.hits = canvas.hits;
         (canvas.buffer, canvas.cursor)
+    }
+
+    fn shortfalls(&self, lacks: &[Shortfall]) -> String {
+        let named = lacks.iter().map(|shortfall| {
+            self.look.text(match shortfall {
+                Shortfall::Files => T::ShortfallFiles,
+                Shortfall::Truncation => T::ShortfallTruncation,
+                Shortfall::Sockets => T::ShortfallSockets,
+            })
+        });
+        format!(" {}", self.look.fill(T::NotSandboxed, &[&named.collect::<Vec<_>>().join(", ")]))
     }
 
     fn draw_figures(&self, canvas: &mut Canvas, mut area: Rect) {

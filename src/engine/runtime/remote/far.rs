@@ -19,7 +19,7 @@ use crate::model::{Env, Error, Result};
 use crate::providers::Secrets;
 use crate::seats::{self, TurnSpec};
 use crate::ssh;
-use crate::term::{Launcher, Owner, Pane, Sandbox};
+use crate::term::{Launcher, Owner, Pane, Sandbox, Support};
 use crate::workspace::{Workspace, port_env};
 
 type ToApplication = Link<ToFar, ToNear>;
@@ -63,7 +63,7 @@ async fn serve(
                 agent.shell = seats::Shell::new(process_env(), env.keys().cloned().collect());
                 let env = inherited_env().into_iter().chain(env).collect();
                 seats::verify(launcher, &agent, home.root(), &env).await.map_err(Error::refused)?;
-                link.sender.send(ToNear::Verified);
+                link.sender.send(ToNear::Verified(Support::here().shortfalls()));
             }
             (ToFar::Open(guest), _) => {
                 let opened = Berth::open(home, program, launcher, guest)?;
@@ -75,6 +75,7 @@ async fn serve(
                 };
                 link.sender.send(ToNear::Opened(
                     [opened.workspace.received().await?, opened.workspace.supplied()].concat(),
+                    Support::here().shortfalls(),
                 ));
                 berth = Some(opened);
             }

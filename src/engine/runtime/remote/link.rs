@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::ipc::{self, Answer, Ask};
+use crate::model::Shortfall;
 use crate::model::{Address, Env, Name};
 use crate::seats::{Agent, Control, Job, Signal, TurnEnd};
 use crate::term::Tone;
@@ -47,9 +48,10 @@ pub enum ToFar {
 
 #[derive(Serialize, Deserialize)]
 pub enum ToNear {
-    Verified,
-    /// The commits and submodules that it already has.
-    Opened(Vec<String>),
+    /// With what its sandbox cannot promise.
+    Verified(Vec<Shortfall>),
+    /// The commits and submodules that it already has, and again what its sandbox cannot promise.
+    Opened(Vec<String>, Vec<Shortfall>),
     Signal(Signal),
     Said(Vec<(Tone, String)>),
     Ask(u64, Ask),

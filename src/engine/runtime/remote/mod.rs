@@ -92,6 +92,8 @@ pub(super) struct Visit {
     link: Link<ToNear, ToFar>,
     /// The commits and submodules that are there already.
     has: Vec<String>,
+    /// What the sandbox there cannot promise.
+    lacks: Vec<Shortfall>,
 }
 
 impl Visit {
@@ -166,7 +168,7 @@ impl Runtime {
         if (theirs.protocol, &theirs.version) != (ours.protocol, &ours.version) {
             return Err(broken(ssh::other_version(host, &theirs)));
         }
-        Ok(Visit { ssh, link: Link::new(lines, stdin, link::SILENCE), has: Vec::new() })
+        Ok(Visit { ssh, link: Link::new(lines, stdin, link::SILENCE), has: Vec::new(), lacks: Vec::new() })
     }
 
     /// Of a seat's environment, the part that does not describe this machine.
@@ -189,12 +191,20 @@ impl Runtime {
         let question = ToFar::Verify { agent: Box::new(agent), env: self.portable(env, recorded, profile) };
         let verified = async {
             let mut visit = self.dial(host, recorded, Owner::Git).await?;
-            visit.ask(question, |answer, _| matches!(answer, ToNear::Verified).then_some(())).await
+            let lacks = |answer, _| if let ToNear::Verified(lacks) = answer { Some(lacks) } else { None };
+            self.require_accepted(host, visit.ask(question, lacks).await?).await
         };
         verified.await.map_err(|ending| match ending {
             Ending::Failed { reason, .. } => Error::refused(reason),
             _ => Error::failed("the application is stopping"),
         })
+    }
+
+    async fn require_accepted(&self, host: &Host, lacks: Vec<Shortfall>) -> Step<()> {
+        match self.report(Report::HostLacks { host: host.to_string(), lacks }).await.map_err(broken)? {
+            crate::engine::core::Step::Refusal(error) => Err(broken(error)),
+            _ => Ok(()),
+        }
     }
 
     /// Tells this installation's seats from another's on a machine that hosts both.
@@ -209,8 +219,9 @@ impl Runtime {
 
     async fn open(&self, at: &Destination, owner: Owner) -> Step<Visit> {
         let mut visit = self.dial(&at.host, &at.env, owner).await?;
-        let opened = |answer, _| if let ToNear::Opened(has) = answer { Some(has) } else { None };
-        visit.has = visit.ask(ToFar::Open(at.guest.clone()), opened).await?;
+        let opened =
+            |answer, _| if let ToNear::Opened(has, lacks) = answer { Some((has, lacks)) } else { None };
+        (visit.has, visit.lacks) = visit.ask(ToFar::Open(at.guest.clone()), opened).await?;
         self.abroad.end(at.seat);
         Ok(visit)
     }
@@ -235,6 +246,7 @@ impl Runtime {
             _ = control.recv() => return Err(Ending::Interrupted),
         };
         self.fetch_work(&mut visit, order).await?;
+        self.require_accepted(host, visit.lacks.clone()).await?;
         Ok(Some(visit))
     }
 

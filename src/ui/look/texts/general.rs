@@ -9,6 +9,10 @@ texts! {
     CountApprovals "Approvals {}" "Aprovar {}",
     KillSwitch "{kill} stop" "{kill} parar",
     Stopped " STOPPED " " PARADO ",
+    NotSandboxed "Not sandboxed: {}" "Fora da sandbox: {}",
+    ShortfallFiles "your files" "seus arquivos",
+    ShortfallTruncation "emptying files" "esvaziar arquivos",
+    ShortfallSockets "your sockets" "seus sockets",
     SwitchPulled "The kill switch is pulled: nothing runs, and no work is lost. {release} releases it."
         "O freio está puxado: nada roda e nada se perde. {release} solta o freio.",
     Plans "Plans" "Planos",
