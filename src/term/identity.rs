@@ -27,12 +27,35 @@ pub fn identify(stream: &UnixStream, owner_of: impl Fn(Entry) -> Option<Owner>) 
         return Peer::Stray;
     };
     if pid == Pid::this() {
-        return Peer::Outside;
+        let Some(caller) = connected_for(stream) else { return Peer::Outside };
+        let peer = (0..WALKS).find_map(|_| walk(caller, &owner_of));
+        return peer.filter(|peer| *peer != Peer::Outside).unwrap_or(Peer::Stray);
     }
     let peer = (0..WALKS).find_map(|_| walk(pid, &owner_of));
     let peer = peer.filter(|peer| *peer != Peer::Outside || !super::mark::is_on(pid));
     // Checked last: a caller alive now has had that pid throughout the walk.
     peer.filter(|_| is_alive(stream)).unwrap_or(Peer::Stray)
+}
+
+const FOR_CALLER: &str = "trantor-for-";
+
+/// The name of a socket that the application itself connects for a confined process.
+#[cfg(target_os = "linux")]
+pub fn name_for_caller(caller: Pid) -> String {
+    format!("{FOR_CALLER}{caller}-{}", uuid::Uuid::new_v4().simple())
+}
+
+/// The caller in such a name. One that cannot be read is given as a process that does not exist.
+fn connected_for(stream: &UnixStream) -> Option<Pid> {
+    use nix::sys::socket::{UnixAddr, getpeername};
+    use std::os::fd::AsRawFd;
+
+    let Ok(name) = getpeername::<UnixAddr>(stream.as_raw_fd()) else {
+        return cfg!(target_os = "linux").then_some(Pid::from_raw(0));
+    };
+    let name = name.to_string();
+    let (caller, _) = name.split_once(FOR_CALLER)?.1.split_once('-')?;
+    Some(Pid::from_raw(caller.parse().unwrap_or(0)))
 }
 
 fn walk(pid: Pid, owner_of: impl Fn(Entry) -> Option<Owner>) -> Option<Peer> {

@@ -122,6 +122,19 @@ impl Confinement {
         Layout::of(self.rules.iter().map(|(path, rule)| (Path::new(path), *rule)))
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn leaves_sockets_to_broker(&self) -> bool {
+        self.support.broker && !self.support.covers_sockets()
+    }
+
+    /// `socket` must be a real path.
+    #[cfg(target_os = "linux")]
+    fn may_connect(&self, socket: &Path) -> bool {
+        let layout = self.layout();
+        layout.access(socket) == layout::Access::Write
+            || layout.sockets.iter().any(|open| socket.starts_with(open))
+    }
+
     /// Confines the calling process, which must have one thread, for good.
     #[cfg(target_os = "linux")]
     pub fn enter(&self) -> std::io::Result<()> {

@@ -19,6 +19,8 @@ pub struct Support {
     /// Whether a program can be given namespaces and mounts of its own.
     pub mounts: bool,
     pub seatbelt: bool,
+    /// Whether seccomp can hand each `connect` to the application.
+    pub broker: bool,
 }
 
 impl Support {
@@ -34,6 +36,7 @@ impl Support {
             landlock: super::landlock::kernel_version(),
             mounts: super::mounts::permitted(),
             seatbelt: false,
+            broker: super::network::Means::here().broker,
         }
     }
 
@@ -59,6 +62,11 @@ impl Support {
         self.landlock > 0 || self.mounts || self.seatbelt
     }
 
+    /// Without the broker's help.
+    pub fn covers_sockets(self) -> bool {
+        self.mounts || self.seatbelt || self.landlock >= 9
+    }
+
     /// The first version forbids moving a file to another folder, which breaks ordinary tools.
     pub fn uses_landlock(self) -> bool {
         self.landlock > i64::from(self.mounts)
@@ -70,7 +78,7 @@ impl Support {
         let all = [
             (!self.confines_files(), Shortfall::Files),
             (only_landlock && self.landlock < 3, Shortfall::Truncation),
-            (!self.confines_files() || only_landlock && self.landlock < 9, Shortfall::Sockets),
+            (!(self.covers_sockets() || only_landlock && self.broker), Shortfall::Sockets),
         ];
         all.into_iter().filter_map(|(applies, shortfall)| applies.then_some(shortfall)).collect()
     }

@@ -214,6 +214,7 @@ fn each_system_says_which_promises_it_cannot_keep() {
     for (landlock, mounts) in [(9, false), (2, true), (1, true), (0, true)] {
         assert_eq!(shortfalls(landlock, mounts), []);
     }
+    assert_eq!(Support { landlock: 4, broker: true, ..Support::default() }.shortfalls(), []);
     assert_eq!(shortfalls(2, false), [Shortfall::Truncation, Shortfall::Sockets]);
     assert_eq!(shortfalls(0, false), [Shortfall::Files, Shortfall::Sockets]);
 }

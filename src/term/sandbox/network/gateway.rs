@@ -32,6 +32,8 @@ const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Plan {
     pub means: Means,
+    /// Whether the broker guards Unix sockets too.
+    pub guards_sockets: bool,
     /// With a namespace and no broker: the servers of this machine that get a port in it.
     pub bridged: Vec<u16>,
     /// With Landlock alone: the ports that it may connect to.
@@ -95,6 +97,15 @@ impl Gateway {
 
     pub fn for_program(network: Network, env: &mut Env) -> io::Result<(Self, Plan)> {
         Self::open(Dialer::new(network, env), Means::here(), env)
+    }
+
+    /// Has the broker guard Unix sockets too, if the sandbox cannot. Call it before the program starts.
+    #[cfg(target_os = "linux")]
+    pub fn guard_sockets(&self, confinement: &crate::term::sandbox::Confinement, plan: &mut Plan) {
+        plan.guards_sockets = confinement.leaves_sockets_to_broker();
+        if plan.guards_sockets {
+            self.shared.inside.sockets_of.get_or_init(|| confinement.clone());
+        }
     }
 
     /// Returns when its ports are free.

@@ -23,7 +23,7 @@ use super::super::gateway::{Destination, Shared};
 use super::super::{Means, Reach};
 use super::caller::{Answer, Call, internet_address, loopback_socket};
 use super::names::{Names, in_hosts_file};
-use super::{listening_on, publish};
+use super::{listening_on, publish, unix_sockets};
 use crate::model::Endpoint;
 
 const DNS: u16 = 53;
@@ -113,10 +113,10 @@ impl Broker {
 
     fn listen(&self, call: &Call) -> nix::Result<Answer> {
         let inside = &self.gateway.inside;
+        inside.listened.lock().insert(call.socket_inode()?, call.socket_path());
         if call.socket_kind().is_none() {
             return Ok(Answer::Proceed);
         }
-        inside.listened.lock().insert(call.socket_inode()?, call.socket_path());
         let bound = |socket: OwnedFd| internet_address(&socket::getsockname(socket.as_raw_fd()).ok()?);
         let is_for_person = |port: &u16| {
             let in_range = inside.own_ports.as_ref().is_some_and(|range| range.contains(port));
@@ -145,13 +145,13 @@ impl Broker {
             return self.unix_connect(call, &address);
         }
         let (Some(to), Some((_, kind))) = (internet_address(&address), call.socket_kind()) else {
-            return Ok(Answer::Proceed);
+            return self.connect_as_asked(call, &address);
         };
         let ip = to.ip().to_canonical();
         let is_loopback = ip.is_loopback() || ip.is_unspecified();
         match (kind, self.names.behind(ip)) {
             (libc::SOCK_DGRAM, _) if to.port() == DNS => self.join(call, here(self.dns_port), None),
-            (libc::SOCK_DGRAM, _) if is_loopback => Ok(Answer::Proceed),
+            (libc::SOCK_DGRAM, _) if is_loopback => self.connect_as_asked(call, &address),
             (libc::SOCK_DGRAM, _) => Err(Errno::ENETUNREACH),
             _ if self.is_connected(call) => self.join(call, here(self.gateway.inside.proxy_port), None),
             (_, Some(name)) => self.connect_remote(call, name.on_port(Some(to.port()))),
@@ -165,8 +165,29 @@ impl Broker {
         }
     }
 
-    fn unix_connect(&self, _call: &Call, _address: &SockaddrStorage) -> nix::Result<Answer> {
-        Ok(Answer::Proceed)
+    fn unix_connect(&self, call: &Call, address: &SockaddrStorage) -> nix::Result<Answer> {
+        let inside = &self.gateway.inside;
+        let Some(confinement) = inside.sockets_of.get() else { return Ok(Answer::Proceed) };
+        let has_listened = |inode| inside.listened.lock().contains_key(&inode);
+        unix_sockets::connect(call, address.as_unix_addr().ok_or(Errno::EINVAL)?, confinement, has_listened)
+    }
+
+    /// A call that is left to the kernel could by then have become one to a Unix socket.
+    fn connect_as_asked(&self, call: &Call, address: &SockaddrStorage) -> nix::Result<Answer> {
+        if self.gateway.inside.sockets_of.get().is_none() {
+            return Ok(Answer::Proceed);
+        }
+        match internet_address(address) {
+            Some(to) if to.ip().to_canonical().is_loopback() || to.ip().is_unspecified() => {
+                self.join(call, to, None)
+            }
+            Some(_) => Err(Errno::EAFNOSUPPORT),
+            None if self.means.borrows_sockets => {
+                socket::connect(call.borrow_socket()?.as_raw_fd(), address).map(|()| Answer::Done)
+            }
+            // This undoes a connection, or names the kernel to a netlink socket. Neither is needed.
+            None => Ok(Answer::Done),
+        }
     }
 
     /// The address, or a name for it in `/etc/hosts` if only that is allowed.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use nix::NixPath;
 use nix::errno::Errno;
-use nix::sys::socket::{SockaddrLike, SockaddrStorage};
+use nix::sys::socket::{SockType, SockaddrLike, SockaddrStorage};
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
 
@@ -108,8 +108,7 @@ impl Call {
         self.socket_path().metadata().map(|socket| socket.ino()).map_err(|_| Errno::EBADF)
     }
 
-    /// The family and the type of that socket, if it is for TCP or UDP.
-    pub fn socket_kind(&self) -> Option<(libc::c_int, libc::c_int)> {
+    fn protocol(&self) -> Option<Vec<u8>> {
         let mut name = [0u8; 32];
         // SAFETY: both names are C strings, and the buffer is as long as is said.
         let length = self.socket_path().with_nix_path(|path| unsafe {
@@ -120,7 +119,21 @@ impl Call {
                 name.len(),
             )
         });
-        match name.get(..usize::try_from(length.ok()?).ok()?)? {
+        Some(name.get(..usize::try_from(length.ok()?).ok()?)?.to_vec())
+    }
+
+    /// For a program that cannot make datagram sockets, which have the same name as the second kind.
+    pub fn unix_socket_type(&self) -> nix::Result<SockType> {
+        match self.protocol().as_deref() {
+            Some(b"UNIX-STREAM\0") => Ok(SockType::Stream),
+            Some(b"UNIX\0") => Ok(SockType::SeqPacket),
+            _ => Err(Errno::EAFNOSUPPORT),
+        }
+    }
+
+    /// The family and the type of that socket, if it is for TCP or UDP.
+    pub fn socket_kind(&self) -> Option<(libc::c_int, libc::c_int)> {
+        match &*self.protocol()? {
             b"TCP\0" | b"MPTCP\0" => Some((libc::AF_INET, libc::SOCK_STREAM)),
             b"TCPv6\0" | b"MPTCPv6\0" => Some((libc::AF_INET6, libc::SOCK_STREAM)),
             b"UDP\0" => Some((libc::AF_INET, libc::SOCK_DGRAM)),
@@ -136,12 +149,16 @@ impl Call {
         libc::c_int::from_str_radix(value.trim(), radix).map_err(|_| Errno::EBADF)
     }
 
-    fn socket_flags(&self) -> nix::Result<libc::c_int> {
+    pub fn process(&self) -> nix::Result<Pid> {
+        self.proc_field("status", "Tgid:", 10).map(Pid::from_raw)
+    }
+
+    pub fn socket_flags(&self) -> nix::Result<libc::c_int> {
         self.proc_field(&format!("fdinfo/{}", self.integer(0)), "flags:", 8)
     }
 
     pub fn borrow_socket(&self) -> nix::Result<OwnedFd> {
-        let handle = borrow(Pid::from_raw(self.proc_field("status", "Tgid:", 10)?), self.integer(0))?;
+        let handle = borrow(self.process()?, self.integer(0))?;
         self.require_alive().map(|()| handle)
     }
 

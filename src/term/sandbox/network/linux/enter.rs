@@ -62,6 +62,9 @@ pub fn restrict(plan: &Plan, in_namespace: Option<InNamespace>, channel: &impl A
     if means.filter {
         filters::forbid(means)?;
     }
+    if plan.guards_sockets {
+        filters::forbid_unix_datagrams()?;
+    }
     let calls = means.broker.then(|| filters::hand_to_broker(means)).transpose()?;
     Opened { in_namespace, calls }.send(channel)
 }

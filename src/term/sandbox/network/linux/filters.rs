@@ -80,6 +80,16 @@ pub fn forbid(means: Means) -> io::Result<()> {
     Ok(())
 }
 
+/// A datagram can be sent to any socket with no `connect`.
+pub fn forbid_unix_datagrams() -> io::Result<()> {
+    const TYPE_BITS: u64 = 0xf;
+    let of_type =
+        |kind| vec![(0, SeccompCmpOp::Eq, libc::AF_UNIX), (1, SeccompCmpOp::MaskedEq(TYPE_BITS), kind)];
+    let ways = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(of_type).to_vec();
+    let calls = vec![(libc::SYS_socket, ways.clone()), (libc::SYS_socketpair, ways)];
+    Ok(install(&compile(calls, fail_with(libc::EACCES))?, 0).map(drop)?)
+}
+
 /// The x32 calls have other numbers under the same architecture, which the compiler does not check.
 fn without_x32() -> [sock_filter; 3] {
     const FIRST_X32_CALL: u32 = 0x4000_0000;

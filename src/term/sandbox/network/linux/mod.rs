@@ -11,6 +11,7 @@ mod filters;
 mod names;
 mod namespace;
 mod probe;
+mod unix_sockets;
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -29,6 +30,7 @@ use super::dial::LOOPBACK;
 use super::gateway::{Destination, Shared};
 use super::{Means, listeners};
 use crate::model::Endpoint;
+use crate::term::sandbox::Confinement;
 pub use enter::{isolate, restrict};
 use namespace::Namespace;
 pub use probe::probe;
@@ -44,6 +46,8 @@ pub struct Inside {
     /// The ports of this machine that lead into the namespace.
     published: Mutex<HashSet<u16>>,
     bridged: OnceLock<Vec<u16>>,
+    /// Set if only the broker can hold the program to the Unix sockets that this allows.
+    pub sockets_of: OnceLock<Confinement>,
 }
 
 impl Inside {
@@ -56,6 +60,7 @@ impl Inside {
             listened: Mutex::default(),
             published: Mutex::default(),
             bridged: OnceLock::new(),
+            sockets_of: OnceLock::new(),
         }
     }
 
