@@ -226,11 +226,21 @@ fn chooses_version(name: &str) -> bool {
     (name.starts_with("ASDF_") || name.starts_with("MISE_")) && name.ends_with("_VERSION")
 }
 
+/// Where a package manager finds its packages, unless the value holds a password.
+fn names_mirror(name: &str, value: &str) -> bool {
+    const MIRRORS: &str = "NPM_CONFIG_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY PIP_INDEX_URL \
+        PIP_EXTRA_INDEX_URL UV_INDEX UV_INDEX_URL UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL RUSTUP_DIST_SERVER HEX_MIRROR";
+    MIRRORS.split(' ').any(|known| known.eq_ignore_ascii_case(name)) && !value.contains('@')
+}
+
 pub fn inherited_env() -> Env {
     process_env()
         .into_iter()
-        .filter(|(name, _)| {
-            INHERITED.contains(&name.as_str()) || name.starts_with("LC_") || chooses_version(name)
+        .filter(|(name, value)| {
+            names_mirror(name, value)
+                || INHERITED.contains(&name.as_str())
+                || name.starts_with("LC_")
+                || chooses_version(name)
         })
         .collect()
 }

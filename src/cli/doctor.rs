@@ -56,7 +56,7 @@ pub fn run(home: &Home, out: &mut Output) -> Result<()> {
         findings.push(finding("sandbox", (State::Ok, confined.to_owned())));
     }
     let weaker =
-        support.shortfalls().into_iter().map(|shortfall| shortfall.explained()).chain(support.limits());
+        Support::shortfalls_here().into_iter().map(|shortfall| shortfall.explained()).chain(support.limits());
     findings.extend(weaker.map(|text| finding("sandbox", (State::Note, text.to_owned()))));
 
     let line = |Finding { check, state, detail }: &Finding| {

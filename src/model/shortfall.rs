@@ -5,6 +5,11 @@ text_enum! {
         Files = "files",
         Truncation = "truncation",
         Sockets = "sockets",
+        Network = "network",
+        Udp = "udp",
+        HighPorts = "high_ports",
+        LocalServers = "local_servers",
+        LaterServers = "later_servers",
     }
 }
 
@@ -23,6 +28,27 @@ impl Shortfall {
             Self::Truncation => {
                 "Seats and gates can empty any file of yours whose name they know. Stopping that needs \
                  Linux 6.2 or user namespaces."
+            }
+            Self::Network => {
+                "Seats and gates can reach any host, by ignoring Trantor's proxy. Stopping that needs user \
+                 namespaces, seccomp, or Seatbelt on macOS."
+            }
+            Self::Udp => {
+                "Seats and gates can send UDP packets, and so pass data out in DNS queries. Stopping that \
+                 needs user namespaces."
+            }
+            Self::HighPorts => {
+                "Seats and gates can reach any host on a port above 1023, unless a server of yours had that \
+                 port when they started. Stopping that needs user namespaces or seccomp."
+            }
+            Self::LocalServers => {
+                "A seat or gate that sets out to can reach your servers on this machine. Stopping that needs \
+                 user namespaces or Linux 6.7."
+            }
+            Self::LaterServers => {
+                "Seats and gates can reach a server that starts on this machine during their turn or gate. If \
+                 you name a remote host with a port other than 80 or 443, they can use DNS and reach that \
+                 port on any host. macOS has no finer rule."
             }
             Self::Sockets => {
                 "Seats and gates can use your sockets, such as those of tmux, Docker and ssh-agent, and \

@@ -23,6 +23,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::group::Group;
 use super::pty::{Pump, Tail};
 use super::sandbox::fill;
+use super::sandbox::network::Gateway;
 use super::standby::Standby;
 use super::tree::{Remains, Tree};
 use super::wire::{self, Descriptors, Order};
@@ -129,9 +130,16 @@ impl Launcher {
         }
         let Streams { far_ends, stdin, stdout, stderr, pump } = Streams::open(&launch)?;
         let lock = launch.lock.as_deref().map(open_lock).transpose()?;
-        let order = wire::line(&order_for(launch))?;
+        let network = launch.sandbox.as_ref().map(|sandbox| sandbox.network.clone());
+        let mut order = order_for(launch);
+        let opened = network
+            .filter(|network| !network.is_trusted)
+            .map(|network| Gateway::for_program(network, order.confinement.as_ref(), &mut order.env));
+        let (mut gateway, network) = opened.transpose()?.unzip();
+        let channel = gateway.as_mut().and_then(|gateway| gateway.channel.take());
+        let order = wire::line(&Order { network, ..order })?;
         let (control, far_end) = UnixStream::pair()?;
-        let descriptors = Descriptors { control: far_end, stdio: far_ends, lock };
+        let descriptors = Descriptors { control: far_end, stdio: far_ends, lock, channel };
         control.set_nonblocking(true)?;
         let mut control = tokio::net::UnixStream::from_std(control)?;
         let child_signals = signal(SignalKind::child())?;
@@ -174,6 +182,9 @@ impl Launcher {
             }
             if let Some(pump) = pump {
                 pump.drain().await;
+            }
+            if let Some(gateway) = gateway {
+                gateway.close().await;
             }
             settle.send_replace(Some(outcome));
         });
@@ -291,6 +302,8 @@ fn order_for(mut launch: Launch) -> Order {
         env: launch.env,
         marked: launch.sandbox.is_some(),
         confinement: launch.sandbox.and_then(Sandbox::confinement),
+        network: None,
+        channel: None,
         terminal: (0..).zip(streams).find_map(|(fd, io)| (io == Io::Pty).then_some(fd)),
         // Git removes its lock files on SIGTERM; after SIGKILL they block the next start.
         gentle: launch.owner == Owner::Git,

@@ -90,7 +90,9 @@ impl Starter {
         if let Some(confinement) = &order.confinement {
             let own_terminal =
                 [&stdin, &stdout, &stderr].into_iter().find_map(|fd| nix::unistd::ttyname(fd).ok());
-            let profile = confinement.seatbelt_profile(&self.mark, own_terminal.as_deref());
+            let network =
+                order.network.as_ref().map_or(super::sandbox::network::SEATBELT_OPEN, |plan| &plan.seatbelt);
+            let profile = confinement.seatbelt_profile(&self.mark, own_terminal.as_deref(), network);
             command = std::process::Command::new(super::sandbox::seatbelt::SANDBOX_EXEC);
             command.args(["-p", &profile]).arg(program);
         }
@@ -113,10 +115,20 @@ fn prepare(order: &Order, [stdin, stdout, stderr]: &[OwnedFd; 3]) -> io::Result<
     if order.marked {
         super::mark::put_on_this_process()?;
     }
-    if let Some(confinement) = &order.confinement {
-        confinement.enter().map_err(|error| io::Error::other(format!("its sandbox failed: {error}")))?;
-    }
+    confine(order).map_err(|error| io::Error::other(format!("its sandbox failed: {error}")))?;
     Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?)
+}
+
+#[cfg(target_os = "linux")]
+fn confine(order: &Order) -> io::Result<()> {
+    use super::sandbox::network::linux::{isolate, restrict};
+
+    let in_namespace = order.network.as_ref().map(isolate).transpose()?.flatten();
+    if let Some(confinement) = &order.confinement {
+        confinement.enter()?;
+    }
+    let Some(plan) = &order.network else { return Ok(()) };
+    restrict(plan, in_namespace, order.channel.as_ref().ok_or(io::ErrorKind::NotConnected)?)
 }
 
 fn resolve(order: &Order) -> Result<PathBuf, String> {

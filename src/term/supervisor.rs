@@ -53,12 +53,14 @@ fn supervise() -> io::Result<()> {
     let _ = setsid();
     let post = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut supervisor = Supervisor::new()?;
-    while let Some(Descriptors { control, stdio, lock }) = supervisor.next(&post)? {
+    while let Some(Descriptors { control, stdio, lock, channel }) = supervisor.next(&post)? {
         Report::Received.send(&control);
         let mut line = Vec::new();
         BufReader::new(&control).read_until(b'\n', &mut line)?;
         let report = match line.ends_with(b"\n") {
-            true => supervisor.run(&control, &serde_json::from_slice(&line)?, stdio, lock),
+            true => {
+                supervisor.run(&control, &Order { channel, ..serde_json::from_slice(&line)? }, stdio, lock)
+            }
             false => Report::Ended(Exit::Killed),
         };
         report.send(&control);

@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Exit;
 use super::sandbox::Confinement;
+use super::sandbox::network::Plan;
 
 /// The hidden first argument that makes this binary a supervisor.
 pub const SUPERVISE: &str = "__supervise";
@@ -30,6 +31,10 @@ pub struct Order {
     /// Whether it gets the mark, which needs no means of confinement.
     pub marked: bool,
     pub confinement: Option<Confinement>,
+    pub network: Option<Plan>,
+    /// Comes among the descriptors. The program's process sends back on it what serves its network.
+    #[serde(skip)]
+    pub channel: Option<UnixStream>,
     /// The standard stream that is to become the controlling terminal.
     pub terminal: Option<RawFd>,
     /// Whether the program gets SIGTERM and a moment to tidy up before SIGKILL.
@@ -66,14 +71,16 @@ pub struct Descriptors {
     pub control: UnixStream,
     pub stdio: [OwnedFd; 3],
     pub lock: Option<File>,
+    pub channel: Option<UnixStream>,
 }
 
 impl Descriptors {
     pub fn send(&self, post: &UnixStream) -> io::Result<()> {
         let mut all = vec![self.control.as_raw_fd()];
         all.extend(self.stdio.iter().map(AsRawFd::as_raw_fd).chain(self.lock.as_ref().map(File::as_raw_fd)));
-        let rights = [ControlMessage::ScmRights(&all)];
-        sendmsg::<()>(post.as_raw_fd(), &[IoSlice::new(b" ")], &rights, MsgFlags::empty(), None)?;
+        all.extend(self.channel.as_ref().map(AsRawFd::as_raw_fd));
+        let (rights, has_channel) = ([ControlMessage::ScmRights(&all)], [self.channel.is_some().into()]);
+        sendmsg::<()>(post.as_raw_fd(), &[IoSlice::new(&has_channel)], &rights, MsgFlags::empty(), None)?;
         Ok(())
     }
 
@@ -81,7 +88,7 @@ impl Descriptors {
     pub fn receive(post: &UnixStream) -> io::Result<Option<Self>> {
         let mut byte = [0];
         let mut carrier = [IoSliceMut::new(&mut byte)];
-        let mut space = nix::cmsg_space!([RawFd; 5]);
+        let mut space = nix::cmsg_space!([RawFd; 6]);
         let message = recvmsg::<()>(post.as_raw_fd(), &mut carrier, Some(&mut space), MsgFlags::empty())?;
         if message.bytes == 0 {
             return Ok(None);
@@ -96,9 +103,10 @@ impl Descriptors {
                 all.push(descriptor);
             }
         }
+        let channel = all.pop_if(|_| byte == [1]).map(UnixStream::from);
         let lock = (all.len() > 4).then(|| File::from(all.remove(4)));
         let [control, stdio @ ..]: [OwnedFd; 4] =
             all.try_into().map_err(|_| io::Error::other("no streams were sent"))?;
-        Ok(Some(Self { control: control.into(), stdio, lock }))
+        Ok(Some(Self { control: control.into(), stdio, lock, channel }))
     }
 }

@@ -20,6 +20,7 @@ mod import;
 mod isolation;
 mod landing;
 mod moving;
+mod network;
 mod nothing_dropped;
 mod paperwork;
 mod preview;

@@ -53,6 +53,7 @@ impl Runtime {
         let mut sandbox = policy.hide(others.map(|other| other.root.clone())).sandbox();
         sandbox.protected.extend(order.neighbours.iter().map(|other| other.root.clone()));
         sandbox.protected.retain(|root| !sandbox.writable.contains(root));
+        sandbox.network = self.seat_network(order, owner, &agent, &cwd, &env);
         sandbox.writable.push(scratch.clone());
         let sandbox = match workspace {
             Some(workspace) => {

@@ -4,6 +4,7 @@ use super::Runtime;
 use super::home_setup::with_terminal;
 use super::policy::Policy;
 use crate::model::*;
+use crate::term::Sandbox;
 use crate::workspace::{Workspace, declared_preflight};
 
 impl Runtime {
@@ -14,7 +15,8 @@ impl Runtime {
 
     pub(super) fn workspace(&self, project: &Project) -> Workspace {
         let mut workspace = self.unconfined_workspace(project);
-        workspace.sandbox = Some(self.policy(&project.client, &workspace.env).project(project).sandbox());
+        let sandbox = self.policy(&project.client, &workspace.env).project(project).sandbox();
+        workspace.sandbox = Some(Sandbox { network: self.project_network(project, Asker::Setup), ..sandbox });
         workspace
     }
 
@@ -31,7 +33,8 @@ impl Runtime {
         let own = [&project.gate, &project.setup, &project.preview, &preflight].into_iter().flatten();
         let policy = self.policy(&project.client, &workspace.env).project(project);
         let policy = policy.configured(&config.gate.env, &config.gate.writable).scripts(own.chain(commands));
-        workspace.sandbox = Some(policy.sandbox());
+        workspace.sandbox =
+            Some(Sandbox { network: self.project_network(project, Asker::Gate), ..policy.sandbox() });
         workspace
     }
 

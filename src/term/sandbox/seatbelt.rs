@@ -56,8 +56,8 @@ pub fn works() -> bool {
 
 impl Confinement {
     /// `tree` is the [`mark`] of this one run, and `terminal` the name of its own.
-    pub fn seatbelt_profile(&self, tree: &str, terminal: Option<&Path>) -> String {
-        let mut profile = BASE.to_owned();
+    pub fn seatbelt_profile(&self, tree: &str, terminal: Option<&Path>, network: &str) -> String {
+        let mut profile = BASE.to_owned() + network;
         let mut rule = |rule: String| profile.extend(["(", &rule, ")\n"]);
         for name in [mark::CONFINED, tree] {
             rule(format!("allow mach-lookup (global-name \"{name}\")"));
@@ -136,7 +136,7 @@ mod tests {
             ..Sandbox::default()
         };
         let support = Support { seatbelt: true, ..Support::default() };
-        let profile = sandbox.confinement_with(support).seatbelt_profile("tree.7", None);
+        let profile = sandbox.confinement_with(support).seatbelt_profile("tree.7", None, "");
         for (name, expected) in [
             (".ssh/id", [false, false, false]),
             ("made later", [false, false, false]),

@@ -58,6 +58,11 @@ impl Support {
         self
     }
 
+    /// Of files, sockets and the network together.
+    pub fn shortfalls_here() -> Vec<Shortfall> {
+        [&Self::here().shortfalls(), super::network::Means::here().shortfalls()].concat()
+    }
+
     pub fn confines_files(self) -> bool {
         self.landlock > 0 || self.mounts || self.seatbelt
     }

@@ -76,6 +76,11 @@ impl App {
                 Shortfall::Files => T::ShortfallFiles,
                 Shortfall::Truncation => T::ShortfallTruncation,
                 Shortfall::Sockets => T::ShortfallSockets,
+                Shortfall::Network => T::ShortfallNetwork,
+                Shortfall::Udp => T::ShortfallUdp,
+                Shortfall::HighPorts => T::ShortfallHighPorts,
+                Shortfall::LocalServers => T::ShortfallLocalServers,
+                Shortfall::LaterServers => T::ShortfallLaterServers,
             })
         });
         format!(" {}", self.look.fill(T::NotSandboxed, &[&named.collect::<Vec<_>>().join(", ")]))

@@ -5,6 +5,8 @@
 //! They can read `scripts`, `tools` and `bin`, and nothing else of the world.
 
 mod fifo;
+#[cfg(target_os = "linux")]
+pub mod net;
 mod process;
 pub mod sshd;
 

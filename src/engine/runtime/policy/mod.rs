@@ -185,6 +185,7 @@ pub fn for_probe(home: &Home, secrets: &Secrets, client_folder: &Path) -> Sandbo
         writable: ["/tmp", "/var/tmp", "/dev/shm"].iter().map(PathBuf::from).chain([own.clone()]).collect(),
         hidden: secrets.files().into_iter().chain([home.root().to_owned()]).collect(),
         env: variables.map(|name| (name.to_owned(), own.display().to_string())).into(),
+        network: crate::term::Network { is_trusted: true, ..Default::default() },
         fills: vec![Fill { folder: own, entry: PathBuf::new(), with: Content::Folder }],
         ..Sandbox::default()
     }

@@ -13,13 +13,14 @@ use super::link::{Guest, Link, Posting, SILENCE, SentTree, ToFar, ToNear};
 use super::relay::Relay;
 use crate::engine::runtime::blocking;
 use crate::engine::runtime::home_setup::{furnish, with_terminal, with_trantor};
+use crate::engine::runtime::hosts::{of_machine, only_rules};
 use crate::engine::runtime::policy::Policy;
 use crate::home::{Home, inherited_env, process_env};
 use crate::model::{Env, Error, Result};
 use crate::providers::Secrets;
 use crate::seats::{self, TurnSpec};
 use crate::ssh;
-use crate::term::{Launcher, Owner, Pane, Sandbox, Support};
+use crate::term::{Launcher, OnRefusal, Owner, Pane, Sandbox, Support};
 use crate::workspace::{Workspace, port_env};
 
 type ToApplication = Link<ToFar, ToNear>;
@@ -63,7 +64,7 @@ async fn serve(
                 agent.shell = seats::Shell::new(process_env(), env.keys().cloned().collect());
                 let env = inherited_env().into_iter().chain(env).collect();
                 seats::verify(launcher, &agent, home.root(), &env).await.map_err(Error::refused)?;
-                link.sender.send(ToNear::Verified(Support::here().shortfalls()));
+                link.sender.send(ToNear::Verified(Support::shortfalls_here()));
             }
             (ToFar::Open(guest), _) => {
                 let opened = Berth::open(home, program, launcher, guest)?;
@@ -75,7 +76,7 @@ async fn serve(
                 };
                 link.sender.send(ToNear::Opened(
                     [opened.workspace.received().await?, opened.workspace.supplied()].concat(),
-                    Support::here().shortfalls(),
+                    Support::shortfalls_here(),
                 ));
                 berth = Some(opened);
             }
@@ -153,7 +154,7 @@ impl Berth {
     }
 
     async fn spec(&self, posting: Posting, mut pack: Vec<u8>) -> Result<TurnSpec> {
-        let Posting { mut job, env: own, writable, granted, tree } = posting;
+        let Posting { mut job, env: own, writable, hosts, granted, tree } = posting;
         job.agent.shell = seats::Shell::new(process_env(), own.keys().cloned().collect());
         let (workspace, seat, scratch) = (&self.workspace, &self.seat, self.home.root().join("scratch"));
         let (mut cwd, mut env): (_, Env) = (scratch.clone(), workspace.env.clone());
@@ -171,6 +172,8 @@ impl Berth {
         let mut sandbox = self.with_project(policy.sandbox());
         // The tree told the policy which caches to warm, and is no checkout of the person's.
         sandbox.hidden.retain(|path| *path != cwd);
+        sandbox.network.open = hosts;
+        sandbox.network.open.extend(only_rules(of_machine(&env, Some((&job.agent, &cwd)))));
         sandbox.writable.push(scratch.clone());
         let sandbox = Workspace { sandbox: Some(sandbox), ..workspace.clone() }.seat_sandbox(seat);
         Ok(TurnSpec {
@@ -187,7 +190,7 @@ impl Berth {
     }
 
     async fn run(&self, posting: Posting, pack: Vec<u8>, link: &mut ToApplication) -> Result<()> {
-        let spec = match self.spec(posting, pack).await {
+        let mut spec = match self.spec(posting, pack).await {
             Ok(spec) => spec,
             Err(error) => {
                 link.sender.send(ToNear::Refused(error.message));
@@ -195,6 +198,10 @@ impl Berth {
             }
         };
         let (launcher, near, pane) = (&self.workspace.launcher, link.sender.clone(), spec.pane.clone());
+        if let Some(sandbox) = &mut spec.sandbox {
+            let near = near.clone();
+            sandbox.network.on_refusal = OnRefusal::call(move |rule| near.send(ToNear::HostRefused(rule)));
+        }
         let relay = Relay::listen(self.home.root(), launcher.clone(), near.clone()).map_err(Error::failed)?;
         let ((signals, mut heard), (control, controlled)) = (unbounded_channel(), unbounded_channel());
         let obey = async {

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use crate::ipc::{self, Answer, Ask};
 use crate::model::Shortfall;
-use crate::model::{Address, Env, Name};
+use crate::model::{Address, Env, HostRule, Name};
 use crate::seats::{Agent, Control, Job, Signal, TurnEnd};
 use crate::term::Tone;
 use crate::workspace::{Parcel, Supplies};
@@ -53,6 +53,7 @@ pub enum ToNear {
     /// The commits and submodules that it already has, and again what its sandbox cannot promise.
     Opened(Vec<String>, Vec<Shortfall>),
     Signal(Signal),
+    HostRefused(HostRule),
     Said(Vec<(Tone, String)>),
     Ask(u64, Ask),
     Ended(TurnEnd),
@@ -78,6 +79,7 @@ pub struct Posting {
     /// Goes on top of the far machine's own.
     pub env: Env,
     pub writable: Vec<PathBuf>,
+    pub hosts: Vec<HostRule>,
     /// The project's open paths, and whether each may be written. `~` is the far machine's home.
     pub granted: Vec<(PathBuf, bool)>,
     /// `None` for a seat with no worktree.

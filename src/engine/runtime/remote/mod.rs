@@ -31,7 +31,7 @@ use crate::ipc::{Answer, Ask, Hello};
 use crate::model::*;
 use crate::seats::{Agent, Control, Ending, Signal, TurnEnd, TurnSpec};
 use crate::ssh;
-use crate::term::{Exit, Io, Launch, Owner, Pane, Process, SpawnError, Tone};
+use crate::term::{Exit, Io, Launch, OnRefusal, Owner, Pane, Process, SpawnError, Tone};
 use crate::workspace::{self, FIRST_PORT, LAST_PORT};
 
 /// For signing in and starting `trantor` there.
@@ -92,6 +92,7 @@ pub(super) struct Visit {
     link: Link<ToNear, ToFar>,
     /// The commits and submodules that are there already.
     has: Vec<String>,
+    on_refusal: OnRefusal,
     /// What the sandbox there cannot promise.
     lacks: Vec<Shortfall>,
 }
@@ -168,7 +169,13 @@ impl Runtime {
         if (theirs.protocol, &theirs.version) != (ours.protocol, &ours.version) {
             return Err(broken(ssh::other_version(host, &theirs)));
         }
-        Ok(Visit { ssh, link: Link::new(lines, stdin, link::SILENCE), has: Vec::new(), lacks: Vec::new() })
+        Ok(Visit {
+            ssh,
+            link: Link::new(lines, stdin, link::SILENCE),
+            has: Vec::new(),
+            lacks: Vec::new(),
+            on_refusal: OnRefusal::default(),
+        })
     }
 
     /// Of a seat's environment, the part that does not describe this machine.
@@ -278,6 +285,7 @@ impl Runtime {
         control: UnboundedReceiver<Control>,
     ) -> TurnEnd {
         let pane = spec.pane.clone();
+        visit.on_refusal = spec.sandbox.as_ref().map(|it| it.network.on_refusal.clone()).unwrap_or_default();
         let posted = async {
             Ok((
                 self.destination(&visit.ssh.host, order)?,
@@ -324,13 +332,17 @@ impl Runtime {
             let supplies = workspace.supplies(seat, has, &mut pack).await?;
             (tree, packs) = (Some(SentTree { parcel, landing: workspace.landing, supplies }), pack);
         }
+        let hosts = spec.sandbox.map(|sandbox| sandbox.network.open).unwrap_or_default();
         let env = self.portable(spec.env, &order.env, &order.profile);
         let in_home =
             |path: &Path| Some(Path::new("~").join(path.strip_prefix(order.env.get("HOME")?).ok()?));
         let granted = order.project.iter().flat_map(|project| project.grants.paths());
         let granted =
             granted.map(|(path, write)| (in_home(path).unwrap_or(path.to_owned()), write)).collect();
-        Ok((Posting { job: spec.job, env, writable: order.profile.writable.clone(), granted, tree }, packs))
+        Ok((
+            Posting { job: spec.job, env, hosts, writable: order.profile.writable.clone(), granted, tree },
+            packs,
+        ))
     }
 
     async fn follow(
@@ -360,6 +372,7 @@ impl Runtime {
                 ToNear::Refused(cause) => {
                     return Ok(unspent(broken(format!("on {}: {cause}", visit.ssh.host)), pane));
                 }
+                ToNear::HostRefused(rule) => visit.on_refusal.tell(rule),
                 ToNear::Signal(signal) => drop(signals.send(signal)),
                 ToNear::Said(pieces) => pieces.iter().for_each(|(tone, text)| pane.say(*tone, text)),
                 ToNear::Ask(id, ask) => {

@@ -19,6 +19,7 @@ use super::dial::{Dialer, Failure, Stream};
 use super::variables::{Env, point_at_proxy};
 use super::{Means, Network, listeners, own_ports, proxy};
 use crate::model::Endpoint;
+use crate::term::sandbox::Confinement;
 
 /// In a namespace of the program's own, so any would do. It lies below the trees' ranges.
 pub const PORT_IN_NAMESPACE: u16 = 19_999;
@@ -95,17 +96,21 @@ impl Gateway {
         Ok((gateway, plan))
     }
 
-    pub fn for_program(network: Network, env: &mut Env) -> io::Result<(Self, Plan)> {
-        Self::open(Dialer::new(network, env), Means::here(), env)
-    }
-
-    /// Has the broker guard Unix sockets too, if the sandbox cannot. Call it before the program starts.
-    #[cfg(target_os = "linux")]
-    pub fn guard_sockets(&self, confinement: &crate::term::sandbox::Confinement, plan: &mut Plan) {
-        plan.guards_sockets = confinement.leaves_sockets_to_broker();
-        if plan.guards_sockets {
-            self.shared.inside.sockets_of.get_or_init(|| confinement.clone());
+    /// With the means of this system. The broker guards Unix sockets too, if `confinement` cannot.
+    pub fn for_program(
+        network: Network,
+        confinement: Option<&Confinement>,
+        env: &mut Env,
+    ) -> io::Result<(Self, Plan)> {
+        let (gateway, plan) = Self::open(Dialer::new(network, env), Means::here(), env)?;
+        #[cfg(target_os = "linux")]
+        if let Some(confinement) = confinement.filter(|it| it.leaves_sockets_to_broker()) {
+            gateway.shared.inside.sockets_of.get_or_init(|| confinement.clone());
+            return Ok((gateway, Plan { guards_sockets: true, ..plan }));
         }
+        #[cfg(not(target_os = "linux"))]
+        let _ = confinement;
+        Ok((gateway, plan))
     }
 
     /// Returns when its ports are free.

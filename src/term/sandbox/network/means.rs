@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::Shortfall;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Means {
     /// The program gets a network namespace with nothing in it but loopback.
@@ -25,27 +27,18 @@ impl Means {
             *PROBED
         }
         #[cfg(not(target_os = "linux"))]
-        Self { seatbelt: cfg!(target_os = "macos"), ..Self::default() }
+        Self { seatbelt: super::super::support::Support::here().seatbelt, ..Self::default() }
     }
 
-    /// The promises about the network that these means cannot keep, a sentence each.
-    pub fn gaps(self) -> Vec<&'static str> {
+    /// The promises about the network that these means cannot keep.
+    pub fn shortfalls(self) -> &'static [Shortfall] {
         match self {
-            Self { namespace: true, .. } => vec![],
-            Self { seatbelt: true, .. } => vec![
-                "Seats and gates can reach a server that starts on this machine after their turn or gate does. Where you name a host with a port that is not the web's, such as a database, they can look up names and reach that port on any host.",
-            ],
-            Self { broker: true, landlock, .. } => {
-                let udp = "Seats and gates can send UDP packets, and so pass data out in DNS queries: stopping that needs user namespaces.";
-                let race = "A seat or gate that sets out to can reach your servers on this machine: stopping that needs user namespaces or Linux 6.7.";
-                [udp].into_iter().chain((!landlock).then_some(race)).collect()
-            }
-            Self { landlock: true, .. } => vec![
-                "Seats and gates can send UDP packets, and reach any host on a port above 1023 that none of your servers had when they started: stopping that needs user namespaces or seccomp.",
-            ],
-            _ => vec![
-                "Seats and gates can reach any host by ignoring Trantor's proxy: stopping that needs user namespaces, seccomp or Linux 6.7.",
-            ],
+            Self { namespace: true, .. } => &[],
+            Self { seatbelt: true, .. } => &[Shortfall::LaterServers],
+            Self { broker: true, landlock: true, .. } => &[Shortfall::Udp],
+            Self { broker: true, .. } => &[Shortfall::Udp, Shortfall::LocalServers],
+            Self { landlock: true, .. } => &[Shortfall::Udp, Shortfall::HighPorts],
+            _ => &[Shortfall::Network],
         }
     }
 }

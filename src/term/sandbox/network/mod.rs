@@ -23,6 +23,8 @@ use std::sync::Arc;
 use crate::model::{Endpoint, HostRule};
 pub use gateway::{Gateway, Plan};
 pub use means::Means;
+#[cfg(target_os = "macos")]
+pub use seatbelt::SEATBELT_OPEN;
 
 /// The default reaches nothing but the program's own servers.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

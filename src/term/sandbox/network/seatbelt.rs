@@ -5,6 +5,11 @@ use std::fmt::Write;
 
 use super::Network;
 
+/// For a trusted command.
+#[cfg(target_os = "macos")]
+pub const SEATBELT_OPEN: &str =
+    "(allow network-outbound (remote ip))\n(allow network-bind network-inbound (local ip))\n";
+
 impl Network {
     /// For a profile that denies by default. A later rule wins. `listening` are the ports that have a
     /// server as the program starts; its own servers take others.

@@ -13,6 +13,11 @@ texts! {
     ShortfallFiles "your files" "seus arquivos",
     ShortfallTruncation "emptying files" "esvaziar arquivos",
     ShortfallSockets "your sockets" "seus sockets",
+    ShortfallNetwork "the network" "a rede",
+    ShortfallUdp "UDP" "UDP",
+    ShortfallHighPorts "high ports" "portas altas",
+    ShortfallLocalServers "local servers" "servidores locais",
+    ShortfallLaterServers "new local servers" "novos servidores locais",
     SwitchPulled "The kill switch is pulled: nothing runs, and no work is lost. {release} releases it."
         "O freio está puxado: nada roda e nada se perde. {release} solta o freio.",
     Plans "Plans" "Planos",

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{self, AddressFamily, SockaddrLike, SockaddrStorage, sockopt};
+use nix::sys::socket::{self, AddressFamily, SockType, SockaddrLike, SockaddrStorage, sockopt};
 use parking_lot::Mutex;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -150,7 +150,7 @@ impl Broker {
         let ip = to.ip().to_canonical();
         let is_loopback = ip.is_loopback() || ip.is_unspecified();
         match (kind, self.names.behind(ip)) {
-            (libc::SOCK_DGRAM, _) if to.port() == DNS => self.join(call, here(self.dns_port), None),
+            (libc::SOCK_DGRAM, _) if to.port() == DNS => self.join_datagrams(call, here(self.dns_port)),
             (libc::SOCK_DGRAM, _) if is_loopback => self.connect_as_asked(call, &address),
             (libc::SOCK_DGRAM, _) => Err(Errno::ENETUNREACH),
             _ if self.is_connected(call) => self.join(call, here(self.gateway.inside.proxy_port), None),
@@ -179,7 +179,11 @@ impl Broker {
         }
         match internet_address(address) {
             Some(to) if to.ip().to_canonical().is_loopback() || to.ip().is_unspecified() => {
-                self.join(call, to, None)
+                self.join_datagrams(call, to)
+            }
+            // The kernel takes a shorter IPv6 address than is read here.
+            _ if matches!(address.family(), Some(AddressFamily::Inet | AddressFamily::Inet6)) => {
+                Err(Errno::EINVAL)
             }
             Some(_) => Err(Errno::EAFNOSUPPORT),
             None if self.means.borrows_sockets => {
@@ -251,10 +255,28 @@ impl Broker {
         on_port.first().filter(|_| is_own).map(|inode| self.own.lock().insert(at, *inode)).is_some()
     }
 
-    /// Connects the caller's socket to `to`, which is on loopback.
+    fn join_datagrams(&self, call: &Call, to: SocketAddr) -> nix::Result<Answer> {
+        self.join_as(SockType::Datagram, call, to, None)
+    }
+
     fn join(&self, call: &Call, to: SocketAddr, destination: Option<Destination>) -> nix::Result<Answer> {
+        self.join_as(SockType::Stream, call, to, destination)
+    }
+
+    /// Connects the caller's socket to `to`, which is on loopback and allowed for that kind of socket.
+    fn join_as(
+        &self,
+        kind: SockType,
+        call: &Call,
+        to: SocketAddr,
+        destination: Option<Destination>,
+    ) -> nix::Result<Answer> {
         let is_stand_in = !self.means.borrows_sockets;
         let handle = if is_stand_in { call.stand_in_socket()? } else { call.borrow_socket()? };
+        // Another thread may have put another socket in its place since the check.
+        if socket::getsockopt(&handle, sockopt::SockType)? != kind {
+            return Err(Errno::EPROTOTYPE);
+        }
         let name = || socket::getsockname::<SockaddrStorage>(handle.as_raw_fd());
         let to = match (internet_address(&name()?).ok_or(Errno::EAFNOSUPPORT)?, to.ip()) {
             (SocketAddr::V6(_), IpAddr::V4(ip)) => {

@@ -13,7 +13,7 @@ const LIMITS_TCP: libc::c_long = 4;
 
 pub fn probe() -> Means {
     let without = std::env::var("TRANTOR_SANDBOX_WITHOUT").unwrap_or_default();
-    let is_on = |means: &str| !without.split(',').any(|off| off == means);
+    let is_on = |means: &str| !without.split(',').any(|off| off.trim() == means);
     let maps = namespace::id_maps();
     let namespace = is_on("namespaces") && in_child(|| namespace::enter(&maps).is_ok(), |_| true);
 
@@ -37,7 +37,7 @@ pub fn probe() -> Means {
 
     // SAFETY: with this flag the call reads no memory.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) };
-    let landlock = is_on("landlock") && is_on("landlock-tcp") && version >= LIMITS_TCP;
+    let landlock = is_on("landlock") && version >= LIMITS_TCP;
     Means { namespace, filter, broker, borrows_sockets, landlock, seatbelt: false }
 }
 
