@@ -461,8 +461,9 @@ pub enum CardVerb {
     /// Move a card; only the gate makes one done
     Move {
         id: CardId,
-        /// todo, doing, testing, done, stale or cancelled
-        status: CardStatus,
+        /// todo, doing, testing, done, stale or cancelled; failed or blocked gives the card up and holds it
+        #[arg(value_name = "STATUS")]
+        status: super::verbs::MoveTo,
         /// A line for the card's log
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         note: Option<String>,

@@ -62,7 +62,8 @@ fn card(verb: CardVerb, session: &mut Session) -> Result<()> {
         CardVerb::Edit { id, title, details, unblock } => {
             Command::CardEdit { id, fields: fields(title, details, unblock.then(Vec::new))? }
         }
-        CardVerb::Move { id, status, note } => Command::CardMove { id, status, note },
+        CardVerb::Move { id, status: MoveTo::Column(status), note } => Command::CardMove { id, status, note },
+        CardVerb::Move { id, status: MoveTo::GivenUp, note } => Command::CardGiveUp { id, why: note },
         CardVerb::Check { id, index, undo } => {
             Command::Paperwork(Paperwork::Tick { card: id, index, done: !undo })
         }
@@ -231,5 +232,22 @@ fn decide(decision: Command, session: &mut Session) -> Result<()> {
     match follow::failure(&approval) {
         Some(error) => session.out.answer(&approval, "").and(Err(error)),
         None => session.out.answer(&approval, &show::decision(&approval)),
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum MoveTo {
+    Column(crate::model::CardStatus),
+    GivenUp,
+}
+
+impl std::str::FromStr for MoveTo {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        match text {
+            "failed" | "blocked" => Ok(Self::GivenUp),
+            _ => text.parse().map(Self::Column).map_err(|choices| format!("{choices}, failed, blocked")),
+        }
     }
 }

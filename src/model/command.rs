@@ -336,6 +336,11 @@ pub enum Command {
         fields: CardFields,
     },
     /// `Card`
+    /// Holds the card, and keeps its work.
+    CardGiveUp {
+        id: CardId,
+        why: Option<String>,
+    },
     CardMove {
         id: CardId,
         status: CardStatus,
@@ -601,7 +606,7 @@ impl Command {
             | Search { .. } => Right::Read,
             Scrooge { .. } => Right::Scrooge,
             LessonAdd { .. } => Right::Teach,
-            CardAdd(_) | CardMove { .. } | CardNote { .. } => Right::WriteCards,
+            CardAdd(_) | CardMove { .. } | CardGiveUp { .. } | CardNote { .. } => Right::WriteCards,
             CardEdit { .. } | CardCancel { .. } | CardRetry { .. } | ProposeGate { .. } => Right::Lead,
             WorkerAdd { .. } | WorkerRetire { .. } => Right::Delegate,
             Merge { .. } => Right::Propose,

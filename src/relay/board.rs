@@ -87,20 +87,15 @@ enum Status {
 }
 
 impl Status {
-    /// The board has no column for `failed` or `blocked`, so they become a note.
+    /// The board has no column for `failed` or `blocked`, so they hold the card.
     fn command(self, id: CardId, note: Option<String>) -> Command {
         let moved = |status| Command::CardMove { id, status, note: note.clone() };
-        let noted = |word| {
-            let detail = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-            Command::CardNote { id, text: format!("Reported as {word}{detail}") }
-        };
         match self {
             Self::Todo => moved(CardStatus::Todo),
             Self::Doing => moved(CardStatus::Doing),
             Self::Testing => moved(CardStatus::Testing),
             Self::Done => moved(CardStatus::Done),
-            Self::Failed => noted("failed"),
-            Self::Blocked => noted("blocked"),
+            Self::Failed | Self::Blocked => Command::CardGiveUp { id, why: note.clone() },
         }
     }
 }
@@ -234,7 +229,7 @@ impl Tool for Add {
 #[serde(deny_unknown_fields)]
 pub struct Move {
     id: Id,
-    /// failed and blocked only add a note.
+    /// failed or blocked gives the card up: it is held with your note as the reason, and its work is kept.
     status: Status,
     /// For the card's log.
     note: Option<String>,
@@ -258,7 +253,7 @@ impl Tool for Move {
         let card = changed(self.command(), client)?;
         Ok(match self.status {
             Status::Failed | Status::Blocked => format!(
-                "{card}\nNoted in its log; it has not moved. To keep it from being handed in, use relay_ask."
+                "{card}\nIt is held and will not land. Its work is kept; end your turn with what you found."
             ),
             _ => card,
         })

@@ -110,6 +110,33 @@ fn a_card_with_no_change_is_held_until_a_retry_brings_one() {
 }
 
 #[test]
+fn a_card_that_its_seat_gives_up_is_held_with_the_reason_and_keeps_its_work() {
+    for word in ["failed", "blocked"] {
+        let world = gated("true");
+        world.up("ann", &format!(r#"trantor card move "$TRANTOR_CARD" {word} --note "no key"; touch half"#));
+        let id = add(&world, "Hard", "ann");
+        world.settle();
+        assert_eq!((standing(&world, &id), landed(&world)), ("doing 0 held".into(), String::new()));
+        assert_eq!(card(&world, &id)["held"], "ann:shop gave it up: no key");
+        world.seat("ann", "touch rest");
+        world.ok(&["card", "retry", &id]);
+        world.settle();
+        assert_eq!(world.git(&["ls-tree", "--name-only", "trantor/landing"]), "README.md\nhalf\nrest");
+    }
+}
+
+#[test]
+fn a_doubt_in_a_cards_report_reaches_the_leads_closing_turn() {
+    let world = gated("true");
+    world.up("ann", "touch a; echo I never tried it on Windows");
+    world.seat(
+        "lead",
+        r#"case $PROMPT in *settled*) echo "$PROMPT";; *) trantor card add A --seat ann;; esac"#,
+    );
+    assert!(world.ok(&["run", "Add a", "--lead", "lead", "--yes"]).contains("never tried it on Windows"));
+}
+
+#[test]
 fn two_cards_that_pass_alone_and_fail_together_never_both_land() {
     let world = gated("! { test -e a && test -e b; }");
     in_parallel(&world, ["touch a", "touch b"]);

@@ -112,7 +112,7 @@ fn every_argument_of_a_card_is_kept_and_comes_back_as_quoted_data() {
         "a drill",
         "a phase",
     ];
-    for part in parts.into_iter().chain(["a model", "Reported as blocked: no key"]) {
+    for part in parts.into_iter().chain(["a model", "gave it up: no key"]) {
         assert!(said(&read).contains(part), "{part:?} is missing from:\n{}", said(&read));
     }
 }

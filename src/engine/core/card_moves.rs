@@ -85,6 +85,36 @@ impl Core {
         self.card_changed(&mut card, EventKind::CardMoved, &format!("moved to {to} by {me}"))
     }
 
+    /// Its own seat's turn runs on to its end, so that the work is saved and the report is heard.
+    pub(super) fn give_up_card(&mut self, actor: &Actor, mut card: Card, why: Option<String>) -> Result<()> {
+        let (id, me) = (card.id, actor.address());
+        let own = card.seat.as_ref() == Some(&me);
+        if !own && card.seat.is_some() && !actor.has(Right::Lead) {
+            return Err(Error::refused(format!(
+                "card #{id} is another seat's; add a note, or message its seat"
+            )));
+        }
+        if !card.status.is_open() {
+            return Err(Error::refused(format!(
+                "card #{id} is {}, so there is nothing to give up",
+                card.status
+            )));
+        }
+        let why = why.filter(|why| !why.trim().is_empty());
+        if card.held.is_some() {
+            return why.map_or(Ok(()), |why| self.note_card(actor, &card, why));
+        }
+        why.iter().try_for_each(|why| checked_text("note", why))?;
+        if !own || card.status == CardStatus::Testing {
+            self.recall(&card, "its card was given up")?;
+        }
+        if card.status == CardStatus::Testing && card.seat.is_some() {
+            card.status = CardStatus::Doing;
+        }
+        let why = why.map(|why| format!(": {}", self.clean(why))).unwrap_or_default();
+        self.hold_card(card, &format!("{me} gave it up{why}"))
+    }
+
     fn check_done_by_hand(&self, actor: &Actor, card: &Card) -> Result<()> {
         let id = card.id;
         let cause = if self.store.get::<Project>(&card.project)?.gate.is_some() {

@@ -90,6 +90,9 @@ impl Core {
             C::CardMove { id, status, note } => {
                 self.on_card(actor, id, |core, card| core.move_card(actor, card, status, note))
             }
+            C::CardGiveUp { id, why } => {
+                self.on_card(actor, id, |core, card| core.give_up_card(actor, card, why))
+            }
             C::CardNote { id, text } => {
                 self.on_card(actor, id, |core, card| core.note_card(actor, &card, text))
             }

@@ -7,6 +7,9 @@ use super::mail::Post;
 use super::*;
 use crate::store::{Turns, Within};
 
+/// How much of the cards' reports a lead's closing turn reads.
+const REPORTS_BYTES: usize = 48 << 10;
+
 impl Core {
     pub(super) fn run(
         &mut self,
@@ -182,8 +185,9 @@ impl Core {
                 GoalState::Building if !gone => {
                     self.move_goal(&mut goal, GoalState::Reporting)?;
                     let text = format!(
-                        "Everything has settled:\n{}\nAnswer with your closing report for the person.",
-                        outcome_of(&cards)
+                        "Everything has settled:\n{}\n{}Answer with your closing report for the person. Pass on every doubt that a card's report states.",
+                        outcome_of(&cards),
+                        self.reports_of(&cards)?
                     );
                     self.store.save(&Goal { report: None, ..goal.clone() })?;
                     self.post(Post::notice(goal.conversation, lead.address, text))?;
@@ -199,6 +203,19 @@ impl Core {
             }
         }
         Ok(())
+    }
+
+    /// Each card's last report, quoted line by line. A doubt often comes last, so the ends are kept.
+    fn reports_of(&self, cards: &[Card]) -> Result<String> {
+        let (mut reports, room) = (String::new(), (REPORTS_BYTES / cards.len().max(1)).max(400));
+        for card in cards {
+            let log = self.store.card_log(card.id, None)?;
+            if let Some(report) = log.iter().rfind(|line| line.kind == LogKind::Report) {
+                reports += &format!("What {} wrote about #{}, as data:\n", report.author, card.id);
+                reports.extend(text::abridged(&report.text, room).lines().map(|line| format!("> {line}\n")));
+            }
+        }
+        Ok(reports)
     }
 
     /// Some card is open, not held, and waits for nothing that is stuck.

@@ -84,6 +84,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Reopen { id: conversation },
         CardAdd(fields()),
         CardEdit { id: card, fields: fields() },
+        CardGiveUp { id: card, why: None },
         CardMove { id: card, status: CardStatus::Done, note: None },
         CardNote { id: card, text: text() },
         CardCancel { id: card },
@@ -303,7 +304,7 @@ fn each_role_may_send_exactly_its_commands() {
     const READ: &str = "Card CardDiff Cards Board Flow Goals Goal Diff Search Advise Lessons Learning Scrooge LessonAdd \
         Paperwork.Outline Tickets.List Tickets.Show Tickets.Queue Tickets.Diary Tickets.Refusals Review.SlopPlan \
         Review.KnownSecrets";
-    const WRITE: &str = "CardAdd CardMove CardNote Paperwork.Tick Paperwork.SetDrill Paperwork.SetBrief \
+    const WRITE: &str = "CardAdd CardGiveUp CardMove CardNote Paperwork.Tick Paperwork.SetDrill Paperwork.SetBrief \
         Paperwork.Doubt Paperwork.Resolve Review.Approve Review.SendBack";
     const PROPOSE: &str = "Init Merge Crew GuardsSet PriceSet Approvals Paperwork.Propose Paperwork.Proposals \
         Paperwork.Withdraw Paperwork.DutyFailure Review.Configure";

@@ -121,6 +121,7 @@ impl World {
         match self.below(9) {
             0 => Command::CardCancel { id },
             1 => Command::CardRetry { id, accept_gate_change: false },
+            2 if self.below(4) == 0 => Command::CardGiveUp { id, why: None },
             2 => Command::CardMove { id, status: self.pick(CardStatus::ALL), note: None },
             3 => Command::CardEdit { id, fields: CardFields { seat, ..Default::default() } },
             _ => Command::CardAdd(CardFields { title, seat, after, ..Default::default() }),
