@@ -31,12 +31,14 @@ CREATE TABLE lane_cards (
     id INTEGER PRIMARY KEY REFERENCES cards,
     project TEXT NOT NULL REFERENCES projects,
     base TEXT NOT NULL,
-    state TEXT NOT NULL
+    state TEXT NOT NULL,
+    earlier TEXT NOT NULL
 ) STRICT;
 CREATE INDEX lane_cards_state ON lane_cards (state, project, base);
 -- Git says later which of these the person has taken.
 INSERT INTO lane_cards
-SELECT cards.id, project, base, iif(status = 'done' AND landed IS NOT NULL, 'waiting', 'building')
+SELECT cards.id, project, base, iif(status = 'done' AND landed IS NOT NULL, 'waiting', 'building'),
+    iif(work IS NULL OR landed IS NULL, '[]', json_array(work))
 FROM cards JOIN projects ON projects.id = project
 WHERE (landed IS NOT NULL OR tree IS NOT NULL OR (seat IS NOT NULL AND status IN ('doing', 'testing')))
     AND cards.id NOT IN (SELECT id FROM merge_requests UNION SELECT id FROM mirrors);

@@ -29,6 +29,8 @@ pub struct LaneCard {
     pub project: Name,
     pub base: String,
     pub state: LaneState,
+    /// The commits that it was before: as it was handed in, and as it landed on an older base.
+    pub earlier: Vec<String>,
 }
 
 /// A card that waits in its lane, as the commit `commit`.
@@ -36,6 +38,8 @@ pub struct LaneCard {
 pub struct LandedCard {
     pub id: CardId,
     pub commit: String,
+    /// The person may have taken it as one of these.
+    pub earlier: Vec<String>,
 }
 
 /// What a move of the base did to a waiting card.

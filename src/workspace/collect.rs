@@ -3,7 +3,9 @@
 use std::fs;
 
 use super::declaration::{Declaration, Mode};
-use super::names::{FOUNDATIONS, MOVED, REQUESTS, Slot, card_branch, is_object_id, lanes_of};
+use super::names::{
+    CANDIDATE, FOUNDATIONS, MOVED, REQUESTS, STARTS, Slot, card_branch, is_object_id, lanes_of,
+};
 use super::repo::Repo;
 use super::tree::Tree;
 use super::{Result, Workspace, files};
@@ -72,7 +74,7 @@ impl Workspace {
 
     /// Lets go of past tips, and with them of what the person removed from their history. The caller
     /// knows that no card is being built. A branch with work may have been cut from one, so then all stay.
-    pub async fn free_foundations(&self) -> Result<()> {
+    pub async fn free_foundations(&self, lanes_in_use: &[String]) -> Result<()> {
         let repo = self.repo().await?;
         let rescued =
             repo.branches_under("trantor/rescue").await?.into_keys().any(|name| !name.starts_with(MOVED));
@@ -82,8 +84,11 @@ impl Workspace {
         {
             return Ok(());
         }
-        let list = repo.git.call(&["for-each-ref", "--format=delete %(refname)", FOUNDATIONS]);
-        repo.git.call(&["update-ref", "--stdin"]).input(list.bytes().await?).run().await
+        let list = repo.git.call(&["for-each-ref", "--format=%(refname)", FOUNDATIONS, STARTS, CANDIDATE]);
+        let listed = list.args([lanes_of(&self.landing)]).text().await?;
+        let idle = listed.lines().filter(|name| !lanes_in_use.iter().any(|lane| lane == name));
+        let deletions: String = idle.map(|name| format!("delete {name}\n")).collect();
+        repo.git.call(&["update-ref", "--stdin"]).input(deletions).run().await
     }
 
     async fn free_tree(&self, repo: &Repo, slot: Slot<'_>, landed: &[&str]) -> Result<Kept> {

@@ -126,6 +126,19 @@ impl Workspace {
         forge.run(&[&quietly[..], &what].concat()).await.map(drop)
     }
 
+    /// Whether the forge's `base` has lost what a request's one commit was built on. Merging the
+    /// request would then bring that back, and no forge reports it.
+    pub async fn has_lost_start(&self, upstream: &Upstream, base: &str, commit: &str) -> Result<bool, Fault> {
+        let repo = self.repo().await?;
+        repo.require(commit).await?;
+        let forge = Connection::open(&repo, upstream)?;
+        let head = match forge.head(base).await? {
+            Some(head) if repo.has(&head).await? => head,
+            _ => forge.fetch(base).await?,
+        };
+        Ok(!repo.contains(&head, &format!("{commit}^")).await?)
+    }
+
     async fn fetch_base(&self, forge: &Connection<'_>) -> Result<String, Fault> {
         let start = forge.fetch(&self.base).await?;
         let own = self.base_commit(forge.repo).await?;

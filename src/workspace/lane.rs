@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::git::{fields, path_of};
 use super::names::{MOVED, REQUESTS, branch_ref, lanes_of, own_ref, rescue_branch};
 use super::repo::Repo;
+use super::taken::card_named_in;
 use super::{Error, Result, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +62,9 @@ impl Workspace {
             None => None,
         };
         let tip = match tip {
+            Some(tip) if self.has_persons_commits(repo, &tip).await? => {
+                repo.set_aside(&tip).await.map(|()| tip)?
+            }
             Some(tip) => tip,
             None => self.base_commit(repo).await?,
         };
@@ -68,6 +73,14 @@ impl Workspace {
         }
         repo.write_ref(&lane, Some(&tip)).await?;
         Ok(tip)
+    }
+
+    /// Whether `tip` has a commit that is no card's and that the base never had.
+    async fn has_persons_commits(&self, repo: &Repo, tip: &str) -> Result<bool> {
+        let (past, base) = (repo.reflog(&self.base).await?, repo.branch(&self.base).await?);
+        let known: Vec<_> = past.keys().chain(&base).map(String::as_str).collect();
+        let commits = repo.commits([tip], &known).await?;
+        Ok(commits.iter().any(|commit| commit.parents.len() < 2 && card_named_in(commit).is_none()))
     }
 
     /// Makes the landing branch show this lane, also if the person has deleted or moved it.
@@ -129,6 +142,17 @@ impl Workspace {
             repo.write_ref(lane, None).await?;
         }
         Ok(())
+    }
+
+    /// Whether another worktree of this repository is a project of this state folder. The card
+    /// branches here are then in use.
+    pub(super) async fn has_sibling(&self, repo: &Repo) -> Result<bool> {
+        let listed = repo.git.call(&["worktree", "list", "--porcelain", "-z"]).bytes().await?;
+        let mut others = fields(&listed).filter_map(|field| field.strip_prefix(b"worktree ")).map(path_of);
+        Ok(others.any(|other| {
+            let id = crate::home::identity_in(&other).ok().flatten().map(|identity| identity.id);
+            id.is_some_and(|id| self.trees.with_file_name(&*id).exists())
+        }))
     }
 
     pub async fn branches(&self) -> Result<Branches> {

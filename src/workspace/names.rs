@@ -6,13 +6,15 @@ use super::{Error, Result};
 pub const KEPT: &str = "refs/trantor/kept";
 /// Holds the past tips of lanes, which tell a card's own work from what it was cut from.
 pub const FOUNDATIONS: &str = "refs/trantor/foundations";
+/// Holds, for each card, the tip that its branch was cut from.
+pub const STARTS: &str = "refs/trantor/starts";
 /// Holds the newest candidate while its gate runs.
 pub const CANDIDATE: &str = "refs/trantor/candidate";
 
 pub const CARDS: &str = "trantor/card";
 /// Where cards land that go by a merge request.
 pub const REQUESTS: &str = "trantor/request";
-/// Where commits go that the person made on one of Trantor's branches.
+/// Where commits go that were on one of Trantor's branches and that no card accounts for.
 pub const MOVED: &str = "trantor/rescue/yours";
 
 const SEAT_PREFIX: &str = "seat-";

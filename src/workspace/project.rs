@@ -141,7 +141,8 @@ impl Workspace {
         let marker = self.private_path("established");
         if !marker.exists() && !self.trees.exists() {
             self.retire_earlier_lanes(repo).await?;
-            for (branch, commit) in repo.card_branches().await? {
+            let is_shared = self.has_sibling(repo).await?;
+            for (branch, commit) in repo.card_branches().await?.into_iter().filter(|_| !is_shared) {
                 let id = branch.rsplit('/').next().unwrap_or_default();
                 let retired = rescue_branch(&format!("card-{id}-{commit:.10}"));
                 repo.swap(&retired, None, Some(&commit)).await?;

@@ -99,9 +99,14 @@ impl Repo {
         if let Some(moved) = shown.filter(|shown| Some(shown.as_str()) != from)
             && self.is_only_on(branch, &moved).await?
         {
-            self.write_ref(&branch_ref(&format!("{MOVED}/{moved:.10}")), Some(&moved)).await?;
+            self.set_aside(&moved).await?;
         }
         self.write_ref(&name, to).await
+    }
+
+    /// Keeps `commit` on a rescue branch that the person is told of. The caller holds the lock.
+    pub async fn set_aside(&self, commit: &str) -> Result<()> {
+        self.write_ref(&branch_ref(&format!("{MOVED}/{commit:.10}")), Some(commit)).await
     }
 
     /// Whether no other branch, and no ref of ours, has `commit`.

@@ -3,7 +3,7 @@
 //! Only a card's own change is copied, so nothing that the base has lost comes along.
 
 use super::history::Paths;
-use super::names::{CANDIDATE, KEPT, card_branch};
+use super::names::{CANDIDATE, KEPT, STARTS, card_branch};
 use super::repo::{MergeResult, Repo};
 use super::taken::{Change, Survey};
 use super::{Result, Workspace};
@@ -72,11 +72,22 @@ impl Rebuilt {
 impl Workspace {
     pub async fn rebuild(&self, cards: &[LandedCard]) -> Result<Rebuilt> {
         let repo = self.repo().await?;
-        let rebuilt = replay(&repo, self.survey_in(&repo, cards).await?, Use::Keep).await?;
+        let survey = self.survey_in(&repo, cards).await?;
+        if self.has_unknown_work(&repo, &survey).await? {
+            let _only_writer = repo.lock_refs().await?;
+            repo.set_aside(&survey.tip).await?;
+        }
+        let rebuilt = replay(&repo, survey, Use::Keep).await?;
         if rebuilt.has_copies() {
             repo.pin(CANDIDATE, rebuilt.tip()).await?;
         }
         Ok(rebuilt)
+    }
+
+    /// Whether the base still has all that `rebuilt` stands on.
+    pub async fn still_fits(&self, rebuilt: &Rebuilt) -> Result<bool> {
+        let repo = self.repo().await?;
+        repo.contains(&self.base_commit(&repo).await?, &rebuilt.base).await
     }
 
     /// Puts each displaced card's change back on its own branch, and gives every card's fate.
@@ -91,6 +102,7 @@ impl Workspace {
             if let Some(old) = &old {
                 repo.pin(&format!("{KEPT}/{old}"), old).await?;
             }
+            repo.pin(&format!("{STARTS}/{}", card.id), commit.parent()).await?;
             repo.swap(&branch, old.as_deref(), Some(&work)).await?;
             fates.insert(card.commit.clone(), Fate::Displaced { work, tree: commit.tree.clone() });
         }

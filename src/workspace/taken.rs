@@ -29,6 +29,8 @@ pub struct Survey {
     pub(super) waiting: Vec<Change>,
     /// The lane has something that is neither the base's nor a waiting card's, or lacks such a card.
     pub is_wrong: bool,
+    /// The lane's commits that name a card and are no waiting card's.
+    others: Vec<Commit>,
 }
 
 impl Survey {
@@ -47,6 +49,21 @@ impl Workspace {
         self.survey_in(&self.repo().await?, cards).await
     }
 
+    /// Whether the lane has landed work that is neither waiting nor taken, as after an older backup
+    /// was restored. No card would bring it to the rebuilt lane.
+    pub(super) async fn has_unknown_work(&self, repo: &Repo, survey: &Survey) -> Result<bool> {
+        let change = |commit: &Commit| {
+            let card = LandedCard { id: CardId::default(), commit: commit.id.clone(), earlier: Vec::new() };
+            Change { card, commit: commit.clone() }
+        };
+        let is_known = |commit: &&Commit| survey.taken.iter().any(|card| card.commit == commit.id);
+        let unknown: Vec<_> = survey.others.iter().filter(|commit| !is_known(commit)).map(change).collect();
+        Ok(match Evidence::since(repo, &self.base, &survey.base, &unknown).await? {
+            Some(evidence) => evidence.taken(repo, &unknown).await?.len() < unknown.len(),
+            None => !unknown.is_empty(),
+        })
+    }
+
     pub(super) async fn survey_in(&self, repo: &Repo, cards: &[LandedCard]) -> Result<Survey> {
         let (base, tip) = (self.base_commit(repo).await?, self.tip(repo).await?);
         let in_lane = if tip == base { Vec::new() } else { repo.commits([&*tip], &[&base]).await? };
@@ -60,7 +77,11 @@ impl Workspace {
         // A lane of format 2 also has merges of the base, which add nothing.
         let found: BTreeSet<_> =
             in_lane.iter().filter(|one| one.parents.len() < 2).map(|one| &one.id).collect();
+        let own: BTreeSet<_> = waiting.iter().map(|change| &change.commit.id).collect();
+        let others =
+            in_lane.iter().filter(|commit| card_named_in(commit).is_some() && !own.contains(&commit.id));
         Ok(Survey {
+            others: others.cloned().collect(),
             taken: cards.iter().filter(|card| !left.contains(&card.id)).cloned().collect(),
             is_wrong: found != expected,
             waiting,
@@ -85,7 +106,7 @@ async fn changes_beyond(
         // `git filter-repo` rewrites our refs with the rest, and prunes the commits that they had.
         for lost in repo.missing(&absent).await? {
             let Some(card) = by_commit.remove(&*lost) else { continue };
-            let copy = in_lane.iter().rfind(|commit| is_of_card(commit, card.id));
+            let copy = in_lane.iter().rfind(|commit| card_named_in(commit) == Some(card.id));
             by_commit.extend(copy.map(|commit| (&*commit.id, card)));
         }
         commits = repo.commits(by_commit.keys().copied().collect::<Vec<_>>(), &[base]).await?;
@@ -95,9 +116,11 @@ async fn changes_beyond(
 }
 
 /// Format 2 named a card in a sentence, and not in a trailer.
-fn is_of_card(commit: &Commit, id: CardId) -> bool {
-    let (trailer, sentence) = (format!("Trantor-Card: {id}"), format!("Card {id}, by "));
-    commit.message.lines().any(|line| line == trailer || line.starts_with(&sentence))
+pub(super) fn card_named_in(commit: &Commit) -> Option<CardId> {
+    commit.message.lines().rev().find_map(|line| {
+        let sentence = || Some(line.strip_prefix("Card ")?.split_once(", by ")?.0);
+        line.strip_prefix("Trantor-Card: ").or_else(sentence)?.parse().ok().map(CardId)
+    })
 }
 
 /// The commits that the base has gained since the cards were built on it, with those that it lost again.
@@ -126,9 +149,9 @@ impl Evidence {
 
     /// The ids of the changes' commits that are taken.
     async fn taken(&self, repo: &Repo, changes: &[Change]) -> Result<BTreeSet<String>> {
-        let (named, rest): (Vec<_>, Vec<_>) =
-            changes.iter().map(|change| &change.commit).partition(|card| self.names(card));
-        let mut taken: BTreeSet<_> = named.iter().map(|card| card.id.clone()).collect();
+        let (named, rest): (Vec<_>, Vec<_>) = changes.iter().partition(|change| self.names(change));
+        let mut taken: BTreeSet<_> = named.iter().map(|change| change.commit.id.clone()).collect();
+        let rest: Vec<_> = rest.into_iter().map(|change| &change.commit).collect();
         let Some(first) = rest.first() else { return Ok(taken) };
         let theirs: Vec<_> =
             self.commits.iter().filter(|commit| commit.committed >= first.authored).collect();
@@ -163,10 +186,11 @@ impl Evidence {
     }
 
     /// A rebase or a cherry-pick keeps the message and the author's date, and a squash lists the ids.
-    fn names(&self, card: &Commit) -> bool {
+    fn names(&self, Change { card: landed, commit: card }: &Change) -> bool {
+        let ids: Vec<_> =
+            landed.earlier.iter().chain([&card.id]).map(|id| (id, format!("commit {id}"))).collect();
         self.commits.iter().any(|commit| {
-            commit.id == card.id
-                || commit.message.contains(&format!("commit {}", card.id))
+            ids.iter().any(|(id, mention)| commit.id == **id || commit.message.contains(mention))
                 || (commit.authored == card.authored && commit.message.starts_with(card.message.trim_end()))
         })
     }

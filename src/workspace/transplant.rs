@@ -2,13 +2,34 @@
 
 use super::error::At;
 use super::git::lossy;
-use super::names::{FOUNDATIONS, KEPT, card_branch};
+use super::names::{CARDS, FOUNDATIONS, KEPT, STARTS, card_branch, own_ref};
 use super::repo::{MergeResult, Repo};
 use super::{Error, Result, Workspace};
 
 impl Repo {
     /// The tip, present or past, that the work in `commit` was last cut from or merged with.
     pub async fn start_of(&self, commit: &str, tip: &str) -> Result<String> {
+        let start = self.newest_shared(commit, tip).await?;
+        if self.contains(tip, &start).await? {
+            return Ok(start);
+        }
+        // The person may have tried an unfinished card in their branch, and reset it away. That part
+        // is still the card's own, or only the rest would land.
+        let cards = own_ref(CARDS).unwrap_or_default();
+        let list = ["for-each-ref", "--format=%(refname:lstrip=-1)", "--contains", &start, &cards];
+        for id in self.git.call(&list).text().await?.lines() {
+            let heads =
+                self.git.call(&["rev-list", "--walk-reflogs", &format!("{cards}/{id}"), "--"]).text().await?;
+            if heads.lines().any(|head| head == start)
+                && let Some(cut_from) = self.git.resolve(&format!("{STARTS}/{id}")).await?
+            {
+                return Ok(cut_from);
+            }
+        }
+        Ok(start)
+    }
+
+    async fn newest_shared(&self, commit: &str, tip: &str) -> Result<String> {
         let foundations = self.refs_under(FOUNDATIONS).await?;
         let find = self.git.call(&["merge-base", "--all", commit, tip]).args(foundations.values());
         let found = find.optional().await?.unwrap_or_default();
@@ -35,7 +56,8 @@ impl Workspace {
     pub(super) async fn refresh_card_branch(&self, repo: &Repo, id: i64, tip: &str) -> Result<()> {
         let branch = card_branch(id);
         repo.take_in_added_commits(&branch).await?;
-        let Some(work) = repo.branch(&branch).await? else { return Ok(()) };
+        let cut_from = format!("{STARTS}/{id}");
+        let Some(work) = repo.branch(&branch).await? else { return repo.pin(&cut_from, tip).await };
         let start = repo.start_of(&work, tip).await?;
         if repo.contains(tip, &start).await? {
             return Ok(());
@@ -49,6 +71,7 @@ impl Workspace {
         let message = format!("Move card {id} onto the rebuilt {}", self.landing);
         let moved = repo.git.call(&["commit-tree", &tree, "-p", tip, "-m", &message]).text().await?;
         repo.pin(&format!("{KEPT}/{work}"), &work).await?;
+        repo.pin(&cut_from, tip).await?;
         repo.swap(&branch, Some(&work), Some(&moved)).await.map(drop)
     }
 

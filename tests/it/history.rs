@@ -111,6 +111,21 @@ fn a_goal_builds_on_the_branch_that_is_checked_out_and_each_base_keeps_its_own_w
 }
 
 #[test]
+fn a_card_is_not_built_for_a_branch_that_the_person_has_left_and_deleted() {
+    let world = crew("true");
+    world.git(&["switch", "-qc", "topic"]);
+    goal(&world, "one");
+    world.ok(&["quit"]);
+    sh(&world, "git merge -q trantor/landing; git switch -q main; git merge -q topic; git branch -qd topic");
+    let diff = world.json(&["diff"]);
+    assert_eq!((&diff["into"], &diff["elsewhere"]), (&json!("main"), &json!([])));
+    world.ok(&["card", "add", "write two", "--seat", "ann"]);
+    world.settle();
+    assert_eq!(files(&world, "trantor/landing"), "README.md one two");
+    assert_eq!(world.json(&["merge"])["cards"], json!([2]));
+}
+
+#[test]
 fn a_card_in_hand_stays_with_its_base_when_that_changes() {
     let world = crew("true");
     let (started, go) = (world.fifo("started"), world.fifo("go"));
@@ -180,6 +195,69 @@ fn a_landing_branch_that_was_deleted_or_moved_is_restored_and_gc_frees_nothing_t
 }
 
 #[test]
+fn a_commit_that_is_removed_while_the_gate_runs_on_it_stays_gone() {
+    let world = crew(r#"test -e dump || exit 0; echo > "$SHARED/gating"; head -c1 "$SHARED/go""#);
+    let (gating, go) = (world.fifo("gating"), world.fifo("go"));
+    goal(&world, "one");
+    world.commit("dump", "secret");
+    let mut run = world.start(&["run", "make two", "--lead", "lead", "--yes"]);
+    gating.receive();
+    world.git(&["reset", "-q", "--hard", "HEAD^"]);
+    go.send("\n");
+    run.finish().ok();
+    assert!(!world.git(&["log", "--walk-reflogs", "--name-only", "trantor/landing"]).contains("dump"));
+}
+
+#[test]
+fn a_card_that_was_merged_from_its_own_branch_is_taken() {
+    let world = crew("true");
+    goal(&world, "one");
+    world.ok(&["quit"]);
+    sh(&world, "git merge -q trantor/card/1; git rm -q one; git commit -qm Gone");
+    assert!(waiting(&world).is_empty());
+}
+
+#[test]
+fn a_commit_that_is_taken_apart_and_made_again_costs_no_turn_and_changes_no_card() {
+    let world = crew("true");
+    world.commit("one", "mine");
+    goal(&world, "one");
+    world.git(&["reset", "-q", "--soft", "HEAD^"]);
+    world.until("it is displaced", || (world.json(&["card", "show", "1"])["status"] == "todo").then_some(()));
+    world.settle();
+    world.git(&["commit", "-qm", "Reworded"]);
+    assert!(world.run(&["merge"]).exits(1).contains("trantor wait"));
+    world.settle();
+    world.ok(&["merge"]);
+    assert_eq!(
+        (world.git(&["show", "main:one"]), world.items(&["turns", "--seat", "ann"]).len()),
+        ("card".into(), 1)
+    );
+}
+
+#[test]
+fn a_project_in_a_linked_worktree_leaves_the_cards_of_its_sibling_alone() {
+    let world = crew("true");
+    goal(&world, "one");
+    world.git(&["worktree", "add", "-q", "../linked"]);
+    Running::start(world.command(&["init"]).current_dir(world.path("linked"))).finish().ok();
+    assert_eq!(files(&world, "trantor/card/1"), "README.md one");
+}
+
+#[test]
+fn after_gc_no_ref_has_a_commit_that_the_person_removed() {
+    let world = crew("true");
+    world.commit("dump", "secret");
+    goal(&world, "one");
+    world.ok(&["merge"]);
+    world.git(&["rebase", "-q", "--onto", "main~2", "main~1"]);
+    world.ok(&["diff"]);
+    world.settle();
+    world.ok(&["gc"]);
+    assert!(!has_ever_had(&world, "--all", "dump"));
+}
+
+#[test]
 fn a_squashed_card_can_be_reverted() {
     let world = crew("true");
     goal(&world, "one");
@@ -227,8 +305,9 @@ struct Expected {
 
 #[test]
 fn a_branch_only_ever_gains_the_cards_that_the_person_merged() {
-    let seeds = std::env::var("TRANTOR_HISTORY_SEEDS").map_or(3, |count| count.parse().unwrap());
-    (0..seeds).for_each(mix_goals_with_the_persons_git);
+    let chosen = std::env::var("TRANTOR_SEEDS").unwrap_or_else(|_| "0..3".into());
+    let (first, end) = chosen.split_once("..").expect("TRANTOR_SEEDS is FIRST..END");
+    (first.parse().unwrap()..end.parse().unwrap()).for_each(mix_goals_with_the_persons_git);
 }
 
 fn mix_goals_with_the_persons_git(seed: u64) {

@@ -68,7 +68,7 @@ impl Core {
                 blockers[0]
             )
         } else if is_displaced && card.bounced_tree.is_none() {
-            "it goes to the gate again after the cards that landed before it".to_owned()
+            "it no longer fits its base, and goes to the gate again with the next goal or `trantor merge`, or in ten minutes".to_owned()
         } else if let Some(paused) = &project.paused {
             why::paused(paused)
         } else if let Some(reason) = self.sync_awaiting_access(&project.id)? {

@@ -316,7 +316,13 @@ impl Core {
         let project = Box::new(self.project_of(&landing)?);
         self.memory().gating.insert(landing.project, landing.id);
         let (from, commit) = (landing.previous.unwrap_or_default(), landing.candidate.unwrap_or_default());
-        self.effects.push(Effect::Land { landing: landing.id, project, from, commit });
+        self.effects.push(Effect::Land {
+            landing: landing.id,
+            project,
+            from,
+            commit,
+            moves_cards: !landing.replay.is_empty(),
+        });
         Ok(())
     }
 

@@ -4,9 +4,14 @@
 //! land again, by itself if it can and through a seat if not.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::mail::Post;
 use super::*;
+
+/// A base can pass through odd states, as between `git reset --soft` and the next commit. So unless
+/// someone waits for it, a displaced card costs no turn until the base has had this long to settle.
+const SETTLING: Duration = Duration::from_secs(10 * 60);
 
 /// A project with what waits in each of its lanes.
 #[derive(Clone)]
@@ -15,6 +20,8 @@ pub struct Lanes {
     /// By base branch. The current base is always there.
     pub waiting: BTreeMap<String, Vec<LandedCard>>,
     pub displaced: Vec<LaneCard>,
+    /// By base branch, the displaced card that is next to land, if any can.
+    pub landing_again: BTreeMap<String, CardId>,
 }
 
 #[derive(Clone)]
@@ -27,6 +34,8 @@ pub enum LaneReport {
     Taken { project: Name, base: String, replay: Replay },
     /// The lane must be built again, whether or not any work is about to start.
     Outdated { project: Name, base: String },
+    /// The person wants to merge, and so waits for the displaced cards.
+    Wanted(Name),
     /// These branches hold what the person committed on a branch of Trantor's.
     Moved { project: Name, branches: Vec<String> },
 }
@@ -60,6 +69,7 @@ impl Core {
                 self.apply_replay(&project, &base, replay, true)?
             }
             LaneReport::Outdated { project, base } => self.sync_soon(&project, &base)?,
+            LaneReport::Wanted(project) => drop(self.memory().wanted_lanes.insert(project)),
             LaneReport::Moved { project, branches } => self.tell_of_moved(&project, branches)?,
         }
         answer(())
@@ -76,7 +86,9 @@ impl Core {
                 }
                 let mut displaced = self.store.displaced_cards()?;
                 displaced.retain(|card| card.project == project.id);
-                all.push(Lanes { project, waiting, displaced });
+                let next = self.next_displaced()?.into_iter().filter(|((own, _), _)| *own == project.id);
+                let landing_again = next.map(|((_, base), card)| (base, card.id)).collect();
+                all.push(Lanes { project, waiting, displaced, landing_again });
             }
         }
         Ok(all)
@@ -111,7 +123,13 @@ impl Core {
         if self.store.find::<LaneCard>(&card.id)?.is_none() && !self.goes_by_request(card.id)? {
             let base = base.map_or_else(|| self.base_of(card), Ok)?;
             let (id, project) = (card.id, card.project.clone());
-            self.store.insert(LaneCard { id, project, base, state: LaneState::Building })?;
+            self.store.insert(LaneCard {
+                id,
+                project,
+                base,
+                state: LaneState::Building,
+                earlier: Vec::new(),
+            })?;
         }
         Ok(())
     }
@@ -124,7 +142,12 @@ impl Core {
 
     pub(super) fn set_lane_state(&self, card: &Card, state: LaneState) -> Result<()> {
         self.join_lane(card, None)?;
-        self.store.update(&card.id, |place: &mut LaneCard| place.state = state).map(drop)
+        let earlier = if state == LaneState::Waiting { &card.work } else { &card.landed };
+        let change = |place: &mut LaneCard| {
+            place.state = state;
+            place.earlier.extend(earlier.clone());
+        };
+        self.store.update(&card.id, change).map(drop)
     }
 
     pub(super) fn lane_state(&self, card: CardId) -> Result<Option<LaneState>> {
@@ -160,7 +183,7 @@ impl Core {
         mut replay: Replay,
         merged: bool,
     ) -> Result<()> {
-        for LandedCard { id, commit: old } in self.waiting_in(project, base)? {
+        for LandedCard { id, commit: old, .. } in self.waiting_in(project, base)? {
             let Some(fate) = replay.remove(&old) else { continue };
             let mut card = self.store.get::<Card>(&id)?;
             let is_taken = merged || fate == Fate::Taken;
@@ -168,6 +191,7 @@ impl Core {
                 Fate::Taken => {}
                 Fate::Copied { commit } => {
                     self.store.repoint_reverts(&old, &commit)?;
+                    self.store.update(&id, |place: &mut LaneCard| place.earlier.push(old))?;
                     let text = format!("put on the newest {base}, as {commit:.10}");
                     self.log_card(&card, Address::Engine, LogKind::Status, &text)?;
                     card.landed = Some(commit);
@@ -216,16 +240,30 @@ impl Core {
 
     /// Each goes to the gate first, which costs no turn if it fits once those before it are back.
     pub(super) fn hand_in_displaced_cards(&mut self) -> Result<()> {
-        for card in self.next_displaced()?.into_values() {
-            if card.status == CardStatus::Todo && card.bounced_tree.is_none() {
+        let next = self.next_displaced()?;
+        for project in self.memory.wanted_lanes.clone() {
+            let is_queued = self.store.open_landings()?.iter().any(|landing| landing.project == project);
+            if !is_queued && !next.keys().any(|(own, _)| *own == project) {
+                self.memory().wanted_lanes.remove(&project);
+            }
+        }
+        for card in
+            next.into_values().filter(|card| card.status == CardStatus::Todo && card.bounced_tree.is_none())
+        {
+            let is_wanted = self.memory.wanted_lanes.contains(&card.project)
+                || self.store.open_goals()?.iter().any(|goal| goal.project == card.project)
+                || self.store.cards_in_hand(&card.project)? > 0;
+            if is_wanted || card.updated_at + SETTLING <= self.now {
                 self.hand_in(card)?;
+            } else {
+                self.wake_at(card.updated_at + SETTLING);
             }
         }
         Ok(())
     }
 
     /// Before a displaced card bounces: finds it a seat, and returns what that seat must know first.
-    pub(super) fn brief_displaced(&self, card: &mut Card) -> Result<String> {
+    pub(super) fn brief_displaced(&mut self, card: &mut Card) -> Result<String> {
         if self.lane_state(card.id)? != Some(LaneState::Displaced) || card.bounced_tree.is_some() {
             return Ok(String::new());
         }
@@ -233,10 +271,14 @@ impl Core {
             let other = self.able_crew(&card.project)?.into_iter().next();
             card.seat = other.map(|seat| seat.address).or(card.seat.take());
         }
+        let (id, base) = (card.id, self.base_of(card)?);
+        let news = format!(
+            "Card #{id} no longer fits {base}, so a seat reworks it; `trantor card diff {id}` shows the result."
+        );
+        self.post(Post::notice(self.notices_of(&card.project)?, Address::Human, news))?;
         Ok(format!(
-            "This card had landed, and the person has since changed {}. Make it fit again. Keep what they \
+            "This card had landed, and the person has since changed {base}. Make it fit again. Keep what they \
              changed, and bring back nothing that they removed.\n\n{}\n\n",
-            self.base_of(card)?,
             prompt::contract(card)
         ))
     }
@@ -252,7 +294,7 @@ impl Core {
         for branch in branches {
             if self.store.message_with_key(&Address::Engine, &client, &branch)?.is_none() {
                 let text = format!(
-                    "You committed on one of Trantor's branches, which has since moved on. Your commits are on {branch}."
+                    "One of Trantor's branches had commits that no card accounts for, such as your own. They are on {branch}."
                 );
                 let notice = Post::notice(self.notices_of(project)?, Address::Human, text);
                 self.post(Post { key: Some(branch), ..notice })?;

@@ -102,6 +102,8 @@ struct Memory {
     gating: BTreeMap<Name, LandingId>,
     /// The landings that have just waited for their lane to be rebuilt.
     deferred: std::collections::BTreeSet<LandingId>,
+    /// The projects whose displaced cards the person waits for.
+    wanted_lanes: std::collections::BTreeSet<Name>,
     /// The latest commit of each project that passed its gate.
     green: BTreeMap<Name, String>,
     /// The projects whose gate, as it is set now, has been sent to its first run.

@@ -414,8 +414,8 @@ impl Core {
         let mut seats = self.store.seats(&Within::Project(project.id.clone()))?;
         seats.retain(|seat| seat.presence == Presence::Down && self.is_free(seat));
         let down = seats.iter().map(|seat| seat.address.name().to_owned()).collect();
-        let is_idle = !self.is_busy(&Within::Project(project.id.clone()))?
-            && self.store.cards_in_hand(&project.id)? == 0;
+        // Linked worktrees share their refs, so the turns of other projects count too.
+        let is_idle = !self.is_busy(&Within::All)? && self.memory.occupied.is_empty();
         errand(Errand::Gc {
             project: project.clone(),
             landed: self.store.landed_work(&project.id)?,

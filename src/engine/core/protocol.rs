@@ -84,7 +84,7 @@ pub enum Errand {
         project: Project,
         landed: Vec<(i64, String)>,
         down: Vec<String>,
-        /// No turn runs and no card is in hand.
+        /// Nothing is at work in any worktree.
         is_idle: bool,
     },
     CardDiff {
@@ -235,6 +235,7 @@ pub enum Effect {
         project: Box<Project>,
         from: String,
         commit: String,
+        moves_cards: bool,
     },
     Execute {
         approval: ApprovalId,

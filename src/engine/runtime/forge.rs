@@ -9,7 +9,7 @@ use super::{Runtime, blocking, lock};
 use crate::engine::core::forge::{ForgeEffect, ForgeErrand, ForgeReport, ForgeSending, Look, Purpose, Reach};
 use crate::engine::core::{Errand, Report, Step};
 use crate::model::*;
-use crate::trackers::forge::{Forge, Seen, Sight, link_for};
+use crate::trackers::forge::{Forge, Seen, Sight, Standing, link_for};
 use crate::workspace::Upstream;
 
 fn report(report: ForgeReport) -> Report {
@@ -88,7 +88,13 @@ impl Runtime {
             let (card, pushed, wants_diff) = (watched.card, watched.pushed.clone(), watched.wants_diff);
             match self.on_forge(&link, move |forge| forge.look(&watched)).await {
                 Err(other) if other.kind != FaultKind::Refused => fault = Some(other),
-                seen => {
+                mut seen => {
+                    if let Ok(Seen { remote, .. }) = &mut seen
+                        && remote.state == RequestState::Open
+                        && self.has_lost_start(&project, &link, &remote.base, &pushed).await.unwrap_or(false)
+                    {
+                        remote.standing = Standing::Behind;
+                    }
                     let is_green = |seen: &Seen| seen.pipeline.state == PipelineState::Green;
                     let diff = match wants_diff && seen.as_ref().is_ok_and(is_green) {
                         true => Some(self.diff_of(&project, card, &pushed).await),
@@ -99,6 +105,16 @@ impl Runtime {
             }
         }
         ForgeReport::Looked { project: project.id, sights, fault, purpose }
+    }
+
+    async fn has_lost_start(
+        &self,
+        project: &Project,
+        link: &ForgeLink,
+        base: &str,
+        commit: &str,
+    ) -> Result<bool, Fault> {
+        self.workspace(project).has_lost_start(&self.upstream(link).await?, base, commit).await
     }
 
     async fn diff_of(&self, project: &Project, card: CardId, commit: &str) -> String {
@@ -126,7 +142,15 @@ impl Runtime {
             ForgeWrite::Reply { number, text, .. } => {
                 self.on_forge(&link, move |forge| forge.reply(number, &text, &attempt)).await
             }
-            ForgeWrite::Merge(merge) => self.on_forge(&link, move |forge| forge.merge(&merge)).await,
+            ForgeWrite::Merge(merge) => {
+                if self.has_lost_start(&project, &link, &merge.base, &merge.commit).await? {
+                    return Err(Fault::refused(format!(
+                        "{} was rewritten, and the request would bring back what it lost; Trantor builds it again and asks again",
+                        merge.base
+                    )));
+                }
+                self.on_forge(&link, move |forge| forge.merge(&merge)).await
+            }
             ForgeWrite::Tag(tag) => self.on_forge(&link, move |forge| forge.tag(&tag)).await,
             ForgeWrite::Run(run) => self.on_forge(&link, move |forge| forge.run(&run, &attempt)).await,
         }

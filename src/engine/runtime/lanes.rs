@@ -9,6 +9,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::mpsc;
 
 use super::{Runtime, lock};
+use crate::engine::actor::Input;
 use crate::engine::core::{LaneReport, Lanes, Report, Step};
 use crate::model::*;
 use crate::workspace::{self, Branches};
@@ -28,8 +29,10 @@ pub struct BranchWatch {
 /// A project's lanes, after all that the person did to them is recorded.
 pub struct Look {
     pub lanes: Lanes,
+    /// Never one of Trantor's own branches.
     pub checked_out: Option<String>,
-    /// The waiting cards of lanes that are about to be rebuilt.
+    pub base_is_gone: bool,
+    /// The waiting cards of lanes that are about to be rebuilt, or whose base is gone.
     pub unsettled: Vec<CardId>,
 }
 
@@ -109,11 +112,29 @@ impl Runtime {
         let workspace = self.workspace(&project);
         let Branches { folder, checked_out, moved } = workspace.branches().await?;
         self.branches.add(id, &folder);
-        let (mut news, mut unsettled) = (Vec::new(), Vec::new());
+        let checked_out = checked_out.filter(|branch| !branch.starts_with("trantor/"));
+        let (mut news, mut unsettled, mut base_is_gone) = (Vec::new(), Vec::new(), false);
         for (base, cards) in waiting {
             let survey = match self.workspace(&project.clone().on(&base)).survey(&cards).await {
-                // Its cards stay as they are until the branch is back.
-                Err(workspace::Error::NoBase(_)) => continue,
+                // It was probably merged into another. Any other card stays until the branch is back.
+                Err(workspace::Error::NoBase(_)) => {
+                    base_is_gone |= base == project.base;
+                    let mut replay = Replay::new();
+                    for other in checked_out.iter().chain([&project.default_base]) {
+                        let survey = self.workspace(&project.clone().on(other)).survey(&cards).await;
+                        let taken = survey.into_iter().flat_map(|survey| survey.taken);
+                        replay.extend(taken.map(|card| (card.commit, Fate::Taken)));
+                    }
+                    unsettled.extend(
+                        cards.iter().filter(|card| !replay.contains_key(&card.commit)).map(|card| card.id),
+                    );
+                    news.extend((!replay.is_empty()).then(|| LaneReport::Taken {
+                        project: id.clone(),
+                        base,
+                        replay,
+                    }));
+                    continue;
+                }
                 survey => survey?,
             };
             if base == project.base {
@@ -132,7 +153,7 @@ impl Runtime {
         for report in news.into_iter().filter(|_| !project.archived) {
             self.report(Report::Lane(report)).await?;
         }
-        Ok(Look { lanes: self.lanes_of(id).await?, checked_out, unsettled })
+        Ok(Look { lanes: self.lanes_of(id).await?, checked_out, base_is_gone, unsettled })
     }
 
     /// After a look, the landing branch shows all that landed while it was checked out.
@@ -143,11 +164,25 @@ impl Runtime {
         Ok(())
     }
 
+    /// A card outside any goal is for the base that `init` set. Once a goal has built on another
+    /// branch, the card is for whichever is checked out, and not for one that the person has left.
+    pub(super) async fn follow_checkout_for_card(&self, scope: &Scope) -> Result<()> {
+        let ask = Box::new(Request { scope: scope.clone(), command: Command::Project });
+        let Ok(Step::Answer(project)) = self.submit(Input::Command(Caller::Person, ask)).await else {
+            return Ok(());
+        };
+        let view::Project { id, .. } = serde_json::from_value(project).map_err(Error::failed)?;
+        let Project { base, default_base, .. } = self.lanes_of(&id).await?.project;
+        if base != default_base {
+            self.follow_checkout(&id).await?;
+        }
+        Ok(())
+    }
+
     /// The project on the branch that a goal given now builds on.
     pub(super) async fn follow_checkout(&self, id: &Name) -> Result<Project> {
         let Look { lanes: Lanes { project, .. }, checked_out, .. } = self.look(id).await?;
-        let is_theirs = |branch: &String| !branch.starts_with("trantor/") && *branch != project.base;
-        let Some(base) = checked_out.filter(is_theirs).filter(|_| !project.base_fixed) else {
+        let Some(base) = checked_out.filter(|branch| *branch != project.base && !project.base_fixed) else {
             return Ok(project);
         };
         workspace::validate_branch(&base)?;

@@ -7,10 +7,11 @@ use crate::model::*;
 use crate::workspace::{self, Merged, Unmerged};
 
 impl Look {
-    /// The branch that is checked out if work waits for it, and else the current base.
+    /// The branch that is checked out if work waits for it or the current base is gone, and else the current base.
     fn base_to_merge(&self) -> &str {
         let project = &self.lanes.project;
-        let own = self.checked_out.as_ref().filter(|branch| self.lanes.waiting.contains_key(*branch));
+        let has_work = |branch: &String| self.lanes.waiting.contains_key(branch);
+        let own = self.checked_out.as_ref().filter(|branch| has_work(branch) || self.base_is_gone);
         own.filter(|_| !project.base_fixed).unwrap_or(&project.base)
     }
 
@@ -72,16 +73,22 @@ impl Runtime {
         let base = shown.map_or(look.base_to_merge(), |(base, _)| base);
         let (project, cards) = look.lane(base);
         let (project_id, into) = (id.clone(), base.to_owned());
+        let refused = async |cause: String| {
+            self.report(Report::Lane(LaneReport::Wanted(id.clone()))).await?;
+            Err(Error::refused(format!(
+                "nothing was merged: {base} has changed, and {cause}. It lands again through the gate, with a \
+                 seat's help if need be; run `trantor wait`, then merge again"
+            )))
+        };
+        if let Some(card) = look.lanes.landing_again.get(base).filter(|_| pinned.is_none()) {
+            return refused(format!("#{card} no longer fits it")).await;
+        }
         let (mut lines, brought) = match self.workspace(&project).merge(cards, pinned.as_ref()).await? {
             Merged::Stale => return Ok(None),
             Merged::Conflict { cards, files } => {
                 self.report(Report::Lane(LaneReport::Outdated { project: project_id, base: into })).await?;
-                return Err(Error::refused(format!(
-                    "nothing was merged: {base} has changed, and {} now conflicts with it in {}. A seat resolves \
-                     that through the gate; run `trantor wait`, then merge again",
-                    text::numbers(cards),
-                    files.join(", ")
-                )));
+                let (cards, files) = (text::numbers(cards), files.join(", "));
+                return refused(format!("{cards} now conflicts with it in {files}")).await;
             }
             Merged::Done { commit, cards, replay } => {
                 let is_untested = replay.values().any(|fate| matches!(fate, Fate::Copied { .. }));
@@ -114,12 +121,13 @@ impl Runtime {
         is_idle: bool,
     ) -> Result<view::Collected> {
         // Until its lane is rebuilt, a card's branch may be the only ref that has its work.
-        let Look { unsettled, .. } = self.look(&project.id).await?;
+        let Look { unsettled, lanes, .. } = self.look(&project.id).await?;
         landed.retain(|(id, _)| !unsettled.contains(&CardId(*id)));
         let workspace = self.workspace(project);
         let workspace::Collected { freed, kept } = workspace.collect(&landed, down).await?;
         if is_idle && unsettled.is_empty() {
-            workspace.free_foundations().await?;
+            let lane = |base: &String| self.workspace(&project.clone().on(base)).lane_ref();
+            workspace.free_foundations(&lanes.waiting.keys().map(lane).collect::<Vec<_>>()).await?;
         }
         Ok(view::Collected {
             freed,

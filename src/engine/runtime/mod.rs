@@ -238,13 +238,17 @@ impl Runtime {
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
             Effect::HoldSandboxes(reason) => self.launcher.hold_sandboxes(reason),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
-            Effect::Land { landing, project, from, commit } => self.spawn(async move {
+            Effect::Land { landing, project, from, commit, moves_cards } => self.spawn(async move {
                 let land = |project| {
                     let (workspace, from, commit) = (runtime.workspace(&project), &from, &commit);
                     async move { Ok(workspace.land(from, commit).await?) }
                 };
                 let landed = runtime.in_checkout(&project, land).await;
                 runtime.insist(Report::Landed { landing, landed }).await;
+                if moves_cards {
+                    // The person may have taken a card while its copy was in the gate.
+                    let _ = runtime.look(&project.id).await;
+                }
             }),
             Effect::Execute { approval, errand } => {
                 self.spawn(async move { runtime.execute(approval, *errand).await })
@@ -298,6 +302,10 @@ impl Runtime {
             return Box::pin(self.kill()).await;
         }
         self.take_shell(caller, &mut request);
+        if matches!((caller, &request.command), (Caller::Person, Command::CardAdd(card)) if card.seat.is_some())
+        {
+            Box::pin(self.follow_checkout_for_card(&request.scope)).await?;
+        }
         let decides = matches!(request.command, Command::Decide { .. });
         let may_sign = decides
             || request.command.may_make_project()

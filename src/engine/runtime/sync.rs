@@ -32,6 +32,9 @@ pub(super) async fn sync(order: &GateOrder, workspace: &Workspace, gate: Option<
             }
         }
     };
+    if !workspace.still_fits(&lane).await? {
+        return Ok(Gated::Interrupted);
+    }
     let replay = workspace.set_displaced_aside(&lane).await?;
     Ok(Gated::Rebuilt(RebuiltLane { commit: lane.tip().to_owned(), from: lane.from, replay, tested }))
 }

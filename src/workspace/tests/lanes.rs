@@ -163,6 +163,42 @@ async fn the_persons_commits_on_a_cards_branch_join_it_and_those_on_the_landing_
 }
 
 #[tokio::test]
+async fn half_a_card_that_the_person_tried_and_reset_away_still_lands_with_the_rest() {
+    let p = Project::new().await;
+    p.turn("ada", card(1), "touch first").await;
+    p.person("git merge -q trantor/card/1");
+    p.sync(&[]).await;
+    p.person("git reset -q --hard HEAD^");
+    p.sync(&[]).await;
+    let saved = p.turn("ada", card(1), "touch second").await;
+    assert_eq!(p.files(&ready(p.hand_in(1, &saved).await)), ".gitignore a.txt first second");
+}
+
+#[tokio::test]
+async fn landed_work_that_no_card_accounts_for_is_set_aside_and_taken_work_is_not() {
+    let (p, cards) = with_three_cards().await;
+    p.person("git cherry-pick -n trantor/landing; git commit -qm Reworded");
+    let fates = p.sync(&cards[..2]).await;
+    assert_eq!((fates.len(), p.ws.branches().await.unwrap().moved.len()), (2, 0));
+    p.sync(&[]).await;
+    assert_eq!(p.files(&p.ws.branches().await.unwrap().moved[0]), ".gitignore a.txt list one three two");
+}
+
+#[tokio::test]
+async fn the_landing_branch_of_format_2_becomes_a_lane_and_the_persons_commit_on_it_is_kept() {
+    let p = Project::new().await;
+    let card = p.person(
+        "git for-each-ref --format='delete %(refname)' refs/trantor | git update-ref --no-deref --stdin
+         git switch -q trantor/landing; touch one; git add one; git commit -qm One -m 'Card 1, by ada.'; git rev-parse HEAD
+         git switch -q main; touch b; git add b; git commit -qm B; git switch -q trantor/landing; git merge -q main
+         touch fix; git add fix; git commit -qm Fix; git switch -q main",
+    );
+    p.sync(&waiting(&[card])).await;
+    assert_eq!(p.files(LANDING), ".gitignore a.txt b one");
+    assert_eq!(p.files(&p.ws.branches().await.unwrap().moved[0]), ".gitignore a.txt b fix one");
+}
+
+#[tokio::test]
 async fn nothing_unsigned_is_made_or_merged_for_a_person_who_signs() {
     let p = Project::new().await;
     let earlier = p.land_card(1, "touch a").await;

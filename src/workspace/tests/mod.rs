@@ -163,7 +163,11 @@ impl Project {
 fn waiting(commits: &[impl AsRef<str>]) -> Vec<LandedCard> {
     (1..)
         .zip(commits)
-        .map(|(id, commit)| LandedCard { id: CardId(id), commit: commit.as_ref().to_owned() })
+        .map(|(id, commit)| LandedCard {
+            id: CardId(id),
+            commit: commit.as_ref().to_owned(),
+            earlier: Vec::new(),
+        })
         .collect()
 }
 

@@ -49,6 +49,23 @@ fn a_conflict_with_the_base_goes_back_to_the_seat_and_the_resolution_is_asked_ab
 }
 
 #[test]
+fn a_request_never_brings_back_what_was_forced_out_of_its_base() {
+    let shop @ Shop { world, forge } = &Shop::new(Kind::Github);
+    forge.commit(world, "main", "dump", "secret\n");
+    shop.deliver("Add a cart");
+    let stale = shop.pass(FIRST);
+    forge.git(&["update-ref", "refs/heads/main", "main^"]);
+    assert!(world.run(&["approve", &stale]).exits(1).contains("was rewritten"));
+    shop.sync();
+    world.ok(&["approve", &shop.pass(FIRST)]);
+    assert_eq!(forge.git(&["ls-tree", "--name-only", "main"]), "README.md\ncard-1");
+    assert_eq!(
+        (forge.git(&["log", "main", "--", "dump"]), world.items(&["turns"]).len()),
+        (String::new(), 1)
+    );
+}
+
+#[test]
 fn mending_is_bounded_and_a_mend_that_fails_the_gate_is_not_pushed() {
     let shop @ Shop { world, forge } = &Shop::with_a_request(Kind::Github);
     for _ in 0..7 {

@@ -48,7 +48,7 @@ impl Core {
                     self.store
                         .get::<Card>(&card)?
                         .landed
-                        .map(|commit| (ticket.id, LandedCard { id: card, commit })),
+                        .map(|commit| (ticket.id, LandedCard { id: card, commit, earlier: Vec::new() })),
                 );
             }
         }
