@@ -418,7 +418,8 @@ fn a_claude_guest_is_booked_with_its_sub_agent_and_a_resumed_or_forked_session_o
 #[ignore = "needs the real codex on the PATH"]
 fn open_hosts_codex_which_is_replaced_after_a_handoff_later_resumed_and_booked() {
     let desk = Desk::new(|talk| match format!("{talk:?}") {
-        _ if talk.is_side_request => Step::Uncounted(Box::new(Step::Text("Title".into()))),
+        // Codex does not log the call that titles a session.
+        _ if talk.has("single-line task title") => Step::Uncounted(Box::new(Step::Text("Title".into()))),
         all if all.contains("Pick up the brush") => Step::Text("Resumed it.".into()),
         all if all.contains("left this handoff") => Step::Text("Caught up on the hinge.".into()),
         _ => play(
@@ -442,7 +443,13 @@ fn open_hosts_codex_which_is_replaced_after_a_handoff_later_resumed_and_booked()
     let open = |args: &[&str]| Terminal::start(desk.command(TRANTOR, args).envs(&env), 120, 50);
 
     let mut terminal = open(&["open", "--cli", "codex"]);
-    terminal.shows("Trust all and continue").press("2").shows("› 2.").press("\r");
+    terminal.shows("Trust all and continue");
+    // Codex drops keys that come just after it has drawn a question.
+    let deadline = std::time::Instant::now() + DEADLINE;
+    while !terminal.text().contains("› 2.") && std::time::Instant::now() < deadline {
+        terminal.press("2").receive(std::time::Duration::from_millis(500));
+    }
+    terminal.press("\r");
     terminal.shows("a fresh session takes over in 10 s").shows("Caught up on the hinge.");
     assert_eq!(column(&world.items(&["seats"]), "address"), ["codex-orch:shop"]);
     terminal

@@ -141,3 +141,37 @@ fn a_hosted_successor_is_not_replaced_before_it_has_heard_its_handoff() {
     assert!(replaces(&mut rig, Greeting::Given));
     assert!(!replaces(&mut rig, Greeting::RosterAndHandoff));
 }
+
+#[test]
+fn a_take_over_is_one_turn_of_the_seats_card_and_holds_the_card_at_its_ceiling() {
+    let mut rig = Rig::new("");
+    rig.project("acme", "shop");
+    let address = rig.seat("shop", "claude", Role::Crew);
+    rig.set_guards(&["conversation_usd=5"]);
+    let fields =
+        CardFields { title: Some("A card".into()), seat: Some("claude".into()), ..CardFields::default() };
+    let card = rig.answer::<view::Card>(Caller::Person, Some("shop"), Command::CardAdd(fields));
+    rig.step(|core| core.store.open_landings()?.into_iter().try_for_each(|sync| core.withdraw(sync)))
+        .unwrap();
+    let turn = rig.turn_of(&address).unwrap();
+    let seat = rig.turns[&turn].seat.id;
+    rig.report(Report::TakeOver { seat });
+    rig.end(turn, crate::seats::Ending::Interrupted);
+    for is_last in [false, true] {
+        let call = ModelUsage { reported_cost: Some(Money::dollars(3)), ..ModelUsage::default() };
+        rig.report(Report::TakeOverSpent {
+            seat,
+            spent: Spent { calls: vec![call], uncounted: is_last },
+            is_last,
+        });
+    }
+    let (work, saved, session) = (crate::workspace::Work::Free, None, None);
+    rig.report(Report::Vacated { seat, work, saved, session });
+
+    let [_, by_hand] = &rig.ledger()[..] else { panic!("not two turns") };
+    assert_eq!(
+        (by_hand.card, by_hand.cost_usd, by_hand.partial),
+        (Some(card.id), Some(Money::dollars(6)), true)
+    );
+    assert!(rig.inbox().iter().any(|message| message.text.contains("closed by conversation_usd")));
+}
