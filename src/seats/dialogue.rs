@@ -239,11 +239,6 @@ pub async fn run<P: Protocol>(
     protocol.conclude(outcome, link.feed)
 }
 
-/// Takes a CLI through its handshake and no further.
-pub async fn probe(launcher: &Launcher, launch: Launch, mut protocol: impl Protocol) -> Result<(), String> {
-    ask(launcher, launch, &mut protocol).await.into_result()
-}
-
 /// Runs a protocol that nobody watches or interrupts.
 pub async fn ask(launcher: &Launcher, launch: Launch, protocol: &mut impl Protocol) -> Ending {
     let (_keep_open, mut control) = mpsc::unbounded_channel();

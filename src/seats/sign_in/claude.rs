@@ -1,22 +1,26 @@
 //! Claude Code's sign-in: a subscription in its file or keychain, a key, or a key helper.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+use tokio::io::AsyncWriteExt;
 
 use super::outside::Outside;
 use super::variables::{self, is_on};
 use super::{KEY_FILE, Lease, Trouble, has_expired, is_due, since_epoch};
 use crate::model::Driver;
 use crate::providers::Redactor;
-use crate::seats::claude::{Claude, headless_args};
-use crate::seats::{TurnSpec, dialogue, setup};
-use crate::term::Launcher;
+use crate::seats::claude::headless_args;
+use crate::seats::{TurnSpec, setup};
+use crate::term::{Io, Launch, Launcher};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 const PLAN_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const CREDENTIALS: &[&str] = &[KEY, "ANTHROPIC_AUTH_TOKEN", PLAN_TOKEN];
+const RENEWAL_LIMIT: Duration = Duration::from_secs(60);
+const EXIT_LIMIT: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 const HELPER_LASTS: Duration = Duration::from_secs(5 * 60);
 
 pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) -> Result<(), Trouble> {
@@ -41,13 +45,8 @@ pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) ->
     }
     let mut lent = json!({ "mcpOAuth": server_tokens(spec, &stored) });
     if !lease.has(KEY_FILE) && !CREDENTIALS.iter().any(|name| lease.env.contains_key(*name)) {
-        let expires =
-            |stored: &Value| since_epoch(&stored["claudeAiOauth"]["expiresAt"], Duration::from_millis);
         if is_due(expires(&stored)) && stored["claudeAiOauth"]["refreshToken"].is_string() {
-            let _alone = outside.lock().await;
-            // Its handshake renews the token, unless another seat's just has. What it stored tells.
-            let _ = handshake(outside).await;
-            stored = self::stored(outside).await;
+            stored = renewed(outside).await?;
             if has_expired(expires(&stored)) {
                 let cause =
                     "its sign-in has expired and could not be renewed (`claude auth login` replaces it)";
@@ -64,6 +63,46 @@ pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) ->
     }
     lease.files.push((".credentials.json", lent.to_string()));
     Ok(())
+}
+
+fn expires(stored: &Value) -> Option<SystemTime> {
+    since_epoch(&stored["claudeAiOauth"]["expiresAt"], Duration::from_millis)
+}
+
+/// What is stored once the person's own Claude Code has renewed its token, or has failed to.
+///
+/// It renews at its start and answers without waiting for that. Ended in between, it would have spent the
+/// refresh token and not stored the next one. So it is left running until its store changes.
+async fn renewed(outside: &Outside<'_>) -> Result<Value, Trouble> {
+    let _alone = outside.lock().await;
+    let before = stored(outside).await;
+    if !is_due(expires(&before)) {
+        return Ok(before);
+    }
+    let launch = Launch { stdout: Io::Null, stderr: Io::Null, ..outside.cli(headless_args(), CREDENTIALS)? };
+    let mut process = outside.launcher.spawn(launch).await.map_err(|error| error.to_string())?;
+    let mut stdin = process.stdin.take();
+    if let Some(stdin) = &mut stdin {
+        let greeting = json!({ "type": "control_request", "request_id": "init", "request": { "subtype": "initialize" } });
+        let _ = stdin.write_all(format!("{greeting}\n").as_bytes()).await;
+    }
+    // A keychain sends no event, so this looks. Its lock coming and going means that it has given up.
+    let (lock, mut was_locked) = (setup::theirs(Driver::Claude, &outside.env, ".oauth_refresh.lock"), false);
+    let settled = async {
+        while stored(outside).await["claudeAiOauth"] == before["claudeAiOauth"]
+            && (!was_locked || lock.exists())
+        {
+            was_locked |= lock.exists();
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    };
+    tokio::select! {
+        _ = tokio::time::timeout(RENEWAL_LIMIT, settled) => {}
+        _ = process.wait() => {}
+    }
+    drop(stdin);
+    let _ = tokio::time::timeout(EXIT_LIMIT, process.wait()).await;
+    Ok(stored(outside).await)
 }
 
 /// A key is meant if config.toml or the person's settings have it, or if the person told Claude Code to use it.
@@ -125,10 +164,6 @@ async fn foundry(outside: &Outside<'_>, lease: &mut Lease) -> Result<(), Trouble
     Ok(())
 }
 
-async fn handshake(outside: &Outside<'_>) -> Result<(), String> {
-    dialogue::probe(outside.launcher, outside.cli(headless_args(), CREDENTIALS)?, Claude::probe()).await
-}
-
 /// What to say if the seat was given nothing and yet the person's own Claude Code is signed in.
 pub async fn unreadable_sign_in(launcher: &Launcher, spec: &TurnSpec, lease: &Lease) -> Option<String> {
     let routes =
@@ -137,7 +172,9 @@ pub async fn unreadable_sign_in(launcher: &Launcher, spec: &TurnSpec, lease: &Le
     if lease.token.is_some() || routes.concat().iter().any(|name| lease.has(name)) || !has_set_up {
         return None;
     }
-    handshake(&Outside::new(launcher, spec).ok()?).await.ok()?;
+    let outside = Outside::new(launcher, spec).ok()?;
+    let status = outside.cli(vec!["auth".into(), "status".into()], CREDENTIALS).ok()?;
+    outside.printed(status).await.ok()?;
     Some(format!(
         "claude is signed in, but Trantor cannot read that sign-in for a seat. Unlock your keychain, or run \
          `claude setup-token` and export its token as {PLAN_TOKEN}."

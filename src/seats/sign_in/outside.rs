@@ -88,6 +88,10 @@ impl<'a> Outside<'a> {
     pub async fn output(&self, words: &[&str]) -> Result<String, String> {
         let program = self.find(words[0]).ok_or_else(|| format!("{} is not installed", words[0]))?;
         let launch = self.launch(program, words[1..].iter().map(Into::into).collect(), self.env.clone());
+        self.printed(launch).await
+    }
+
+    pub async fn printed(&self, launch: Launch) -> Result<String, String> {
         let run = async {
             let started = self.launcher.spawn(Launch { stdin: Io::Null, ..launch }).await;
             let mut process = started.map_err(|error| error.to_string())?;

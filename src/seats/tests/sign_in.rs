@@ -221,6 +221,25 @@ async fn only_renewed_tokens_go_back_to_the_persons_opencode() {
     assert_eq!(seat.read(file), json!({ "openai": entry("new", 2), "groq": other }).to_string());
 }
 
+#[tokio::test]
+async fn a_claude_that_answers_before_it_has_renewed_is_left_to_finish_and_is_run_once() {
+    let mut seat = Seat::new(Driver::Claude);
+    let mut expired = claude_plan("expired-token", -60);
+    expired["claudeAiOauth"]["refreshToken"] = json!("single-use");
+    seat.write(CLAUDE_FILE, &expired.to_string());
+    seat.write("home/renewed", &claude_plan("renewed-token", 9000).to_string());
+    // As the real one does, it drops the renewal if its input ends first.
+    let script = r#"echo run >> ~/runs; (sleep 1; mv ~/renewed ~/.claude/.credentials.json) &
+        echo '{"type": "control_response", "response": {"request_id": "init"}}'; cat > /dev/null"#;
+    seat.install("claude", script);
+    let mut other = Seat::new(Driver::Claude);
+    other.spec.env = seat.spec.env.clone();
+    for given in <[_; 2]>::from(tokio::join!(seat.given(), other.given())) {
+        assert!(given.as_ref().is_ok_and(|given| given.contains("renewed-token")), "{given:?}");
+    }
+    assert_eq!(seat.read("home/runs"), "run\n");
+}
+
 /// A seat of the real Claude Code whose endpoint comes from the shell, with no key yet.
 fn claude_by_shell(
     script: impl Fn(&scripted_model::Conversation) -> Step + Send + Sync + 'static,
@@ -319,11 +338,15 @@ fn token_service() -> (String, Arc<tiny_http::Server>, std::thread::JoinHandle<V
                 "account_routing_override": "NO_CONSTRAINT" });
             let mut answer = json!({ "accounts": [account] });
             if request.url() == "/token" {
+                // Slower than Codex is given to leave, so a renewal that is not waited for shows.
+                std::thread::sleep(Duration::from_secs(1));
                 spent.push(body.split_once("single-use-").map_or("none", |(_, rest)| &rest[..1]).to_owned());
                 let token = codex_token(&format!("renewed-{}", spent.len()), 9000);
                 answer = json!({ "id_token": token, "access_token": token, "refresh_token": format!("single-use-{}", spent.len()) });
             }
-            let _ = request.respond(tiny_http::Response::from_string(answer.to_string()));
+            let status = if request.url() == "/refused" { 400 } else { 200 };
+            let _ = request
+                .respond(tiny_http::Response::from_string(answer.to_string()).with_status_code(status));
         }
         spent
     };
@@ -362,6 +385,23 @@ async fn codex_seats_that_start_together_spend_the_refresh_token_once() {
     let stored = setup::read(&home.path().join("auth.json"));
     assert_eq!(stored["tokens"]["refresh_token"], "single-use-1");
     assert!(d.1.conversations().iter().all(|talk| stored["tokens"]["access_token"] == talk.key));
+}
+
+#[tokio::test]
+#[ignore = "needs codex on PATH"]
+async fn a_sign_in_that_may_be_in_the_keyring_is_asked_of_the_persons_own_codex() {
+    let (home, (service, server, spent)) = (tempfile::tempdir().unwrap(), token_service());
+    let token = codex_token("kept", 9000);
+    fs::write(home.path().join("auth.json"), codex_plan(&token)).unwrap();
+    let (mut seat, model) = codex_on_plan(home.path(), &service, |_| say("Done."));
+    // With no keyring to reach, `auto` makes it answer from its file.
+    let config = home.path().join("config.toml");
+    fs::write(&config, format!("cli_auth_credentials_store = 'auto'\n{}", setup::text(&config))).unwrap();
+    seat.set("DBUS_SESSION_BUS_ADDRESS", &format!("unix:path={}", home.path().join("no-bus").display()));
+    let turn = seat.turn().await;
+    assert_eq!((turn.report(), &turn.signals[0]), ("Done.", &Signal::Billing(Billing::Plan)));
+    server.unblock();
+    assert!(model.conversations()[0].key == token && spent.join().unwrap().is_empty());
 }
 
 #[tokio::test]
