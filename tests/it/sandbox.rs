@@ -31,6 +31,11 @@ fn accept_shortfalls(world: &World) -> String {
     column(&asked, "after").concat()
 }
 
+/// UDP stays open wherever there are no namespaces, and no test here is about it.
+fn lacks_more_than_udp(world: &World) -> bool {
+    world.json(&["status"])["shortfalls"].as_array().unwrap().iter().any(|shortfall| shortfall != "udp")
+}
+
 /// Has a seat and then the gate run each line. Both must get the same result: the lines that succeeded.
 #[track_caller]
 fn succeeding(world: &World, attempts: &[String]) -> Vec<String> {
@@ -63,7 +68,7 @@ fn holds_everywhere(prepare: impl Fn(&World) -> (Vec<String>, Vec<String>)) {
         let (allowed, forbidden) = prepare(&world);
         let all = [allowed.clone(), forbidden].concat();
         let got = succeeding(&world, &all);
-        let is_unconfined = world.json(&["status"])["shortfalls"] != serde_json::json!([]);
+        let is_unconfined = lacks_more_than_udp(&world);
         assert!(is_unconfined || without != NOTHING);
         if !is_unconfined {
             assert_eq!(got, allowed, "without {without:?}: {}", world.read("errors"));
@@ -124,7 +129,8 @@ fn what_appears_after_the_turn_starts_is_hidden_too() {
             "ann",
             r#"echo >"$SHARED/started"; read _ <"$SHARED/made"; cat ~/late ~/new/late >"$SHARED/got"; true"#,
         );
-        if !accept_shortfalls(&world).is_empty() {
+        accept_shortfalls(&world);
+        if lacks_more_than_udp(&world) {
             continue;
         }
         world.ok(&["send", "ann", "go"]);

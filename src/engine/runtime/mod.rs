@@ -130,7 +130,7 @@ impl Runtime {
         let mut core = Core::new(Store::open(&home.database())?, home.clone())?;
         core.observe(actor::now(), launcher.is_halted());
         core.report(Report::Configured { config: config.clone(), redactor: redactor.clone() })?;
-        core.lacks(crate::term::Support::here().shortfalls())?;
+        core.lacks(crate::term::Support::shortfalls_here())?;
         launcher.hold_sandboxes(core.unconfined());
         core.atomically(Core::recover)?;
         let guests = guests::survivors(&mut core)?;
