@@ -129,6 +129,8 @@ pub struct LeftOut {
     pub ignored: Vec<String>,
     /// The commit that keeps those files.
     pub copy: Option<String>,
+    /// Trantor has reset submodules that this card had edited, so missing edits were not undone by choice.
+    pub was_reset: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -29,7 +29,7 @@ const MARKERS: &str = "CACHEDIR.TAG pyvenv.cfg CMakeCache.txt build.ninja conda-
 /// A file with the same stem and one of these extensions is what another is compiled from.
 const COMPILED_FROM: &str = "ts tsx mts cts jsx coffee scss sass less y l pyx proto in templ re res";
 const GENERATED_NAMES: &[&str] =
-    &[".min.", ".d.ts", ".gen.", ".generated.", ".pb.", "_pb2", ".g.dart", "lock."];
+    &[".min.", ".d.ts", ".gen.", ".generated.", ".pb.", "_pb2", ".g.dart", "-lock.", ".lock."];
 /// Nobody writes a larger source file, or more of them into one ignored folder.
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_SOURCES: usize = 50;
@@ -89,7 +89,9 @@ impl Tree<'_> {
     pub async fn ignored_sources(&self) -> Result<Vec<PathBuf>> {
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let mut entries: Vec<PathBuf> = fields(&self.git.call(&list).bytes().await?).map(path_of).collect();
-        let provisioned = self.record.provisioned.clone();
+        // A copy of the person's ignored folder can hide a seat's edits too. `is_derived` passes over the rest.
+        let is_copied = |path: &Path| self.record.copied.iter().any(|copy| path.starts_with(copy));
+        let provisioned = &self.record.provisioned - &self.record.copied;
         let is_ours = move |path: &Path| provisioned.iter().any(|ours| path.starts_with(ours));
         entries.retain(|path| !is_ours(path));
         if entries.is_empty() {
@@ -97,7 +99,7 @@ impl Tree<'_> {
         }
         let find = move |top: &Path| Ok(entries.iter().flat_map(|entry| named_sources(top, entry)).collect());
         let mut found: BTreeSet<PathBuf> = files::blocking(&self.path, find).await?;
-        found.retain(|path| !is_ours(path) && !self.workspace.gate_makes(path));
+        found.retain(|path| !is_ours(path) && (is_copied(path) || !self.workspace.gate_makes(path)));
         if found.is_empty() {
             return Ok(Vec::new());
         }
@@ -135,6 +137,11 @@ fn is_derived(top: &Path, checkout: &Path, path: &Path, visible: &[PathBuf]) -> 
     let is_output = path.extension().is_some_and(|end| is_among(end, "js mjs cjs css c h cc cpp go"));
     let is_origin = |other: &PathBuf| {
         let compiles = other.extension().is_some_and(|end| is_among(end, COMPILED_FROM));
+        // Output lies beside its source, or in a folder that mirrors the source's.
+        let folders = |file: &'_ Path| {
+            file.parent().into_iter().flatten().skip(1).map(OsStr::to_owned).collect::<Vec<_>>()
+        };
+        let compiles = compiles && folders(other) == folders(path);
         (compiles && is_output && other.file_stem() == path.file_stem())
             || (compiles && other.file_stem() == path.file_name())
             || (other.file_name() == path.file_name() && !content.is_empty() && is_copy_of(top.join(other)))

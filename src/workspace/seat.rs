@@ -78,8 +78,8 @@ impl Workspace {
         Ok(Provisioned { path: tree.path, fresh, notes })
     }
 
-    /// Runs the declared preflight, if there is one. A failure carries its last lines.
-    pub async fn preflight(&self, seat: &str) -> Result<Option<Result<(), String>>> {
+    /// Runs the declared preflight, if there is one, after the set-up of `spec`. A failure carries its last lines.
+    pub async fn preflight(&self, seat: &str, spec: &super::GateSpec) -> Result<Option<Result<(), String>>> {
         let declaration = self.declaration()?;
         let Some(command) = declaration.preflight.as_ref().filter(|c| !c.trim().is_empty()) else {
             return Ok(None);
@@ -93,6 +93,11 @@ impl Workspace {
             tree.restore(&tip).await?;
         }
         tree.provision(&declaration, &tip, Dependencies::Linked).await?;
+        drop(tree);
+        if let Some(output) = self.set_up_seat(seat, spec, &Pane::new(None)).await? {
+            return Ok(Some(Err(output)));
+        }
+        let mut tree = Tree::open(self, &repo, Slot::Seat(seat)).await?;
         // What the preflight leaves behind is not the seat's work.
         tree.unsettle()?;
         let ran = tree.shell(command, PREFLIGHT_TIMEOUT, &Pane::new(None)).await;
@@ -169,6 +174,8 @@ impl Workspace {
         let changed = files != repo.git.tree_of(&start).await?;
         let is_other_work = matches!(work, Work::Card { id, .. } if record.holds != Holds::Card(id));
         let left_out = if is_other_work { LeftOut::default() } else { record.left_out.clone() };
+        let was_reset = matches!(work, Work::Card { id, .. } if record.reset_cards.contains(&id));
+        let left_out = LeftOut { was_reset, ..left_out };
         let saved = Saved { changed, tree: files, commit, left_out, ..Saved::default() };
         tree.remember(before, work, |known| known.saved = Some(saved.clone())).await;
         Ok(Saved { rescue, emptied: tree.was_emptied, ..saved })

@@ -61,6 +61,8 @@ pub struct Record {
     pub ignored: BTreeMap<String, Written>,
     /// What the last save could not commit of the work that the tree holds.
     pub left_out: LeftOut,
+    /// The cards whose edits in a submodule went with a reset of this tree.
+    pub reset_cards: BTreeSet<i64>,
 }
 
 pub struct Tree<'a> {
@@ -174,6 +176,9 @@ impl<'a> Tree<'a> {
     pub async fn switch(&mut self, holds: Holds, commit: &str) -> Result<()> {
         self.repo.fetch_files_of(commit).await?;
         let left = self.record.holds.branch();
+        if let (Holds::Card(id), false) = (&self.record.holds, self.record.left_out.submodules.is_empty()) {
+            self.record.reset_cards.insert(*id);
+        }
         self.record.holds = holds;
         self.record.commit = commit.to_owned();
         self.record.left_out = LeftOut::default();

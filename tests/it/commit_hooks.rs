@@ -270,3 +270,17 @@ fn pre_commit_uses_the_hooks_that_the_person_has_fetched() {
     assert!(world.read("told").contains("a.js:1:debugger"));
     assert_eq!(landed(&world, "a.js"), "Let a = 1;");
 }
+
+#[test]
+fn a_refusal_that_says_not_found_is_a_bounce_and_no_broken_hook() {
+    let world = World::new();
+    world.ok(&["init", "--gate", "true"]);
+    hook(
+        &world,
+        ".git/hooks/commit-msg",
+        r#"grep -q SHOP- "$1" || { echo "ticket number not found"; exit 1; }"#,
+    );
+    let mends =
+        r#"touch a; case $PROMPT in *"ticket number"*) printf '<commit>\nSHOP-1 Add a\n</commit>\n';; esac"#;
+    assert_eq!(build(&world, "Add a", mends), "done 1");
+}

@@ -27,16 +27,13 @@ fn a_gate_that_already_fails_is_shown_with_its_output_before_the_yes() {
 }
 
 #[test]
-fn a_checked_out_landing_branch_is_named_at_the_start_and_once_at_the_end() {
+fn a_goal_lands_while_the_landing_branch_is_checked_out_and_says_what_it_builds_on() {
     let world = crewed("");
     world.ok(&["init", "--gate", "true"]);
     world.git(&["switch", "-q", "trantor/landing"]);
-    let ran = world.run(&[&RUN[..], &["--yes"]].concat());
-
-    let (stderr, start) = (ran.exits(1), ran.stdout.split_once("turn.started").unwrap().0);
-    assert!(start.contains("run `git switch main`"), "{start}");
-    assert!(stderr.contains("card #1, card #2: ") && stderr.contains("trantor goal cancel 1"), "{stderr}");
-    assert_eq!(world.ok(&["goal", "show", "1"]).matches("is checked out").count(), 1);
+    assert!(world.ok(&[&RUN[..], &["--yes"]].concat()).contains("The goal builds on main"));
+    assert_eq!(world.git(&["rev-parse", "HEAD"]), world.git(&["rev-parse", "main"]));
+    assert_eq!(world.json(&["merge"])["cards"], serde_json::json!([1, 2]));
 }
 
 #[test]

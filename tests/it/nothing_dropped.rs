@@ -64,6 +64,17 @@ fn a_card_that_edits_a_submodule_is_held_and_its_edits_outlast_the_worktree() {
 }
 
 #[test]
+fn an_edit_in_a_submodule_still_holds_the_card_after_set_up_has_reset_the_worktree() {
+    let world = project(WITH_SUBMODULE, "true");
+    world.ok(&["init", "--setup", "true"]);
+    let asks = r#"echo precious > lib/l; echo {} > package.json; trantor ask "go on?""#;
+    let id = add(&world, &format!(r#"case $PROMPT in *"carry on"*) touch a;; *) {asks};; esac"#));
+    world.settle();
+    world.ok(&["send", "ann", "carry on"]);
+    assert!(standing(&world, &id).starts_with("doing 0 2: it changes the submodule lib"));
+}
+
+#[test]
 fn a_submodules_commit_lands_only_once_the_person_has_it_on_a_branch() {
     let world = project(WITH_SUBMODULE, "");
     let id = add(&world, "cd lib; echo new > l; git commit -qam Inside");
@@ -93,6 +104,17 @@ fn a_seat_is_asked_about_an_ignored_source_file_and_can_bring_it_in() {
         );
         assert!(landed_files(&world).ends_with("src/data/model.py"));
     }
+}
+
+#[test]
+fn an_ordinary_name_or_a_provided_folder_hides_no_source_file() {
+    let setup = "mkdir -p src/data; echo theirs > src/data/given.py; touch index.ts; git add index.ts";
+    let world = project(&format!("{setup}; {IGNORES}"), "true");
+    world.ok(&["init", "--provide", "src/data"]);
+    let writes = r#"echo "$PROMPT" > "$SHARED/told"; touch a; mkdir -p web/data
+        for file in src/data/given.py web/data/clock.py web/data/index.js; do echo "precious $file" > $file; done"#;
+    assert_eq!(standing(&world, &add(&world, writes)), "done 0 2");
+    assert!(world.read("told").contains("src/data/given.py, web/data/clock.py, web/data/index.js"));
 }
 
 #[test]

@@ -59,7 +59,8 @@ impl Runtime {
     }
 
     async fn preflight(&self, project: &Project, seat: &str) -> Option<Result<(), String>> {
-        match self.test_workspace(project).preflight(seat).await {
+        let spec = super::first_run::gate_spec(project, String::new());
+        match self.test_workspace(project).preflight(seat, &spec).await {
             Ok(ran) => ran.map(|ran| ran.map_err(|output| format!("preflight failed:\n{output}"))),
             Err(error) => Some(Err(format!("preflight did not run: {error}"))),
         }

@@ -120,9 +120,9 @@ impl Workspace {
             let serves_gate =
                 Path::new(&path).parent().is_some_and(|at| Path::new(&self.gate_folder).starts_with(at));
             match file.kind {
-                Kind::Secret if is_missed || names_a_variable_of(&self.root.join(&path), output) => {
-                    needed.push(path)
-                }
+                Kind::Secret if is_missed => needed.push(path),
+                // Any failing test can print a variable's name.
+                Kind::Secret if names_a_variable_of(&self.root.join(&path), output) => possible.push(path),
                 Kind::Secret if file.is_named_in(output) || file.mentioned && serves_gate => {
                     possible.push(path)
                 }

@@ -28,7 +28,10 @@ const HEAD_INDEX: &str = ".git/trantor-hook-index";
 const TOOL_FOLDERS: [&str; 3] = ["node_modules", ".venv", "venv"];
 /// What shells, git and hook managers print when a program, a permission or the network is missing.
 const CANNOT_RUN: &[&str] = &[
-    "not found",
+    ": not found",
+    "command not found",
+    "` not found",
+    "not found in path",
     "no such file or directory",
     "cannot exec",
     "cannot run",
@@ -170,7 +173,10 @@ impl Workspace {
         };
         if in_doubt {
             let as_new = files_of_the_same_kinds(&repo, onto, commit).await?;
-            let without_card = Trial { commit: onto, onto, as_new, message: "chore: try\n", hooks: &[hook] };
+            // A message that the repository has accepted, since a hook may ask for a ticket's number.
+            let show = repo.git.call(&["rev-list", "-1", "--no-commit-header", "--format=%B", onto]);
+            let (accepted, _) = message::split_trailers(&show.text().await?);
+            let without_card = Trial { commit: onto, onto, as_new, message: &accepted, hooks: &[hook] };
             match self.try_hooks(&repo, &hooks, &without_card, spec, pane).await? {
                 Outcome::Interrupted => return Ok(Hooked::Interrupted),
                 outcome if outcome.may_be_the_machines_fault() => {

@@ -71,7 +71,7 @@ impl Tree<'_> {
             edits.extend(kept.map(|(commit, in_submodule)| SubmoduleEdit { path, commit, in_submodule }));
         }
         self.record.ignored = written;
-        self.record.left_out = LeftOut { submodules: edits, ignored, copy };
+        self.record.left_out = LeftOut { submodules: edits, ignored, copy, was_reset: false };
         self.store()
     }
 

@@ -204,7 +204,7 @@ fn every_call_can_be_spawned() {
     send(inspect(&ws.launcher, &ws.root, &ws.env));
     send(ws.establish(""));
     send(ws.bring_up(""));
-    send(ws.preflight(""));
+    send(ws.preflight("", &gate));
     send(ws.prepare("", Work::Tip));
     send(ws.save("", Work::Free));
     send(ws.candidate(Job::Sync));

@@ -65,14 +65,14 @@ async fn a_stub_is_never_written_through_a_link_that_a_card_made() {
 #[tokio::test]
 async fn a_preflight_reports_its_last_lines_and_leaves_no_work_behind() {
     let p = Project::new().await;
-    assert_eq!(p.ws.preflight("ada").await.unwrap(), None);
+    assert_eq!(p.ws.preflight("ada", &spec("")).await.unwrap(), None);
     p.declare(r#"{"preflight": "touch litter cache"}"#);
-    assert_eq!(p.ws.preflight("ada").await.unwrap(), Some(Ok(())));
+    assert_eq!(p.ws.preflight("ada", &spec("")).await.unwrap(), Some(Ok(())));
     assert_eq!(p.turn("ada", Work::Free, "test -f cache").await.rescue, None);
 
     p.agent("ada", "touch mine");
     p.declare(r#"{"preflight": "seq 50; exit 3"}"#);
-    let lines = p.ws.preflight("ada").await.unwrap().unwrap().unwrap_err();
+    let lines = p.ws.preflight("ada", &spec("")).await.unwrap().unwrap().unwrap_err();
     assert!(lines.starts_with("32\n") && lines.ends_with("50\n[exit status 3]"), "{lines}");
     p.agent("ada", "test -f mine");
 }
@@ -87,4 +87,12 @@ async fn what_the_operator_puts_in_place_is_never_cleaned_away() {
     }
     assert_eq!(p.gate(&p.at(LANDING), &spec("grep real key.pem")).await, Verdict::Green);
     assert!(p.ws.collect(&[], &["ada".into()]).await.unwrap().freed.is_empty());
+}
+
+#[tokio::test]
+async fn the_preflight_has_what_set_up_installs() {
+    let p = Project::new().await;
+    p.declare(r#"{"preflight": "test -f cache"}"#);
+    let spec = GateSpec { setup: Some("touch cache".into()), ..spec("") };
+    assert_eq!(p.ws.preflight("ada", &spec).await.unwrap(), Some(Ok(())));
 }

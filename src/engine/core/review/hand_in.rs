@@ -56,7 +56,8 @@ impl Core {
     ) -> Result<()> {
         let earlier = self.store.hand_in(card.id)?;
         // Edits that went with a reset of the worktree, or stayed in another's, were not undone by choice.
-        if now.submodules.is_empty() && (card.merge_tip || earlier.seat.as_ref() != Some(&seat.address)) {
+        let was_reset = now.was_reset || card.merge_tip;
+        if now.submodules.is_empty() && (was_reset || earlier.seat.as_ref() != Some(&seat.address)) {
             now.submodules = earlier.left_out.submodules.clone();
         }
         if now == earlier.left_out {
