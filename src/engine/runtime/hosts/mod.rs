@@ -26,6 +26,8 @@ const NOT_WORTH_ASKING: &[(Driver, &str)] = &[
     (Driver::Claude, "*.datadoghq.com *.sentry.io statsig.anthropic.com downloads.claude.ai"),
     (Driver::Codex, "ab.chatgpt.com *.sentry.io"),
     (Driver::Gemini, "play.googleapis.com"),
+    (Driver::Kimi, "code.kimi.com code.kimi.ai cdn.kimi.com telemetry-logs.kimi.com"),
+    (Driver::OpenCode, "registry.npmjs.org"),
 ];
 
 fn rules(hosts: impl IntoIterator<Item = Endpoint>, private: bool, by: OpenedBy) -> Open {
