@@ -105,6 +105,7 @@ fn claude_leads_and_codex_builds_three_cards_and_the_ledger_equals_what_was_serv
     assert!(goal["cost_usd"].as_f64().unwrap() > 0.0 && goal["unknown_turns"] == 0);
     assert_eq!(codex_config(), config_before);
     assert!(!world.path("user/.claude/settings.json").exists());
+    assert_eq!(column(&world.items(&["approvals"]), "summary"), [""; 0]);
 }
 
 #[test]

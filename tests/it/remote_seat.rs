@@ -401,3 +401,20 @@ fn claude_code_builds_a_card_there_with_its_relay_tools() {
     assert!(near.items(&["turns"])[0]["cost_usd"].as_f64().unwrap() > 0.0);
     Terminal::attach(&near, 160, 30).press("7").shows("claude").press("t").shows("cannot be taken over");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs sshd"]
+fn its_network_is_closed_there_and_a_refused_host_is_asked_for_here() {
+    let server = crate::support::net::Server::start();
+    let pair = Pair::new(&format!(r#"net get localhost {} >> "$SHARED/said""#, server.port));
+    pair.far.install_net();
+    pair.near.ok(&["send", "ada", "Fetch"]);
+    pair.near.settle();
+    let asked = pair.near.items(&["approvals"]);
+    assert_eq!(column(&asked, "summary"), [format!("reach localhost:{}, wanted by ada:shop", server.port)]);
+    pair.near.ok(&["approve", &text(&asked[0]["id"])]);
+    pair.near.ok(&["send", "ada", "Again"]);
+    pair.near.settle();
+    assert_eq!(pair.far.read("said"), "closed\nperson\n");
+}

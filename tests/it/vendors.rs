@@ -53,6 +53,10 @@ fn lands(world: &World, seat: &str, builder: &str) {
     assert_eq!(world.json(&["card", "show", &card])["status"], "done", "{}", story());
     let branch = text(&world.json(&["init"])["branch"]);
     assert_eq!(world.git(&["show", &format!("{branch}:built")]), builder);
+    // Trantor cannot tell which CLI an ACP agent is, and so asks about its statistics.
+    if builder != "agent" {
+        assert_eq!(column(&world.items(&["approvals"]), "summary"), [""; 0]);
+    }
 }
 
 #[track_caller]

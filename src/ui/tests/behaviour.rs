@@ -162,3 +162,19 @@ fn a_lesson_is_edited_in_place_and_retired_only_on_a_yes() {
     };
     assert_eq!(text, "Money is whole cents, never a float. Ever.");
 }
+
+#[test]
+fn access_allows_the_selected_refusal_and_revokes_only_a_grant() {
+    let mut screen = Screen::new(80, 24);
+    screen.press("O").shows("github.com").shows("Wanted by codex:shop");
+    assert!(screen.press("x").commands().is_empty());
+    let sent = screen.press("jxy").commands();
+    assert!(
+        matches!(&sent[..], [(_, Command::Access(AccessCommand::Revoke { what }))] if what == "localhost:5432")
+    );
+    let mut screen = Screen::new(80, 24);
+    let sent = screen.press("Oa\r").commands();
+    assert!(
+        matches!(&sent[..], [(_, Command::Access(AccessCommand::Allow { what, write: false, .. }))] if what == "github.com")
+    );
+}
