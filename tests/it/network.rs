@@ -85,14 +85,12 @@ fn hosts_named_in_env_are_open_over_plain_tcp_and_the_programs_own_server_comes_
             (without(means), [(); 3].map(|()| Server::start()), free_port());
         let (database, named, other) = (database.port, named.port, other.port);
         let env = format!(
-            "{{ SHARED = {}, DATABASE_URL = 'postgres://localhost:{database}/test', \
-             CACHE = 'redis://cache.localhost:{named}', APP = 'http://localhost:{own}' }}",
-            json!(world.shared)
+            "env = {{ DATABASE_URL = 'postgres://localhost:{database}/test', \
+             CACHE = 'redis://cache.localhost:{named}', APP = 'http://localhost:{own}',"
         );
         world.seat("ada", "");
         let config = world.home.join("config.toml");
-        let shared = format!("{{ SHARED = {} }}", json!(world.shared));
-        std::fs::write(&config, std::fs::read_to_string(&config).unwrap().replacen(&shared, &env, 1))
+        std::fs::write(&config, std::fs::read_to_string(&config).unwrap().replacen("env = {", &env, 1))
             .unwrap();
         // A name is looked up only where the broker is there to answer.
         let script = format!(

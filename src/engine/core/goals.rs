@@ -338,6 +338,7 @@ impl Core {
             && !self.killed
             && self.store.open_landings()?.iter().any(|landing| landing.goal == Some(goal.id))
             && self.store.get::<Project>(&goal.project)?.paused.is_none()
+            && self.sync_awaiting_access(&goal.project)?.is_none()
             || goal.state.is_open() && (in_persons_hands || self.is_busy(&within)?);
         Ok(view::Goal {
             reasons: if moving { Vec::new() } else { self.why_goal(&goal, &lead, &cards, approval)? },
