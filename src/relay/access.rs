@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::paperwork::aim;
 use super::tool::{Entry, Tool, data, quoted};
 use crate::client::Client;
 use crate::model::{AccessCommand, Command, Result, view};
@@ -17,6 +18,8 @@ struct Access {
     /// You need to write the path.
     write: Option<bool>,
     why: Option<String>,
+    /// Your own, unless you serve a whole client.
+    project: Option<String>,
 }
 
 impl Tool for Access {
@@ -32,6 +35,7 @@ impl Tool for Access {
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
+        aim(client, &self.project);
         if self.allow.is_some() {
             // A proposal has a message too.
             return Ok(client.call::<view::Done>(self.command())?.message);

@@ -11,9 +11,10 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = pages!(
-    "advisor" "architecture" "commands" "configuration" "drivers" "faults" "forges" "gate" "goals" "guards"
-    "limits" "moving" "operations" "performance" "processes" "providers" "recovery" "review" "roles"
-    "screen" "search" "security" "sessions" "tickets" "trackers" "worktrees"
+    "access" "advisor" "architecture" "commands" "commits" "configuration" "drivers" "faults" "forges"
+    "gate" "goals" "guards" "limits" "moving" "operations" "performance" "processes" "providers"
+    "recovery" "review" "roles" "sandbox" "screen" "search" "security" "sessions" "sign-in" "tickets"
+    "trackers" "worktrees"
 );
 
 /// Each begins with its heading. A `#` inside a code block is a comment.

@@ -353,7 +353,7 @@ fn the_assistant_may_send_exactly_its_commands() {
         "Status Why Turns Spend Events Savings Staff.Progress Upkeep.Health",
         "Project Projects Clients Seats Guards Prices Profile Scores Duty Staff.Configuration",
         "Tickets.Trackers Forge.Show Forge.Requests Review.Settings",
-        "Init Crew GuardsSet PriceSet Approvals Paperwork.Withdraw",
+        "Init Crew GuardsSet PriceSet Approvals Paperwork.Withdraw Access.Show Access.Allow",
     ];
     assert_eq!(allowed(&mut rig, caller), set_of(&expected));
 }
@@ -387,6 +387,7 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         | Errand::ProposeMerge { project, .. } => {
                             format!("git in {}", project.client)
                         }
+                        Errand::Access { project, .. } => format!("hosts of {}", project.client),
                         Errand::Advise { question, .. } => format!("advice for {:?}", question.project),
                         Errand::Scrooge { chore, .. } => format!("a call in {}", chore.conversation),
                         Errand::Staff(StaffErrand::Route { project, .. }) => {
