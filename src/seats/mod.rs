@@ -29,7 +29,7 @@ mod tests;
 mod usage_logs;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
@@ -249,12 +249,6 @@ async fn drive(
 /// Whether the CLI has a way to put words into a running turn.
 pub fn can_tell(driver: Driver) -> bool {
     matches!(driver, Driver::Claude | Driver::Codex)
-}
-
-/// The CLI's own folders that must stay writable in the sandbox.
-pub fn session_folders(agent: &Agent, env: &BTreeMap<String, String>) -> Vec<PathBuf> {
-    let Needs { writable, .. } = needs(agent, Path::new("/"), env);
-    writable
 }
 
 /// The CLI's own interface on the seat's pane and session, and the session to store. The spec must

@@ -88,7 +88,7 @@ async fn each_access_has_exactly_its_tools() {
     let reads = [
         "glob grep read relay_whoami skill webfetch",
         "Glob Grep Read Skill relay_whoami",
-        "glob google_web_search grep_search list_directory read_file relay_whoami web_fetch",
+        "activate_skill glob google_web_search grep_search list_directory read_file relay_whoami web_fetch",
     ];
     for (driver, reads) in AGENTS.into_iter().zip(reads) {
         let (mut seat, model) = seated(driver, |_| say("ok"));
