@@ -159,6 +159,8 @@ fn a_tool_outside_the_allowance_waits_in_approvals_and_runs_only_on_a_yes() {
     });
     let world = world_with(&model);
     world.ok(&["up", "claude"]);
+    // The sandbox hides the folder otherwise, whatever the CLI is told.
+    world.ok(&["access", "allow", outside.path().to_str().unwrap(), "--write"]);
     for (decision, written) in [("deny", false), ("approve", true)] {
         world.ok(&["send", "claude", "write it"]);
         let request = world.until("a tool request", || world.items(&["approvals"]).pop());
