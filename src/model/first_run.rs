@@ -28,6 +28,7 @@ pub enum GateFault {
     Sandbox {
         path: PathBuf,
         write: bool,
+        certain: bool,
     },
     /// The output reads like a refusal by the sandbox, and names no path to check.
     Refusal,
@@ -55,9 +56,11 @@ impl GateFault {
     /// A guess stops work once. If the person goes on all the same, the code is taken to be the cause.
     pub fn is_guess(&self) -> bool {
         match self {
-            Self::Secret { certain, .. } | Self::Unbuilt { certain, .. } => !certain,
+            Self::Sandbox { certain, .. } | Self::Secret { certain, .. } | Self::Unbuilt { certain, .. } => {
+                !certain
+            }
             Self::Refusal | Self::Large { .. } => true,
-            Self::Code | Self::Sandbox { .. } | Self::Program { .. } | Self::SetUp => false,
+            Self::Code | Self::Program { .. } | Self::SetUp => false,
         }
     }
 }
@@ -71,7 +74,7 @@ impl fmt::Display for GateFault {
                 "the cause is in the code, as nothing points to the sandbox or to an ignored file; \
                  commit a fix, or let a card make one",
             ),
-            Self::Sandbox { path, write } => {
+            Self::Sandbox { path, write, .. } => {
                 let (verb, flag) = if *write { ("writing", " --write") } else { ("reading", "") };
                 let path = quoted(&path.to_string_lossy());
                 write!(

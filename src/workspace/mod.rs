@@ -64,7 +64,6 @@ use std::path::{Path, PathBuf};
 pub use checks::Lint;
 pub use collect::Collected;
 pub use declaration::{declaration_fault, providable};
-#[allow(unused_imports)]
 pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
 pub use first_run::Diagnosis;

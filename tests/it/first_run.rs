@@ -140,3 +140,19 @@ fn a_virtual_environment_serves_the_gate_from_any_shell() {
         assert_eq!(status(&world, &id), "done 0");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_the_sandbox_refuses_is_named_before_any_turn_and_one_command_opens_it() {
+    let world = world();
+    let folder = world.path("user/.buildtool");
+    fs::create_dir_all(&folder).unwrap();
+    world.ok(&["init", "--gate", r#"echo > "$HOME/.buildtool/daemon.lock""#]);
+    let id = card(&world, "touch a");
+    let fix = format!("trantor access allow {} --write", folder.display());
+    assert!(world.items(&["turns"]).is_empty() && doctor(&world).contains(&fix), "{}", doctor(&world));
+    world.ok(&["access", "allow", folder.to_str().unwrap(), "--write"]);
+    world.ok(&["resume"]);
+    world.settle();
+    assert_eq!(status(&world, &id), "done 0");
+}

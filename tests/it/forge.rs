@@ -29,7 +29,11 @@ impl Shop {
         let world = World::new();
         let forge = ScriptedForge::start(&world, kind);
         world.seat("ann", BUILDER);
-        world.ok(&["init", "--gate", r#"git rev-parse HEAD >> "$SHARED/gated"; test ! -e broken"#]);
+        world.ok(&[
+            "init",
+            "--gate",
+            r#"mkdir "$SHARED/first-run" 2>&- || git rev-parse HEAD >> "$SHARED/gated"; test ! -e broken"#,
+        ]);
         world.ok(&["up", "ann"]);
         forge.link(&world);
         Self { world, forge }

@@ -203,7 +203,7 @@ fn a_gate_that_cannot_start_pauses_the_queue_and_costs_no_bounce() {
     world.up("ann", "echo 1 > a.txt");
     let id = add(&world, "A", "ann");
     world.settle();
-    assert_eq!((standing(&world, &id), landed(&world)), ("testing 0".into(), String::new()));
+    assert_eq!((standing(&world, &id), landed(&world)), ("todo 0".into(), String::new()));
     assert!(world.ok(&["inbox"]).contains("no-such-test-runner"));
     let status = world.ok(&["status"]);
     assert!(status.contains("paused in shop") && !status.contains("idle"), "{status}");
@@ -237,7 +237,9 @@ fn a_gate_that_hangs_is_ended_and_counts_as_red() {
 
 /// A world whose card 1, by `ann`, is in a gate that waits for `go`.
 fn in_the_gate() -> (World, Fifo) {
-    let world = gated(r#"mkdir "$SHARED/once" || exit 0; echo > "$SHARED/gating"; read _ < "$SHARED/go""#);
+    let world = gated(
+        r#"test -e a.txt && mkdir "$SHARED/once" || exit 0; echo > "$SHARED/gating"; read _ < "$SHARED/go""#,
+    );
     let (gating, go) = (world.fifo("gating"), world.fifo("go"));
     world.up("ann", "echo 1 > a.txt");
     add(&world, "A", "ann");

@@ -206,7 +206,7 @@ fn the_persons_comments_reach_the_seat_wherever_the_card_is() {
 fn a_gate_under_way_takes_up_new_settings_and_a_swap_does_not_change_whose_work_is_reviewed() {
     let world = reviewed();
     let (entered, leave) = (world.fifo("entered"), world.fifo("leave"));
-    let waits_once = r#"[ -e "$SHARED/free" ] || { echo > "$SHARED/entered"; read line < "$SHARED/leave"; }"#;
+    let waits_once = r#"mkdir "$SHARED/first-run" || [ -e "$SHARED/free" ] || { echo > "$SHARED/entered"; read line < "$SHARED/leave"; }"#;
     world.ok(&["init", "--gate", waits_once]);
     world.up("claude-a", BUILD);
     world.up("claude-b", &both("true", APPROVE));

@@ -57,7 +57,11 @@ fn the_switch_ends_a_gate_and_the_card_lands_after_it_with_no_bounce() {
     let world = World::new();
     let pids = world.fifo("pids");
     world.up("ann", "echo 1 > a.txt");
-    world.ok(&["init", "--gate", r#"[ -e "$SHARED/calm" ] || { echo $$ > "$SHARED/pids"; sleep 600; }"#]);
+    world.ok(&[
+        "init",
+        "--gate",
+        r#"[ ! -e a.txt -o -e "$SHARED/calm" ] || { echo $$ > "$SHARED/pids"; sleep 600; }"#,
+    ]);
     world.ok(&["card", "add", "A", "--seat", "ann"]);
     let gate = pids.receive();
     world.ok(&["kill"]);

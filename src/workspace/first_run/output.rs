@@ -33,6 +33,7 @@ const DENIED: &[&str] = &[
     "accessdenied",
     "access is denied",
     "not create",
+    "cannot touch",
     "unable to create",
     "failed to create",
     "not writable",

@@ -38,21 +38,27 @@ impl Workspace {
             denied.into_iter().map(|path| (path, true)).chain(missing.into_iter().map(|path| (path, false)));
         // Trantor's own folders are never opened, so they are no fix to suggest.
         let ours = self.trees.ancestors().nth(2).unwrap_or(&self.trees);
+        let mut guess = output.reads_like_a_refusal().then_some(GateFault::Refusal);
         for (path, was_denied) in paths.filter(|(path, _)| !path.starts_with(ours)).take(MOST_PATHS) {
-            let is_plain = |path: &Path| path.is_file() || path.is_dir();
-            if is_plain(&path) && File::open(&path).is_ok() && !tree.probe(&path, READ).await? {
-                return Ok(Some(GateFault::Sandbox { path, write: false }));
-            }
-            let Some(there) = path.ancestors().find(|there| there.exists()).filter(|_| was_denied) else {
+            let Some(there) = path.ancestors().find(|there| there.exists()) else { continue };
+            if there.parent().is_none() || !(there.is_file() || there.is_dir()) {
                 continue;
-            };
-            let is_own =
-                is_plain(there) && there.parent().is_some() && access(there, AccessFlags::W_OK).is_ok();
-            if is_own && !tree.probe(there, WRITE).await? {
-                return Ok(Some(GateFault::Sandbox { path: self.to_allow(&path, there), write: true }));
+            }
+            let is_hidden = File::open(there).is_ok() && !tree.probe(there, READ).await?;
+            let may_write = access(there, AccessFlags::W_OK).is_ok();
+            if is_hidden && there == path {
+                return Ok(Some(GateFault::Sandbox { path, write: false, certain: true }));
+            }
+            let allow = self.to_allow(&path, there);
+            if was_denied && may_write && !tree.probe(there, WRITE).await? {
+                return Ok(Some(GateFault::Sandbox { path: allow, write: true, certain: true }));
+            }
+            // Making a file in a hidden folder fails just as reading one that nobody has.
+            if is_hidden && may_write && path.parent() == Some(there) {
+                guess = Some(GateFault::Sandbox { path: allow, write: true, certain: false });
             }
         }
-        Ok(output.reads_like_a_refusal().then_some(GateFault::Refusal))
+        Ok(guess)
     }
 
     /// The whole home folder is never the fix, so there it is the entry that the gate wanted to make.

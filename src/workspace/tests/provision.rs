@@ -41,8 +41,8 @@ async fn a_bad_declaration_is_refused_with_file_line_and_cause() {
         (r#""provision": [{"path": "a/../../b", "mode": "stub"}]"#, "inside the repository"),
         (r#""provision": [{"path": ".git/config", "mode": "link"}]"#, "outside .git"),
         (
-            r#""provision": [{"path": "a", "mode": "copy"}]"#,
-            "no mode `copy`; choose from link, stub, operator",
+            r#""provision": [{"path": "a", "mode": "move"}]"#,
+            "no mode `move`; choose from link, copy, stub, operator",
         ),
     ] {
         p.declare(&format!("{{\n{line}\n}}"));

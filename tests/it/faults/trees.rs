@@ -64,7 +64,8 @@ fn a_turn_whose_worktree_is_deleted_is_run_again_and_its_half_built_card_is_not_
 fn gated_while(harm: &str, test: &str) -> World {
     let (world, _, gate) = at_work();
     let (begun, go) = (world.fifo("begun"), world.fifo("go"));
-    let pause = r#"mkdir "$SHARED/once" && { echo > "$SHARED/begun"; read _ < "$SHARED/go"; }"#;
+    let pause =
+        r#"test -e card-2 && mkdir "$SHARED/once" && { echo > "$SHARED/begun"; read _ < "$SHARED/go"; }"#;
     world.ok(&["init", "--gate", &format!("{pause}; {test}")]);
     world.ok(&["card", "add", "Build", "--seat", "ann"]);
     begun.receive();

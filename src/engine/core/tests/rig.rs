@@ -138,7 +138,10 @@ impl Rig {
             panic!()
         };
         let Errand::Init { draft, settings, .. } = *errand else { panic!() };
-        self.report(Report::ProjectReady { draft: Project { base: "main".into(), ..draft }, settings });
+        let (gate, folder, commit) = ("test".into(), String::new(), "start".into());
+        let first_run = Some(FirstRun { gate, setup: None, folder, commit, fault: None, blocks: false });
+        let draft = Project { base: "main".into(), first_run, ..draft };
+        self.report(Report::ProjectReady { draft, settings });
     }
 
     /// Returns the seat's address.
