@@ -171,7 +171,7 @@ impl Runtime {
             notes
                 .push(format!("The goal builds on {}, not on what you have checked out{fix}.", project.base));
         }
-        notes.push(match &project.gate {
+        notes.push(match project.gate_in_words() {
             Some(gate) => format!("Each card must pass: {gate}"),
             None => "The project has no gate yet, so cards land untested unless the lead proposes one; \
                      `trantor init --gate CMD` sets yours."

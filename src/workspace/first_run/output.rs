@@ -124,7 +124,14 @@ fn paths_in(line: &str) -> Vec<PathBuf> {
             rest.match_indices(|c| c == '/' || ENDS.contains(&c)).map(|(at, _)| at).chain([rest.len()]);
         let known = cuts.filter(|at| *at > 1 && Path::new(&rest[..*at]).exists()).last()?;
         let end = rest[known..].find(ENDS).map_or(rest.len(), |more| known + more);
-        Some(PathBuf::from(&rest[..end]))
+        let (path, after) = (Path::new(&rest[..end]), rest[end..].strip_prefix(':'));
+        // As in `/bin/sh: 1: cannot create` and `/app/tool.rb:12: denied`, where it only says who speaks.
+        let speaks = |after: &str| {
+            after.contains('/')
+                || after.trim_start().starts_with(|c: char| c.is_ascii_digit())
+                || after.starts_with(" line ")
+        };
+        (start > 0 || !after.is_some_and(speaks)).then(|| path.to_owned())
     };
     starts.filter_map(path_at).collect()
 }
@@ -147,7 +154,13 @@ mod tests {
         let home = folder.path().join("my home");
         std::fs::create_dir(&home).unwrap();
         let lock = home.join("dists/a.lck");
-        for form in ["lock file {} (Read-only file system)", "mkdir '{}'", "{}: denied", "create {}."] {
+        for form in [
+            "lock file {} (Read-only file system)",
+            "mkdir '{}'",
+            "{}: denied",
+            "create {}.",
+            "/bin/sh: 1: cannot create {}: Permission denied",
+        ] {
             assert_eq!(
                 paths_in(&form.replace("{}", lock.to_str().unwrap())),
                 std::slice::from_ref(&lock),

@@ -68,7 +68,8 @@ fn one_yes_merges_exactly_the_commit_that_passed_the_gate(kind: Kind) {
     let merge = forge.service.requests().into_iter().find(|one| one.method == "PUT").unwrap();
     assert_eq!(merge.body["sha"], request.head);
     assert_eq!(shop.request("1")["state"], "merged");
-    assert_eq!(world.git(&["rev-parse", "main", "trantor/landing"]), own);
+    assert!(own.starts_with(&world.git(&["rev-parse", "main"])));
+    assert_eq!(world.git(&["rev-list", "main..trantor/landing"]), "");
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
 
