@@ -34,6 +34,7 @@ pub struct Order {
     pub network: Option<Plan>,
     /// Comes among the descriptors. The program's process sends back on it what serves its network.
     #[serde(skip)]
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux hands sockets back"))]
     pub channel: Option<UnixStream>,
     /// The standard stream that is to become the controlling terminal.
     pub terminal: Option<RawFd>,

@@ -90,9 +90,37 @@ impl Workspace {
         let _only_writer = repo.lock_refs().await?;
         let (current, lane) = (self.current_lane()?, self.lane_ref());
         if repo.git.call(&["symbolic-ref", "-q", &current]).optional().await?.as_ref() != Some(&lane) {
+            repo.write_ref(&self.unproven(), None).await?;
             repo.link_ref(&current, &lane).await?;
         }
-        repo.show(&self.landing, None, repo.git.resolve(&lane).await?.as_deref()).await
+        self.show_current(&repo, None).await
+    }
+
+    fn unproven(&self) -> String {
+        format!("refs/trantor/unproven/{}", self.landing.trim_start_matches("trantor/"))
+    }
+
+    /// While the lane is at `tip`, which no gate has passed, the landing branch stays where it is.
+    /// `None` ends that.
+    pub async fn hold_back(&self, tip: Option<&str>) -> Result<()> {
+        let repo = self.repo().await?;
+        let _only_writer = repo.lock_refs().await?;
+        let current = repo.git.call(&["symbolic-ref", "-q", &self.current_lane()?]).optional().await?;
+        if current == Some(self.lane_ref()) {
+            repo.write_ref(&self.unproven(), tip).await?;
+        }
+        Ok(())
+    }
+
+    /// The caller holds the lock.
+    async fn show_current(&self, repo: &Repo, from: Option<&str>) -> Result<()> {
+        let tip = repo.branch(&self.landing).await?;
+        if repo.git.resolve(&self.unproven()).await? == tip
+            && repo.git.resolve(&branch_ref(&self.landing)).await?.is_some()
+        {
+            return Ok(());
+        }
+        repo.show(&self.landing, from, tip.as_deref()).await
     }
 
     /// Moves the lane from `from` to `commit`, durably.
@@ -121,7 +149,7 @@ impl Workspace {
             return Ok(Landed::Stale);
         }
         repo.write_ref(&self.lane_ref(), Some(to)).await?;
-        repo.show(&self.landing, from, repo.branch(&self.landing).await?.as_deref()).await?;
+        self.show_current(repo, from).await?;
         Ok(Landed::Moved)
     }
 

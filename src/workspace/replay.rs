@@ -15,6 +15,8 @@ pub struct Rebuilt {
     /// Where the lane is.
     pub from: String,
     pub base: String,
+    /// The old lane has something that it must not have.
+    pub was_wrong: bool,
     pub(super) taken: Vec<LandedCard>,
     /// The cards that fit, each with the commit that it is on the new lane.
     pub(super) placed: Vec<(Change, String)>,
@@ -111,9 +113,9 @@ impl Workspace {
 }
 
 pub(super) async fn replay(repo: &Repo, survey: Survey, purpose: Use) -> Result<Rebuilt> {
-    let Survey { base, tip, taken, waiting, .. } = survey;
+    let Survey { base, tip, taken, waiting, is_wrong: was_wrong, .. } = survey;
     let (placed, displaced, conflicts) = Default::default();
-    let mut lane = Rebuilt { from: tip, base, taken, placed, displaced, conflicts };
+    let mut lane = Rebuilt { from: tip, base, was_wrong, taken, placed, displaced, conflicts };
     let (mut files, mut unsettled) = (repo.git.tree_of(&lane.base).await?, Paths::new());
     let must_sign = purpose == Use::Keep && repo.signs();
     for change in waiting {

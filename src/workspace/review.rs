@@ -6,9 +6,11 @@ use std::path::Path;
 
 use super::error::At;
 use super::git::{Git, fields, lossy};
+use super::history::Commit;
 use super::names::{branch_ref, card_branch};
 use super::replay::{Use, replay};
 use super::repo::Repo;
+use super::taken::{Change, card_named_in};
 use super::{Error, Result, Workspace, files};
 use crate::model::{CardId, Fate, LandedCard, Replay};
 
@@ -78,7 +80,17 @@ impl Workspace {
         let repo = self.repo().await?;
         let mut survey = self.survey_in(&repo, cards).await?;
         if let Some((onto, last)) = shown {
-            match survey.waiting.iter().position(|change| change.card.commit == *last) {
+            let exact = survey.waiting.iter().position(|change| change.card.commit == *last);
+            // A rebuild may have copied the cards since. One that a seat has reworked is not what was shown.
+            let mut then = repo.commits([&**last], &[onto]).await?;
+            then.retain(|commit| card_named_in(commit).is_some());
+            let is_copy = |(old, Change { card, commit }): (&Commit, &Change)| {
+                card.earlier.contains(&old.id)
+                    && (old.authored, &old.message) == (commit.authored, &commit.message)
+            };
+            let all_copied =
+                then.len() <= survey.waiting.len() && then.iter().zip(&survey.waiting).all(is_copy);
+            match exact.or(then.len().checked_sub(1).filter(|_| all_copied)) {
                 Some(place) if survey.base == *onto => survey.waiting.truncate(place + 1),
                 None if repo.has(last).await? && repo.contains(&survey.base, last).await? => {
                     survey.waiting.clear()

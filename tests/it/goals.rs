@@ -200,17 +200,6 @@ fn cancelling_a_goal_ends_its_turns_and_lands_nothing() {
 }
 
 #[test]
-fn a_base_that_conflicts_with_landed_work_stops_the_goal_before_any_spend() {
-    let world = crewed();
-    world.ok(&RUN);
-    world.commit("a.txt", "the person's own");
-    let turns = world.items(&["turns"]).len();
-    let ran = world.run(&RUN);
-    assert!(format!("{}{}", ran.exits(1), ran.stdout).contains("git merge trantor/landing"));
-    assert_eq!(world.items(&["turns"]).len(), turns);
-}
-
-#[test]
 fn a_goal_whose_gate_lacks_its_program_takes_no_turn_until_that_is_mended() {
     for has_new_commit in [false, true] {
         let world = crewed();

@@ -263,6 +263,9 @@ impl Core {
         let mut project =
             Project { env: draft.env.clone(), root: draft.root.clone(), ..established.unwrap_or(draft) };
         project.apply(&settings);
+        if project.default_base.is_empty() {
+            project.default_base = project.base.clone();
+        }
         self.ensure_client(&project.client)?;
         project.paused = None;
         match &stored {

@@ -109,7 +109,7 @@ impl Runtime {
             draft.base = named.or(checkout.branch).ok_or_else(|| {
                 Error::refused("HEAD is detached, so there is no branch to build on; switch to one, or run `trantor init --base BRANCH`")
             })?;
-            (draft.root, draft.default_base) = (checkout.root, draft.base.clone());
+            draft.root = checkout.root;
         } else {
             // The lane that is current gets its own ref before another can take its place.
             let _ = self.look(&draft.id).await;

@@ -35,6 +35,11 @@ pub(super) async fn sync(order: &GateOrder, workspace: &Workspace, gate: Option<
     if !workspace.still_fits(&lane).await? {
         return Ok(Gated::Interrupted);
     }
+    // The landing branch moves without a green gate only to get rid of what it must not have.
+    let is_unproven = gate.is_some() && !matches!(tested, Tested::Green { .. }) && !lane.was_wrong;
+    if !is_unproven || lane.tip() != lane.from {
+        workspace.hold_back(is_unproven.then(|| lane.tip())).await?;
+    }
     let replay = workspace.set_displaced_aside(&lane).await?;
     Ok(Gated::Rebuilt(RebuiltLane { commit: lane.tip().to_owned(), from: lane.from, replay, tested }))
 }

@@ -73,6 +73,7 @@ impl Support {
     }
 
     /// The first version forbids moving a file to another folder, which breaks ordinary tools.
+    #[cfg(target_os = "linux")]
     pub fn uses_landlock(self) -> bool {
         self.landlock > i64::from(self.mounts)
     }

@@ -151,6 +151,7 @@ pub async fn next_line(process: &mut Process) -> String {
 }
 
 /// A shell command that connects to the socket at `path`.
+#[cfg(target_os = "linux")]
 pub fn call(path: &Path) -> String {
     format!("'{}' {CALL} '{}'", std::env::current_exe().unwrap().display(), path.display())
 }

@@ -11,6 +11,7 @@ mod trees;
 
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
+#[cfg(target_os = "linux")]
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -29,12 +30,14 @@ fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// A command that starts no application. The variable gives it no other rights than the person's.
+#[cfg(target_os = "linux")]
 fn visitor(world: &World, args: &[&str]) -> Command {
     let mut command = world.command(args);
     command.env("TRANTOR_SEAT", "visitor");
     command
 }
 
+#[cfg(target_os = "linux")]
 fn await_application(world: &World) {
     eventually("the application listens", || UnixStream::connect(world.home.join("socket")).is_ok());
 }

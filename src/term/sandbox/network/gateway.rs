@@ -164,6 +164,7 @@ impl Shared {
         self.services.lock().spawn(service);
     }
 
+    #[cfg(target_os = "linux")]
     pub async fn ended(&self) {
         self.ended.cancelled().await;
     }
