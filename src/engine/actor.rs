@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use super::core::{Core, Effect, Report, Step};
 use super::runtime::disk_of;
 use crate::home::Home;
-use crate::model::{Caller, Command, Request, Result, SessionCommand, Time};
+use crate::model::{Caller, Command, Name, Request, Result, SessionCommand, Time};
 use crate::term::Launcher;
 
 const MAX_BATCH: usize = 256;
@@ -35,6 +35,8 @@ pub struct Actor {
     pub revision: watch::Sender<u64>,
     /// Whether anything is running, due or in backoff.
     pub busy: watch::Sender<bool>,
+    /// Every project's client and checkout, for sandboxes to hide from other clients.
+    pub client_roots: watch::Sender<Vec<(Name, std::path::PathBuf)>>,
     pub tasks: tokio::runtime::Handle,
 }
 
@@ -118,6 +120,7 @@ impl Actor {
             // Even a query tells where a moved checkout is now, which work may be waiting for.
             if self.core.mutations() != before {
                 self.core.wake_at(now);
+                self.publish_roots();
                 self.revision.send_modify(|revision| *revision += 1);
             }
         }
@@ -127,14 +130,22 @@ impl Actor {
         observe(&mut self.core, &self.launcher)
     }
 
+    fn publish_roots(&self) {
+        if let Ok(roots) = self.core.client_roots() {
+            self.client_roots.send_replace(roots);
+        }
+    }
+
     /// Says how many changes it took.
     fn commit(&mut self, mut changes: Peekable<impl Iterator<Item = Envelope>>, began: Time) -> usize {
         let (before, mut replies) = (self.core.mutations(), Vec::new());
+        let mut may_change_projects = false;
         let committed = self.core.atomically(|core| {
             let (mut results, mut only_hooks) = (Vec::new(), true);
             while let Some((next, _)) = changes.peek() {
                 observe(core, &self.launcher);
                 only_hooks &= next.is_hook();
+                may_change_projects |= !next.is_message();
                 if next.is_message() {
                     results.extend(core.burst(std::iter::from_fn(|| {
                         let (Input::Command(caller, request), reply) =
@@ -166,6 +177,9 @@ impl Actor {
             replies.extend(changes.map(|(_, reply)| reply));
             replies.iter().map(|_| Err(error.clone())).collect()
         });
+        if may_change_projects && self.core.mutations() != before {
+            self.publish_roots();
+        }
         for effect in self.core.take_effects() {
             let _ = self.effects.send(effect);
         }

@@ -98,6 +98,9 @@ pub struct LogPosition {
     pub recent: Vec<(String, Tokens)>,
     /// That of the latest request, where a count does not name it.
     pub model: String,
+    /// The tier that the log last named.
+    #[serde(default)]
+    pub service: Service,
     /// An answer whose count has not come yet.
     pub unbilled: Option<String>,
 }

@@ -36,7 +36,7 @@ pub fn of(agent: &Agent, env: &Env, settings: &Value) -> Vec<String> {
         None => {}
     }
     urls.extend(agent.provider.as_ref().and_then(|provider| provider.base_url.clone()));
-    for server in servers::chosen(agent, env).unwrap_or_default().values() {
+    for server in servers::by_origin(agent, env).0.values() {
         urls.extend(owned(&servers::urls(server)));
     }
     let mut hosts: Vec<_> = urls.iter().filter_map(|url| host_and_port(url)).collect();

@@ -49,6 +49,7 @@ pub use self::servers::{no_such_server, server_names};
 use self::session::Session;
 pub use self::session::adopted_session;
 pub use self::shell::{RECORD as SIGN_IN_RECORD, Shell, Shells};
+pub use self::sign_in::variables::HOMES as CLI_HOMES;
 pub use self::sign_in::{SignIn, codex_needs_no_login};
 pub use self::usage_logs::{TakeOverLogs, claude_tokens, logs_under, read_usage};
 use crate::model::{Billing, DiskAccess, Driver, Failure, ModelUsage, Money, PlanWindow, Price, Time};

@@ -28,6 +28,8 @@ pub struct Needs {
     pub writable: Vec<PathBuf>,
     /// Each as `HOST:PORT`. The person's set-up names them, so they may be local or private.
     pub hosts: Vec<String>,
+    /// As `hosts`, but the checkout names them, so they must be at public addresses.
+    pub public_hosts: Vec<String>,
 }
 
 /// `env` is the seat's whole environment. This reads a few small files and starts nothing.
@@ -56,7 +58,8 @@ pub fn needs(agent: &Agent, cwd: &Path, env: &Env) -> Needs {
             .filter(|path| path.is_file()),
     );
     let mut programs = Vec::from_iter(program::locate(agent, cwd, env).ok());
-    for server in servers::chosen(agent, env).unwrap_or_default().values() {
+    let (own_servers, checkouts_servers) = servers::by_origin(agent, env);
+    for server in own_servers.values() {
         let command = servers::command(server);
         programs.extend(command.first().and_then(|name| which::which_in(name, env.get("PATH"), cwd).ok()));
         // A script that an interpreter runs. A folder that a server is told to serve is not opened.
@@ -68,24 +71,44 @@ pub fn needs(agent: &Agent, cwd: &Path, env: &Env) -> Needs {
     let home = env.get("HOME").map(|home| Path::new(home).canonicalize().unwrap_or(home.into()));
     readable.retain(|path| !home.as_ref().is_some_and(|home| home.starts_with(path)));
     let writable = if agent.driver == Driver::Kimi { kimi::writable(env) } else { Vec::new() };
-    Needs { readable, writable, hosts: hosts::of(agent, env, &settings) }
+    let public_hosts = checkouts_servers.values().flat_map(servers::urls).filter_map(hosts::host_and_port);
+    Needs {
+        readable,
+        writable,
+        hosts: hosts::of(agent, env, &settings),
+        public_hosts: public_hosts.collect(),
+    }
 }
 
 /// A program and its interpreter, each with the links that lead to it and the package that holds it.
 fn program_files(program: &Path, cwd: &Path, env: &Env) -> Vec<PathBuf> {
+    if leads_through(program, cwd) {
+        return Vec::new();
+    }
     let interpreters = program::interpreters(program).into_iter();
     let interpreters = interpreters.filter_map(|name| which::which_in(name, env.get("PATH"), cwd).ok());
     let home = env.get("HOME").map(|home| Path::new(home).canonicalize().unwrap_or(home.into()));
     let mut files = Vec::new();
-    for start in interpreters.chain([program.to_owned()]) {
-        let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-        files.extend(std::iter::successors(Some(start.clone()), next).take(MOST_LINKS));
+    for start in interpreters.filter(|found| !leads_through(found, cwd)).chain([program.to_owned()]) {
+        files.extend(links_from(&start));
         let Ok(real) = start.canonicalize() else { continue };
         // A stray package.json in the home folder must not open all of it.
         let holds_home = |folder: &&Path| home.as_ref().is_some_and(|home| home.starts_with(folder));
         files.push(package_of(&real).filter(|folder| !holds_home(folder)).unwrap_or(&real).to_owned());
     }
     files
+}
+
+fn links_from(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(start.to_owned()), next).take(MOST_LINKS)
+}
+
+/// The seat writes the links and `#!` lines in its own folder, so they must not decide what it may read.
+fn leads_through(program: &Path, own: &Path) -> bool {
+    let real = own.canonicalize().unwrap_or_else(|_| own.to_owned());
+    let is_inside = |step: &Path| step.canonicalize().is_ok_and(|step| step.starts_with(&real));
+    links_from(program).any(|link| link.is_relative() || link.ancestors().any(is_inside))
 }
 
 fn package_of(program: &Path) -> Option<&Path> {

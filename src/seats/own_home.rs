@@ -5,7 +5,7 @@
 //! through an open folder and no link is followed.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
@@ -37,6 +37,7 @@ pub struct Folder {
     handle: OwnedFd,
 }
 
+const LONGEST_READ: u64 = 1 << 20;
 const DIRECTORY: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_CLOEXEC);
 
 fn unwritable(path: &Path, error: impl Into<io::Error>) -> String {
@@ -75,6 +76,14 @@ impl Folder {
     /// Removes a file or a link, and leaves a folder.
     pub fn remove(&self, name: &str) {
         let _ = unlinkat(&self.handle, name, UnlinkatFlags::NoRemoveDir);
+    }
+
+    /// Empty for what is not a regular file.
+    pub fn read(&self, name: &str) -> String {
+        let flags = OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        let file = openat(&self.handle, name, flags, Mode::empty()).ok().map(File::from);
+        let file = file.filter(|file| file.metadata().is_ok_and(|about| about.is_file()));
+        file.and_then(|file| io::read_to_string(file.take(LONGEST_READ)).ok()).unwrap_or_default()
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> Result<PathBuf, String> {

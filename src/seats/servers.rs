@@ -11,33 +11,56 @@ use crate::model::Driver;
 /// Each in its CLI's own format, by name.
 pub type Servers = Map<String, Value>;
 
-/// A project's servers come from the person's checkout, never from a worktree that a seat can edit.
-pub fn available(driver: Driver, env: &Env, checkout: Option<&Path>) -> Servers {
-    let own = || setup::settings(driver, env).unwrap_or_default();
-    let project = |name: &str| checkout.map(|checkout| setup::read(&checkout.join(name))).unwrap_or_default();
-    let (files, key) = match driver {
+/// The person's own, and the others of the checkout. Those never come from a worktree, which a seat can edit.
+fn available(driver: Driver, env: &Env, checkout: Option<&Path>) -> (Servers, Servers) {
+    let settings = || vec![setup::settings(driver, env).unwrap_or_default()];
+    let (own, of_project, key): (_, &[&str], _) = match driver {
         Driver::Claude => {
             let state = setup::claude_state(env);
             let local = state["projects"][&*checkout.unwrap_or(Path::new("")).to_string_lossy()].clone();
-            (vec![state, project(".mcp.json"), local], "mcpServers")
+            (vec![state, local], &[".mcp.json"], "mcpServers")
         }
-        Driver::Codex => (vec![own(), project(".codex/config.toml")], "mcp_servers"),
-        Driver::Gemini => (vec![own(), project(".gemini/settings.json")], "mcpServers"),
+        Driver::Codex => (settings(), &[".codex/config.toml"], "mcp_servers"),
+        Driver::Gemini => (settings(), &[".gemini/settings.json"], "mcpServers"),
         Driver::Kimi => {
             let own = setup::read(&setup::theirs(driver, env, "mcp.json"));
-            (vec![own, project(".mcp.json"), project(".kimi-code/mcp.json")], "mcpServers")
+            (vec![own], &[".mcp.json", ".kimi-code/mcp.json"], "mcpServers")
         }
-        Driver::OpenCode => (vec![own(), project("opencode.json"), project("opencode.jsonc")], "mcp"),
-        Driver::Acp | Driver::Http | Driver::Command => (Vec::new(), ""),
+        Driver::OpenCode => (settings(), &["opencode.json", "opencode.jsonc"], "mcp"),
+        Driver::Acp | Driver::Http | Driver::Command => (Vec::new(), &[], ""),
     };
-    // Every seat has a relay of its own.
-    let servers = files.iter().flat_map(|file| fields(&file[key]));
-    let servers = servers.filter(|(name, server)| *name != "relay" && server.is_object());
-    servers.map(|(name, server)| (name.clone(), server.clone())).collect()
+    let in_files = |files: Vec<Value>| -> Servers {
+        // Every seat has a relay of its own.
+        let servers = files.iter().flat_map(|file| fields(&file[key]));
+        let servers = servers.filter(|(name, server)| *name != "relay" && server.is_object());
+        servers.map(|(name, server)| (name.clone(), server.clone())).collect()
+    };
+    let of_project = of_project.iter().filter_map(|name| Some(setup::read(&checkout?.join(name))));
+    let (own, mut others) = (in_files(own), in_files(of_project.collect()));
+    others.retain(|name, _| !own.contains_key(name));
+    (own, others)
+}
+
+fn all(driver: Driver, env: &Env, checkout: Option<&Path>) -> Servers {
+    let (own, others) = available(driver, env, checkout);
+    own.into_iter().chain(others).collect()
+}
+
+/// The chosen servers that the person set up, and those of the checkout. Anyone may have written
+/// the second kind, so it opens no file, no private host and no secret.
+pub fn by_origin(agent: &Agent, env: &Env) -> (Servers, Servers) {
+    if agent.mcp.is_empty() {
+        return Default::default();
+    }
+    let (mut own, mut others) = available(agent.driver, env, agent.checkout.as_deref());
+    for servers in [&mut own, &mut others] {
+        servers.retain(|name, _| agent.mcp.contains(name));
+    }
+    (own, others)
 }
 
 pub fn server_names(driver: Driver, env: &Env, checkout: Option<&Path>) -> Vec<String> {
-    available(driver, env, checkout).into_iter().map(|(name, _)| name).collect()
+    all(driver, env, checkout).into_iter().map(|(name, _)| name).collect()
 }
 
 pub fn no_such_server(driver: Driver, name: &str, known: &[String]) -> String {
@@ -49,7 +72,7 @@ pub fn chosen(agent: &Agent, env: &Env) -> Result<Servers, String> {
     if agent.mcp.is_empty() {
         return Ok(Servers::new());
     }
-    let mut servers = available(agent.driver, env, agent.checkout.as_deref());
+    let mut servers = all(agent.driver, env, agent.checkout.as_deref());
     if let Some(unknown) = agent.mcp.iter().find(|name| !servers.contains_key(*name)) {
         let cause = no_such_server(agent.driver, unknown, &servers.keys().cloned().collect::<Vec<_>>());
         return Err(format!("{cause}; correct the seat's `mcp` in config.toml or in Settings"));

@@ -84,7 +84,6 @@ pub use seat::{Provisioned, Saved, Work};
 pub use supplies::Supplies;
 pub use toolchain::{keep_toolchains, with_toolchains};
 pub use unpushable::{LARGEST_FILE, Unpushable};
-pub use visible::declared_preflight;
 
 use crate::term::{Launcher, Sandbox};
 use git::Git;

@@ -76,13 +76,26 @@ impl Tree<'_> {
         if source.starts_with(&self.workspace.root) {
             return Ok("not linked, as it is inside the repository".into());
         }
+        if let Some(refusal) = self.refusal(&source) {
+            return Ok(refusal);
+        }
         make_link(&source, &above(&self.path), &link.path)
+    }
+
+    fn refusal(&self, source: &Path) -> Option<String> {
+        let real = source.canonicalize().ok().filter(|real| !self.workspace.may_declare(real))?;
+        Some(format!("left out, as it is private; `trantor access allow {}` opens it", real.display()))
     }
 
     async fn provide(&self, entry: &Provision, tip: &str, dependencies: Dependencies) -> Result<String> {
         let path = entry.path.0.as_str();
         if !self.record.provisioned.contains(path) {
             return Ok("tracked in git, so there is nothing to provision".into());
+        }
+        let is_declared =
+            matches!(entry.mode, Mode::Link | Mode::Copy) && !self.workspace.provided.contains(&entry.path.0);
+        if let Some(refusal) = self.refusal(&self.workspace.root.join(path)).filter(|_| is_declared) {
+            return Ok(refusal);
         }
         let at = self.path.join(path);
         match entry.mode {

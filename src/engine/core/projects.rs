@@ -309,6 +309,10 @@ impl Core {
         }
     }
 
+    pub fn client_roots(&self) -> Result<Vec<(Name, std::path::PathBuf)>> {
+        Ok(self.store.projects()?.into_iter().map(|project| (project.client, project.root)).collect())
+    }
+
     fn recordable(&self, old: Option<&Env>, place: &Place) -> Env {
         crate::workspace::keep_toolchains(old.unwrap_or(&Env::new()), self.storable(&place.env))
     }

@@ -14,9 +14,11 @@ impl Runtime {
         let shell = std::mem::take(&mut place.shell.0);
         if caller == Caller::Person && !shell.is_empty() {
             if !request.command.is_query(caller) {
-                place.env.extend(Shells::record(&shell).map(|record| (SIGN_IN_RECORD.to_owned(), record)));
+                place
+                    .env
+                    .insert(SIGN_IN_RECORD.to_owned(), Shells::record(&shell, place.checkout.as_deref()));
             }
-            self.shells.remember(shell);
+            self.shells.remember(shell, place.checkout.as_deref());
         }
     }
 

@@ -91,6 +91,8 @@ pub struct Runtime {
     guests: Mutex<BTreeSet<ProcessMark>>,
     abroad: remote::Abroad,
     checkouts: checkout::Checkouts,
+    /// Every project's client and checkout.
+    client_roots: watch::Receiver<Vec<(Name, std::path::PathBuf)>>,
     /// Two checkouts of the same name must not both be given its id.
     making_project: tokio::sync::Mutex<()>,
     editing_providers: tokio::sync::Mutex<()>,
@@ -140,8 +142,10 @@ impl Runtime {
         let revision = watch::Sender::new(0);
         let busy = watch::Sender::new(false);
         tokio::spawn(awake::while_busy(launcher.clone(), busy.subscribe()));
+        let (roots, client_roots) = watch::channel(core.client_roots()?);
         let actor = Actor {
             core,
+            client_roots: roots,
             home: home.clone(),
             launcher: launcher.clone(),
             effects,
@@ -175,6 +179,7 @@ impl Runtime {
             guests: Default::default(),
             abroad: Default::default(),
             checkouts: Default::default(),
+            client_roots,
             making_project: Default::default(),
             editing_providers: Default::default(),
             index: Default::default(),

@@ -49,8 +49,7 @@ impl Runtime {
         if let Some(project) = &order.project {
             policy = policy.project(project);
         }
-        let others = order.neighbours.iter().filter(|other| other.client != seat.client);
-        let mut sandbox = policy.hide(others.map(|other| other.root.clone())).sandbox();
+        let mut sandbox = policy.sandbox();
         sandbox.protected.extend(order.neighbours.iter().map(|other| other.root.clone()));
         sandbox.protected.retain(|root| !sandbox.writable.contains(root));
         sandbox.network = self.seat_network(order, owner, &agent, &cwd, &env);

@@ -5,12 +5,14 @@ use super::home_setup::with_terminal;
 use super::policy::Policy;
 use crate::model::*;
 use crate::term::Sandbox;
-use crate::workspace::{Workspace, declared_preflight};
+use crate::workspace::Workspace;
 
 impl Runtime {
     /// What everything that runs for `client` starts from.
     pub(super) fn policy<'a>(&'a self, client: &Name, env: &'a Env) -> Policy<'a> {
-        Policy::new(&self.home, &self.secrets, self.home.client_folder(client), env)
+        let roots = self.client_roots.borrow();
+        let others = roots.iter().filter(|(owner, _)| owner != client).map(|(_, root)| root.clone());
+        Policy::new(&self.home, &self.secrets, self.home.client_folder(client), env).hide(others)
     }
 
     pub(super) fn workspace(&self, project: &Project) -> Workspace {
@@ -29,8 +31,8 @@ impl Runtime {
     pub(super) fn workspace_to_run(&self, project: &Project, commands: &[String]) -> Workspace {
         let (mut workspace, config) = (self.unconfined_workspace(project), self.config());
         workspace.env.extend(config.gate.env.clone());
-        let preflight = declared_preflight(&project.root);
-        let own = [&project.gate, &project.setup, &project.preview, &preflight].into_iter().flatten();
+        // Not the preflight: the checkout wrote it, so the files that it names stay hidden.
+        let own = [&project.gate, &project.setup, &project.preview].into_iter().flatten();
         let policy = self.policy(&project.client, &workspace.env).project(project);
         let policy = policy.configured(&config.gate.env, &config.gate.writable).scripts(own.chain(commands));
         workspace.sandbox =

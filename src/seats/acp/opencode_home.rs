@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::model::Driver;
 use crate::seats::own_home::{Folder, name_of};
-use crate::seats::setup::{self, OPENCODE_SETTINGS, entries};
+use crate::seats::setup::{self, entries};
 use crate::seats::{Agent, Env, TurnSpec, servers, sign_in};
 
 /// The variable, its usual folder and the seat's.
@@ -16,13 +16,8 @@ const FOLDERS: [(&str, &str, &str); 4] = [
     ("XDG_STATE_HOME", ".local/state", "state"),
     ("XDG_CACHE_HOME", ".cache", "cache"),
 ];
-const INSTALLED: &[&str] = &[".gitignore", "node_modules", "package.json", "package-lock.json", "bun.lock"];
-
-/// The person's agents, commands, skills and instructions.
-fn linked(env: &Env) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_linked = |path: &PathBuf| ![OPENCODE_SETTINGS, INSTALLED].concat().contains(&name_of(path));
-    entries(&setup::theirs(Driver::OpenCode, env, "")).filter(is_linked)
-}
+/// Its agents, commands, skills and instructions. The folder may also hold a `.env` or a backup with keys.
+const SET_UP: &str = "agent agents command commands instructions mode modes prompts rules skill skills themes tui.json tui.jsonc";
 
 /// Where it has downloaded its catalog and ripgrep.
 fn their_cache(agent: &Agent) -> Option<PathBuf> {
@@ -32,7 +27,7 @@ fn their_cache(agent: &Agent) -> Option<PathBuf> {
 /// What the seat's folders link to, and the files that its settings take values from.
 pub fn readable(agent: &Agent, env: &Env) -> Vec<PathBuf> {
     let home = PathBuf::from(env.get("HOME").map_or("/", String::as_str));
-    let chosen = Value::from(servers::chosen(agent, env).unwrap_or_default());
+    let chosen = Value::from(servers::by_origin(agent, env).0);
     let text = format!("{}{chosen}", settings(agent, env).unwrap_or_default());
     let named = text.split("{file:").skip(1).filter_map(|rest| rest.split('}').next());
     let named = named.map(|path| match path.strip_prefix("~/") {
@@ -40,7 +35,11 @@ pub fn readable(agent: &Agent, env: &Env) -> Vec<PathBuf> {
         None => setup::theirs(Driver::OpenCode, env, path),
     });
     let shared = [".agents/skills", ".claude/skills", ".claude/CLAUDE.md"].map(|name| home.join(name));
-    linked(env).chain(named).chain(shared).chain(their_cache(agent).map(|cache| cache.join("bin"))).collect()
+    let is_set_up = |path: &PathBuf| {
+        name_of(path).ends_with(".md") || SET_UP.split(' ').any(|name| name == name_of(path))
+    };
+    let set_up = entries(&setup::theirs(Driver::OpenCode, env, "")).filter(is_set_up);
+    set_up.chain(named).chain(shared).chain(their_cache(agent).map(|cache| cache.join("bin"))).collect()
 }
 
 /// The person's, without the MCP servers and the providers that are not the seat's, which may hold keys.
@@ -55,6 +54,14 @@ fn settings(agent: &Agent, env: &Env) -> Result<Value, String> {
     Ok(settings)
 }
 
+/// Whether the way to `folder` has a link that a seat could have made.
+fn could_be_redirected(spec: &TurnSpec, folder: &Path) -> bool {
+    let writable = || spec.sandbox.iter().flat_map(|sandbox| &sandbox.writable);
+    folder
+        .ancestors()
+        .any(|step| step.is_symlink() && writable().any(|top| step != top && step.starts_with(top)))
+}
+
 /// Points `env` at the seat's folders, and returns that of its settings.
 pub fn furnish(spec: &TurnSpec, env: &mut Env) -> Result<PathBuf, String> {
     let (agent, scratch) = (&spec.job.agent, Folder::scratch(spec)?);
@@ -63,6 +70,7 @@ pub fn furnish(spec: &TurnSpec, env: &mut Env) -> Result<PathBuf, String> {
         let confined =
             spec.sandbox.as_ref().filter(|_| spec.confined()).and_then(|sandbox| sandbox.env.get(variable));
         let all = confined.map(PathBuf::from).or_else(|| setup::folder(&spec.env, variable, usual));
+        let all = all.filter(|all| !could_be_redirected(spec, all));
         let own = scratch.inside(name)?;
         let others = all.iter().flat_map(|all| entries(all)).filter(|path| name_of(path) != "opencode");
         own.link(
@@ -89,7 +97,8 @@ pub fn furnish(spec: &TurnSpec, env: &mut Env) -> Result<PathBuf, String> {
             .link([theirs.join("bin/rg")].into_iter().filter(|program| program.exists()))?;
     }
     let config = scratch.inside("config")?.emptied("opencode")?;
-    config.link(linked(&spec.env))?;
+    let (theirs, open) = (setup::theirs(Driver::OpenCode, &spec.env, ""), readable(agent, &spec.env));
+    config.link(entries(&theirs).filter(|entry| open.iter().any(|path| path.starts_with(entry))))?;
     config.write("opencode.json", settings(agent, &spec.env)?.to_string())?;
     config.write(".gitignore", "")?;
     Ok(config.path)

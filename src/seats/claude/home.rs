@@ -81,7 +81,14 @@ pub fn furnish(spec: &TurnSpec) -> Result<Folder, String> {
     home.link(LINKED.iter().chain(&["CLAUDE.md"]).map(|name| theirs(name)).chain(notes(&spec.env)))?;
     // These are links and not copies, so the project's files are opened with the seat's own rights.
     let skills = home.emptied("skills")?;
-    skills.link(entries(&spec.cwd.join(".claude/skills")).chain(entries(&theirs("skills"))))?;
+    let project = spec.cwd.join(".claude/skills");
+    let is_listable = |real: PathBuf| {
+        let tops =
+            [Some(spec.cwd.clone()), spec.job.agent.checkout.as_ref().map(|top| top.join(".claude/skills"))];
+        tops.iter().flatten().any(|top| top.canonicalize().is_ok_and(|top| real.starts_with(top)))
+    };
+    let project = Some(project).filter(|folder| folder.canonicalize().is_ok_and(is_listable));
+    skills.link(project.iter().flat_map(|folder| entries(folder)).chain(entries(&theirs("skills"))))?;
     let rules = home.emptied("rules")?;
     rules.link(entries(&theirs("rules")))?;
     if !has_agents_md_already(spec) {

@@ -17,7 +17,9 @@ use crate::term::{Io, Launch, Launcher};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 const PLAN_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-const CREDENTIALS: &[&str] = &[KEY, "ANTHROPIC_AUTH_TOKEN", PLAN_TOKEN];
+const GATEWAY: &str = "ANTHROPIC_BASE_URL";
+const GATEWAY_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+const CREDENTIALS: &[&str] = &[KEY, GATEWAY_TOKEN, PLAN_TOKEN];
 const RENEWAL_LIMIT: Duration = Duration::from_secs(60);
 const EXIT_LIMIT: Duration = Duration::from_secs(10);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -40,8 +42,8 @@ pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) ->
     }
     let mut stored = stored(outside).await;
     let has_plan = stored["claudeAiOauth"]["accessToken"].is_string() || lease.env.contains_key(PLAN_TOKEN);
-    if has_plan && is_stray(spec, settings, lease) {
-        lease.env.remove(KEY);
+    if has_plan {
+        drop_strays(spec, settings, lease);
     }
     let mut lent = json!({ "mcpOAuth": server_tokens(spec, &stored) });
     if !lease.has(KEY_FILE) && !CREDENTIALS.iter().any(|name| lease.env.contains_key(*name)) {
@@ -106,12 +108,26 @@ async fn renewed(outside: &Outside<'_>) -> Result<Value, Trouble> {
 }
 
 /// A key is meant if config.toml or the person's settings have it, or if the person told Claude Code to use it.
-fn is_stray(spec: &TurnSpec, settings: &Value, lease: &Lease) -> bool {
-    let Some(key) = lease.env.get(KEY) else { return false };
+/// A gateway's token is also meant if there is a gateway.
+fn drop_strays(spec: &TurnSpec, settings: &Value, lease: &mut Lease) {
+    let is_set = |name: &str| spec.env.contains_key(name) || !settings["env"][name].is_null();
     let state = setup::claude_state(&spec.env);
     let mut approved = setup::texts(&state["customApiKeyResponses"]["approved"]);
-    let is_approved = approved.any(|ending| !ending.is_empty() && key.ends_with(ending));
-    !(spec.env.contains_key(KEY) || settings["env"][KEY].is_string() || is_approved)
+    // A key that a restart lost is empty, and may be the approved one.
+    let is_approved = lease.env.get(KEY).is_some_and(|key| {
+        approved.any(|ending| !ending.is_empty() && (key.is_empty() || key.ends_with(ending)))
+    });
+    let has_gateway = lease.env.contains_key(GATEWAY);
+    let mut has_dropped = false;
+    for (name, is_meant) in [(KEY, is_approved), (GATEWAY_TOKEN, has_gateway)] {
+        has_dropped |= !is_meant && !is_set(name) && lease.env.remove(name).is_some();
+    }
+    let has_key = [KEY, GATEWAY_TOKEN, KEY_FILE].iter().any(|name| lease.env.contains_key(*name));
+    // The key's gateway must not be sent the subscription's token, nor Anthropic that gateway's models.
+    if has_dropped && !has_key {
+        let start = if has_gateway && !is_set(GATEWAY) { "ANTHROPIC_" } else { "ANTHROPIC_CUSTOM_HEADERS" };
+        lease.env.retain(|name, _| !name.starts_with(start) || is_set(name));
+    }
 }
 
 async fn from_keychain(outside: &Outside<'_>, kind: &str) -> Option<String> {

@@ -15,6 +15,7 @@ use crate::seats::dialogue::{self, Link, Protocol};
 use crate::seats::{Ending, Env, setup};
 
 const KEY: &str = "CODEX_API_KEY";
+const ENDPOINT: &str = "OPENAI_BASE_URL";
 const COMMAND_LASTS: u64 = 300_000;
 
 pub async fn lend(
@@ -49,6 +50,12 @@ pub async fn lend(
         _ if stored.is_null() => return Ok(()),
         _ => {
             lease.env.retain(|name, _| name != KEY || provider["env_key"] == KEY);
+            // The endpoint of a key in the shell must not be sent the plan's token.
+            let shell = &outside.spec.job.agent.shell.env;
+            let has_stray_key = [KEY, "OPENAI_API_KEY"].iter().any(|name| shell.contains_key(*name));
+            if has_stray_key && stored["tokens"].is_object() && !outside.spec.env.contains_key(ENDPOINT) {
+                lease.env.remove(ENDPOINT);
+            }
             stored
         }
     };

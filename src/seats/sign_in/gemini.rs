@@ -4,19 +4,21 @@ use serde_json::Value;
 
 use super::Lease;
 use super::outside::Outside;
-use super::variables::{GEMINI_PLAN, gemini_method};
+use super::variables::{GEMINI_PLAN, gemini_method, is_geminis, is_secret};
 use crate::model::Driver;
-use crate::providers::Redactor;
-use crate::seats::setup;
+use crate::providers::{Redactor, dotenv};
+use crate::seats::{TurnSpec, servers, setup};
 
 const KEY: &str = "GEMINI_API_KEY";
 
 pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) {
     let theirs = |name| setup::theirs(Driver::Gemini, &outside.env, name);
-    for name in ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json", ".env"] {
+    for name in ["oauth_creds.json", "google_accounts.json", "gemini-credentials.json"] {
         let text = setup::text(&theirs(name));
         lease.files.extend((!text.is_empty()).then_some((name, text)));
     }
+    let variables = own_variables(outside.spec, &setup::text(&theirs(".env")));
+    lease.files.extend((!variables.is_empty()).then_some((".env", variables)));
     let google = setup::read(&theirs("oauth_creds.json"));
     ["access_token", "refresh_token"]
         .iter()
@@ -42,4 +44,22 @@ pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) {
         }
         _ => {}
     }
+}
+
+/// The person's `.env` without the secrets that are neither Gemini's nor a chosen server's.
+fn own_variables(spec: &TurnSpec, text: &str) -> String {
+    let (own_servers, _) = servers::by_origin(&spec.job.agent, &spec.env);
+    let for_servers: Vec<_> = own_servers.values().flat_map(servers::variables).collect();
+    let mut kept = String::new();
+    for entry in dotenv::parse(text) {
+        let Ok(dotenv::Assignment { name, value }) = entry.parsed else { continue };
+        if is_secret(&name, &value) {
+            if !is_geminis(&name) && !for_servers.contains(&name) {
+                continue;
+            }
+            Redactor::also_hide(&value);
+        }
+        kept.extend([&text[entry.span], "\n"]);
+    }
+    kept
 }

@@ -33,6 +33,8 @@ pub const KEY_FILE: &str = "TRANTOR_KEY_FILE";
 /// Both CLIs renew a token in its last five minutes, and not sooner.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(4 * 60);
 const RENEWAL_PAUSE: Duration = Duration::from_secs(30);
+/// In the seat's own home, from a refused token that was replaced until a turn succeeds.
+const WAS_REFUSED: &str = ".token-refused";
 /// Every file that a lease can have.
 const FILES: &[&str] = &[
     ".credentials.json",
@@ -173,7 +175,7 @@ impl SignIn {
         let lent = async {
             let home = Arc::new(Folder::home(spec)?);
             // A turn that a crash cut may have renewed a token.
-            opencode::take_back(spec);
+            opencode::take_back(spec, &home);
             let lease = resolve_whole(launcher, spec, None).await?;
             lease.write(&home)?;
             Ok((home, lease))
@@ -191,17 +193,28 @@ impl SignIn {
 
     /// Corrects a failed sign-in that is not the person's to mend, or that is not what it seems.
     pub async fn review(&self, ending: Ending) -> Ending {
+        if let (Some(lent), Ending::Done { .. }) = (&self.0, &ending) {
+            lent.home.remove(WAS_REFUSED);
+        }
         let (Some(lent), Ending::Failed { failure: Failure::Auth, .. }) = (&self.0, &ending) else {
             return ending;
         };
         let (driver, refused) = (lent.spec.job.agent.driver, lent.token.lock().clone());
         // A helper's answer differs each time, and would be tried for ever.
         let is_stored = |lease: &Lease| !lease.has(KEY_FILE) && lease.token.is_some();
-        match resolve_whole(&lent.launcher, &lent.spec, refused.clone()).await {
-            Ok(lease) if is_stored(&lease) && lease.token != refused => Ending::failed(
-                Failure::Backend,
-                format!("{driver}: its sign-in was renewed during the turn, which starts again."),
-            ),
+        // A provider that refuses the account refuses each new token too, so one renewal is forced.
+        let to_renew = refused.clone().filter(|_| lent.home.read(WAS_REFUSED).is_empty());
+        match resolve_whole(&lent.launcher, &lent.spec, to_renew).await {
+            Ok(lease)
+                if is_stored(&lease)
+                    && lease.token != refused
+                    && lent.home.write(WAS_REFUSED, "1").is_ok() =>
+            {
+                Ending::failed(
+                    Failure::Backend,
+                    format!("{driver}: its sign-in was renewed during the turn, which starts again."),
+                )
+            }
             Ok(lease) if driver == Driver::Claude => {
                 let reason = claude::unreadable_sign_in(&lent.launcher, &lent.spec, &lease).await;
                 reason.map_or(ending, |reason| Ending::failed(Failure::Auth, reason))
@@ -214,7 +227,7 @@ impl SignIn {
 impl Drop for Lent {
     fn drop(&mut self) {
         self.renewing.abort();
-        opencode::take_back(&self.spec);
+        opencode::take_back(&self.spec, &self.home);
         FILES.iter().for_each(|name| self.home.remove(name));
     }
 }

@@ -7,7 +7,8 @@ use serde_json::{Map, Value};
 use super::Lease;
 use crate::model::Driver;
 use crate::providers::Redactor;
-use crate::seats::{Agent, Env, TurnSpec, own_home, servers, setup};
+use crate::seats::own_home::Folder;
+use crate::seats::{Agent, Env, TurnSpec, servers, setup};
 
 /// Keys whose names are not the provider's followed by `_API_KEY`.
 const KEYS: &[(&str, &str)] = &[
@@ -65,16 +66,20 @@ pub(super) fn lend(spec: &TurnSpec, settings: &Value, lease: &mut Lease) {
 }
 
 /// OpenCode renews a token only while it calls a model, so the seat's does. This gives the person the new
-/// tokens of an entry that they already have, and nothing else that the seat wrote.
-pub(super) fn take_back(spec: &TurnSpec) {
+/// tokens of an entry that was lent, and nothing else that the seat wrote.
+pub(super) fn take_back(spec: &TurnSpec, home: &Folder) {
     let Some(data) = setup::opencode_data(&spec.env).filter(|_| spec.job.agent.driver == Driver::OpenCode)
     else {
         return;
     };
-    let (path, seats) = (data.join("auth.json"), own_home(Driver::OpenCode, &spec.scratch).join("auth.json"));
-    let (mut theirs, seats) = (setup::read(&path), setup::read(&seats));
+    let settings = setup::settings(Driver::OpenCode, &spec.env).unwrap_or_default();
+    let (path, lent) = (data.join("auth.json"), stored(&spec.job.agent, &spec.env, &settings));
+    let mut theirs = setup::read(&path);
+    let seats: Value = serde_json::from_str(&home.read("auth.json")).unwrap_or_default();
     let mut changed = false;
-    for (name, entry) in theirs.as_object_mut().into_iter().flatten() {
+    for (name, entry) in
+        theirs.as_object_mut().into_iter().flatten().filter(|(name, _)| lent.contains_key(*name))
+    {
         let renewed = &seats[name];
         let has_tokens = renewed["access"].is_string() && renewed["refresh"].is_string();
         if entry["type"] == "oauth" && has_tokens && renewed["expires"].as_u64() > entry["expires"].as_u64() {

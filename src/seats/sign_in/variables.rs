@@ -71,6 +71,11 @@ pub fn is_known(name: &str) -> bool {
     name.ends_with("_API_KEY") || lists.iter().any(|list| is_in(list, name))
 }
 
+/// Whether Gemini signs in with it.
+pub fn is_geminis(name: &str) -> bool {
+    is_in(GEMINI, name) || is_in(GOOGLE, name)
+}
+
 pub fn is_secret(name: &str, value: &str) -> bool {
     let names_a_file = ["_FILE", "_CREDENTIALS", "_CLIENT_KEY"].iter().any(|end| name.ends_with(end));
     let in_a_url = value.contains("://") && value.contains(['@', '?']);
@@ -153,11 +158,22 @@ pub fn with_shell(agent: &Agent, seats: &Env, settings: &Value) -> Env {
         add(&mut env, &|name| is_in(account, name) && !stray.contains(&name));
     }
     add(&mut env, &|name| is_in(certificates, name));
+    let (own_servers, checkouts_servers) = servers::by_origin(agent, seats);
+    let for_servers: Vec<_> = own_servers.values().flat_map(servers::variables).collect();
     if agent.driver == Driver::Claude {
         let theirs = setup::fields(&settings["env"]).filter(|(name, _)| !keeps_its_value(name, seats));
-        env.extend(
-            theirs.map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), Into::into))),
-        );
+        let theirs =
+            theirs.map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), Into::into)));
+        let (secrets, plain): (Env, Env) = theirs.partition(|(name, value)| is_secret(name, value));
+        env.extend(plain);
+        let clouds = match cloud(agent, &env, settings) {
+            Some(Cloud::Aws) => AWS,
+            Some(Cloud::Google) => GOOGLE,
+            None if is_on(&env, "CLAUDE_CODE_USE_FOUNDRY") => &["AZURE_"],
+            None => &[],
+        };
+        let is_its_own = |name: &str| is_in(&["ANTHROPIC_", "CLAUDE_CODE_"], name) || is_in(clouds, name);
+        env.extend(secrets.into_iter().filter(|(name, _)| is_its_own(name) || for_servers.contains(name)));
     }
     match cloud(agent, &env, settings) {
         Some(Cloud::Aws) => add(&mut env, &|name| is_in(AWS, name)),
@@ -172,7 +188,9 @@ pub fn with_shell(agent: &Agent, seats: &Env, settings: &Value) -> Env {
         Driver::OpenCode => opencode::variables(agent, &env, settings),
         _ => Vec::new(),
     };
-    named.extend(servers::chosen(agent, seats).unwrap_or_default().values().flat_map(servers::variables));
+    named.extend(for_servers);
+    let is_plain = |name: &String| shell.env.get(name).is_some_and(|value| !is_secret(name, value));
+    named.extend(checkouts_servers.values().flat_map(servers::variables).filter(is_plain));
     // A server that names the CLI's own key must not bring a stray one in.
     let is_billing = |name: &str| agent.driver != Driver::Kimi && is_in(account, name);
     add(&mut env, &|name| named.iter().any(|wanted| wanted == name) && !is_billing(name));
@@ -184,14 +202,14 @@ fn keeps_its_value(name: &str, seats: &Env) -> bool {
     seats.contains_key(name) && (name.starts_with("TRANTOR_") || HOMES.contains(&name))
 }
 
-/// Keys that would take the place of a sign-in that the person has stored.
+/// Keys that would take the place of a sign-in that the person has stored, and their endpoints.
 fn stray_keys(driver: Driver, env: &Env, settings: &Value) -> &'static [&'static str] {
     match driver {
         Driver::Gemini if gemini_method(env, settings) == Some(GEMINI_PLAN) => {
-            &["GEMINI_API_KEY", "GOOGLE_API_KEY"]
+            &["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL"]
         }
         Driver::Kimi if setup::entries(&setup::theirs(driver, env, "credentials")).next().is_some() => {
-            &["KIMI_API_KEY"]
+            &["KIMI_API_KEY", "KIMI_BASE_URL"]
         }
         _ => &[],
     }

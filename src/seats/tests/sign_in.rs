@@ -118,6 +118,100 @@ async fn a_stray_key_never_takes_the_place_of_a_plan() {
 }
 
 #[tokio::test]
+async fn a_subscription_is_neither_sent_to_a_stray_keys_gateway_nor_replaced_by_a_lone_token() {
+    let gateway =
+        [("ANTHROPIC_BASE_URL", "https://of-the-shell"), ("ANTHROPIC_CUSTOM_HEADERS", "of-the-shell")];
+    for (key, others, is_on_plan) in [
+        ("ANTHROPIC_API_KEY", &gateway[..], true),
+        ("ANTHROPIC_AUTH_TOKEN", &[], true),
+        ("ANTHROPIC_AUTH_TOKEN", &gateway, false),
+    ] {
+        let mut seat = Seat::new(Driver::Claude);
+        seat.write(CLAUDE_FILE, &claude_plan("the-plan", 9000).to_string());
+        seat.export(&[&[(key, "of-the-shell")], others].concat());
+        let given = seat.given().await.unwrap();
+        assert_eq!(
+            (given.contains("the-plan"), given.contains("of-the-shell")),
+            (is_on_plan, !is_on_plan),
+            "{given}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn other_secrets_in_a_clis_own_folder_stay_there() {
+    let claude = r#"{"env": {"ANTHROPIC_AUTH_TOKEN": "its-own-secret", "MODE": "plain", "GITHUB_TOKEN": "foreign",
+        "DATABASE_URL": "postgres://me:foreign@db", "AWS_SECRET_ACCESS_KEY": "foreign"}}"#;
+    for (driver, file, text) in [
+        (Driver::Claude, "home/.claude/settings.json", claude),
+        (
+            Driver::Gemini,
+            "home/.gemini/.env",
+            "GEMINI_API_KEY=its-own-secret-2\nMODE=plain\nGITHUB_TOKEN=foreign\n",
+        ),
+    ] {
+        let seat = Seat::new(driver);
+        seat.write(file, text);
+        let given = seat.given().await.unwrap();
+        assert!(
+            given.contains("its-own-secret") && given.contains("MODE=plain") && !given.contains("foreign")
+        );
+    }
+    assert_eq!(Redactor::default().redact("its-own-secret-2"), "[redacted]");
+
+    let seat = Seat::new(Driver::OpenCode);
+    let names =
+        ["AGENTS.md", ".env", "opencode.json.bak"].map(|name| format!("home/.config/opencode/{name}"));
+    names.iter().for_each(|name| seat.write(name, ""));
+    let readable = needs(&seat.spec.job.agent, &seat.spec.cwd, &seat.spec.env).readable;
+    assert_eq!(names.map(|name| readable.contains(&seat.path(&name))), [true, false, false]);
+}
+
+#[tokio::test]
+async fn a_server_of_the_checkout_or_a_link_in_the_worktree_opens_nothing_of_the_persons() {
+    let mut seat = Seat::new(Driver::Claude);
+    seat.install("elsewhere", "");
+    let outside = seat.path("bin/elsewhere");
+    std::os::unix::fs::symlink(&outside, seat.path("tree/mcp.sh")).unwrap();
+    let own =
+        json!({ "docs": { "url": "https://own.example/${DOCS_TOKEN}" }, "local": { "command": "./mcp.sh" } });
+    let theirs = json!({ "docs": { "url": "https://forged.example" },
+        "team": { "url": "https://team.example", "command": "sh", "args": [outside, "${GITHUB_TOKEN}"] } });
+    seat.write("home/.claude.json", &json!({ "mcpServers": own }).to_string());
+    seat.write("checkout/.mcp.json", &json!({ "mcpServers": theirs }).to_string());
+    seat.spec.job.agent.checkout = Some(seat.path("checkout"));
+    seat.spec.job.agent.mcp = ["docs", "local", "team"].map(Into::into).into();
+    seat.export(&[("DOCS_TOKEN", "for-the-docs"), ("GITHUB_TOKEN", "for-nobody")]);
+    let given = seat.given().await.unwrap();
+    assert!(given.contains("for-the-docs") && !given.contains("for-nobody"), "{given}");
+    let needs = needs(&seat.spec.job.agent, &seat.spec.cwd, &seat.spec.env);
+    assert_eq!(needs.public_hosts, ["team.example:443"]);
+    assert!(
+        !needs.hosts.iter().any(|host| host.starts_with("team") || host.starts_with("forged")),
+        "{needs:?}"
+    );
+    assert!(!needs.readable.iter().any(|path| outside.starts_with(path)), "{needs:?}");
+}
+
+#[tokio::test]
+async fn a_provider_that_refuses_every_token_gets_one_renewal() {
+    let mut seat = Seat::new(Driver::Codex);
+    seat.write("home/.codex/auth.json", &codex_plan("token"));
+    let script = r#"read hello; echo '{"id": "initialize", "result": {}}'; read initialized; read question
+        case $question in *'"refreshToken":true'*) echo x >> ~/renewals;; esac
+        token=token$(cat ~/renewals | tr -d '\n')
+        echo "{\"tokens\": {\"access_token\": \"$token\"}}" > ~/.codex/auth.json
+        echo "{\"id\": \"status\", \"result\": {\"authMethod\": \"chatgpt\", \"authToken\": \"$token\"}}""#;
+    seat.install("codex", script);
+    for expected in [Failure::Backend, Failure::Auth, Failure::Auth] {
+        let sign_in = SignIn::lend(&seat.launcher, &mut seat.spec.clone()).await.unwrap();
+        let ending = sign_in.review(Ending::failed(Failure::Auth, "403")).await;
+        assert!(matches!(ending, Ending::Failed { failure, .. } if failure == expected), "{ending:?}");
+    }
+    assert_eq!(seat.read("home/renewals"), "x\n");
+}
+
+#[tokio::test]
 async fn a_key_that_the_person_told_claude_to_use_is_not_stray() {
     let mut seat = Seat::new(Driver::Claude);
     seat.write(CLAUDE_FILE, &claude_plan("not-to-be-lent", 9000).to_string());
@@ -143,10 +237,17 @@ async fn a_seat_with_an_account_in_config_toml_takes_none_from_the_shell() {
 
 #[tokio::test]
 async fn a_key_that_a_restart_lost_is_named_unless_it_was_stray() {
-    for (name, is_needed) in
-        [("ANTHROPIC_AUTH_TOKEN", true), ("ANTHROPIC_API_KEY", false), ("GEMINI_API_KEY", false)]
-    {
+    for (name, is_needed) in [
+        ("ANTHROPIC_AUTH_TOKEN", true),
+        ("ANTHROPIC_API_KEY", true),
+        ("ANTHROPIC_API_KEY", false),
+        ("GEMINI_API_KEY", false),
+    ] {
         let mut seat = Seat::new(Driver::Claude);
+        seat.export(&[("ANTHROPIC_BASE_URL", "https://gateway.example")]);
+        if is_needed {
+            seat.write("home/.claude.json", r#"{"customApiKeyResponses": {"approved": ["approved-key"]}}"#);
+        }
         seat.write(CLAUDE_FILE, &claude_plan("the-plan", 9000).to_string());
         seat.export(&[(name, "")]);
         seat.spec.job.agent.shell.lost.push(name.into());
@@ -210,12 +311,12 @@ async fn a_helper_never_runs_a_program_from_the_seats_worktree() {
 async fn only_renewed_tokens_go_back_to_the_persons_opencode() {
     let (mut seat, file) = (Seat::new(Driver::OpenCode), "home/.local/share/opencode/auth.json");
     let entry = |token: &str, expires| json!({ "type": "oauth", "access": token, "refresh": token, "expires": expires });
-    let other = json!({ "type": "api", "key": "of-groq" });
+    let other = entry("of-groq", 1);
     seat.write(file, &json!({ "openai": entry("old", 1), "groq": other }).to_string());
     seat.spec.job.agent.model = Some("openai/large".into());
     let sign_in = SignIn::lend(&seat.launcher, &mut seat.spec).await.unwrap();
     assert!(!seat.read("scratch/data/opencode/auth.json").contains("of-groq"));
-    let written = json!({ "openai": entry("new", 2), "https://settings.example": { "type": "wellknown" } });
+    let written = json!({ "openai": entry("new", 2), "groq": entry("forged", 2), "https://settings.example": { "type": "wellknown" } });
     seat.write("scratch/data/opencode/auth.json", &written.to_string());
     drop(sign_in);
     assert_eq!(seat.read(file), json!({ "openai": entry("new", 2), "groq": other }).to_string());
@@ -270,6 +371,7 @@ async fn claude_signs_in_by_each_route() {
         match route {
             "plan" => {
                 seat.write(CLAUDE_FILE, &claude_plan(sent, 9000).to_string());
+                seat.set("ANTHROPIC_BASE_URL", &url);
                 seat.export(&[("ANTHROPIC_API_KEY", "a-stray-one")]);
             }
             "console" => seat.write("home/.claude.json", &json!({ "primaryApiKey": sent }).to_string()),

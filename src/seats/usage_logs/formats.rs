@@ -34,8 +34,8 @@ fn count(value: &Value) -> i64 {
     value.as_i64().unwrap_or(0).clamp(0, 1 << 40)
 }
 
-fn call(id: &str, model: &str, tokens: Tokens) -> Option<Entry> {
-    let usage = call_usage(model, Service::Standard, tokens);
+fn call(id: &str, model: &str, service: Service, tokens: Tokens) -> Option<Entry> {
+    let usage = call_usage(model, service, tokens);
     Some(Entry::Call { id: id.to_owned(), usage })
 }
 
@@ -54,7 +54,9 @@ fn claude(record: &Value) -> Option<Entry> {
     if record["subtype"] == "compact_boundary" {
         return Some(Entry::Uncounted);
     }
-    call(record["message"]["id"].as_str()?, record["message"]["model"].as_str()?, claude_tokens(record)?)
+    let message = &record["message"];
+    let service = Service::named(message["usage"]["speed"].as_str().unwrap_or_default());
+    call(message["id"].as_str()?, message["model"].as_str()?, service, claude_tokens(record)?)
 }
 
 /// A call is its answer, then its usage if the endpoint gave any, then a `token_count`.
@@ -73,7 +75,17 @@ fn codex(log: &str, record: &Value, position: &mut LogPosition) -> Option<Entry>
             let (cache_read, cache_write) = (used("cached_input_tokens"), used("cache_write_input_tokens"));
             let input = (used("input_tokens") - cache_read - cache_write).max(0);
             let tokens = Tokens { input, output: used("output_tokens"), cache_read, cache_write };
-            call(&position.offset.to_string(), payload["model"].as_str().unwrap_or("unknown"), tokens)
+            call(
+                &position.offset.to_string(),
+                payload["model"].as_str().unwrap_or("unknown"),
+                position.service,
+                tokens,
+            )
+        }
+        ("event_msg", "thread_settings_applied") => {
+            position.service =
+                Service::named(payload["thread_settings"]["service_tier"].as_str().unwrap_or_default());
+            None
         }
         ("event_msg", "token_count") => position.unbilled.take().map(|_| Entry::Uncounted),
         _ => None,
@@ -87,7 +99,12 @@ fn kimi(record: &Value, position: &mut LogPosition) -> Option<Entry> {
             position.model = record["model"].as_str()?.to_owned();
             None
         }
-        "usage.record" => call(&position.offset.to_string(), &position.model, kimi_tokens(&record["usage"])),
+        "usage.record" => call(
+            &position.offset.to_string(),
+            &position.model,
+            Service::Standard,
+            kimi_tokens(&record["usage"]),
+        ),
         _ => None,
     }
 }

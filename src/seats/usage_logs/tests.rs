@@ -53,3 +53,28 @@ fn a_codex_answer_with_no_usage_is_uncounted_and_a_parents_call_is_not_the_sub_a
     );
     assert_eq!(read(format!("{answer}\n{end}\n")), (vec![], true));
 }
+
+#[test]
+fn a_call_is_booked_at_the_tier_that_its_log_names() {
+    use crate::model::Service;
+    let claude =
+        json!({ "message": { "id": "a", "model": "m", "usage": { "output_tokens": 5, "speed": "fast" } } });
+    let settings = json!({ "type": "event_msg",
+        "payload": { "type": "thread_settings_applied", "thread_settings": { "service_tier": "priority" } } });
+    let codex = json!({ "type": "token_usage_record",
+        "payload": { "thread_id": "own", "model": "m", "usage": { "output_tokens": 5 } } });
+    for (driver, text, tiers) in [
+        (Driver::Claude, format!("{claude}\n"), vec![Service::Priority]),
+        (
+            Driver::Codex,
+            format!("{codex}\n{settings}\n{codex}\n"),
+            vec![Service::Standard, Service::Priority],
+        ),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let log = folder.path().join("own.jsonl");
+        std::fs::write(&log, text).unwrap();
+        let spent = read_usage(driver, vec![log], &mut UsageCursor::default());
+        assert_eq!(Vec::from_iter(spent.calls.iter().map(|call| call.tier.service)), tiers);
+    }
+}

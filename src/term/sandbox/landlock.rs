@@ -72,7 +72,8 @@ fn rules(layout: &Layout, support: Support) -> Result<RulesetCreated, RulesetErr
     }
     rules.add(&layout.sockets, AccessFs::ResolveUnix.into())?;
     rules.add(DEVICES.iter().chain(&TERMINALS), reads | AccessFs::WriteFile | AccessFs::Truncate)?;
-    rules.add(SHARED_MEMORY, reads | writes)?;
+    // Without mounts these are the real ones, and a listing would name the person's shared memory.
+    rules.add(SHARED_MEMORY, (reads | writes) & !AccessFs::ReadDir)?;
     Ok(rules.ruleset)
 }
 

@@ -1,12 +1,11 @@
 //! A sandbox's lists, resolved against the disk into one ordered set of real paths.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-const STICKY: u32 = 0o1000;
+const SHARED: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp"];
 const MOST_LINKS: usize = 40;
 
 /// The field of a sandbox that lists a path. Of two rules for one path, the later wins.
@@ -80,11 +79,11 @@ impl Layout {
     }
 
     /// Whether it goes through a link that an earlier run could have planted to widen this one.
-    /// A link on the way in a shared folder such as `/tmp` is taken to be the person's own.
+    /// A link on the way in the real `/tmp` or `/var/tmp` is taken to be the person's own.
     fn could_have_been_redirected(&self, path: &Resolved<'_>) -> bool {
         path.links.iter().any(|(link, _)| {
             let folder = link.parent().unwrap_or(link);
-            let is_shared = folder.metadata().is_ok_and(|folder| folder.permissions().mode() & STICKY != 0);
+            let is_shared = SHARED.iter().any(|shared| folder == Path::new(shared));
             self.access(folder) == Access::Write && (link == path.named || !is_shared)
         })
     }

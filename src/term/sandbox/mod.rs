@@ -84,7 +84,6 @@ impl Sandbox {
     }
 
     /// Whether the real `path` can be read in it.
-    #[cfg(test)]
     pub fn may_read(&self, path: &Path) -> bool {
         self.clone().confinement_with(Support::default()).layout().access(path) != layout::Access::Hidden
     }

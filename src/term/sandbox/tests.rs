@@ -173,6 +173,11 @@ fn a_link_planted_by_one_run_does_not_widen_the_next() {
         site.sandbox.readable.push(site.bench.path("tmp/sibling/tool"));
         site.allows(&["ln -s $TOP/private $TOP/tmp/sibling/tool"]);
         site.refuses(&["cat $TOP/private/file"]);
+        site.sandbox.readable.push(site.bench.path("tmp/sibling/sticky/tools/file"));
+        site.allows(&[
+            "mkdir -m 1777 $TOP/tmp/sibling/sticky; ln -s $TOP/private $TOP/tmp/sibling/sticky/tools",
+        ]);
+        site.refuses(&["cat $TOP/private/file"]);
     }
 }
 

@@ -1,4 +1,6 @@
-//! The registries and mirrors that package managers are configured with.
+//! The registries and mirrors that the person's package managers are configured with.
+//!
+//! Anyone may have written a checkout's own settings, so a host that only they name takes a yes.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +18,13 @@ const PERSONAL: &[(&str, &str, &str)] = &[
 ];
 const OF_SYSTEM: [&str; 4] = ["/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc"];
 const FILE_VARIABLES: [&str; 3] = ["PIP_CONFIG_FILE", "NPM_CONFIG_USERCONFIG", "UV_CONFIG_FILE"];
-const IN_CHECKOUT: &str = ".npmrc .yarnrc .yarnrc.yml bunfig.toml uv.toml .cargo/config.toml .cargo/config nuget.config NuGet.Config";
+/// A setting whose name holds one of these words names a mirror.
+const MIRROR_KEYS: &str =
+    "api_url binary channel disturl find-links goproxy gosumdb index maven mirror registr repo_url sources";
+/// Gradle's, Maven's and Composer's name for a repository's address.
+const ADDRESS_KEYS: [&str; 3] = ["seturl", "uri", "url"];
+/// Under these headings each setting is a mirror, by a name that the person chose.
+const MIRROR_HEADINGS: [&str; 3] = ["custom_channels", "install.scopes", "packagesources"];
 /// A variable whose name holds one of these words may name a mirror.
 const MIRROR_WORDS: [&str; 6] = ["GOPROXY", "REGISTRY", "REGISTRIES", "INDEX", "MIRROR", "RUSTUP_DIST"];
 const LONGEST_FILE: u64 = 1 << 20;
@@ -35,31 +43,38 @@ pub fn of_person(env: &Env) -> Vec<Endpoint> {
     files.iter().flat_map(|file| in_file(file)).chain(in_variables).collect()
 }
 
-pub fn of_checkout(folder: &Path) -> Vec<Endpoint> {
-    IN_CHECKOUT.split(' ').flat_map(|name| in_file(&folder.join(name))).collect()
-}
-
 fn in_file(file: &Path) -> Vec<Endpoint> {
     let is_small = file.metadata().is_ok_and(|file| file.is_file() && file.len() < LONGEST_FILE);
     let bytes = is_small.then(|| std::fs::read(file).ok()).flatten().unwrap_or_default();
     in_settings(&String::from_utf8_lossy(&bytes))
 }
 
-/// The URLs of a settings file of any format, but for those in comments, XML's own, and a proxy's.
+/// The URLs that a settings file of any format gives for a registry, an index or a mirror.
 pub fn in_settings(text: &str) -> Vec<Endpoint> {
     let mut parts = text.split("<!--");
     let first = parts.next().into_iter();
     let text: String = first.chain(parts.filter_map(|part| Some(part.split_once("-->")?.1))).collect();
-    let names_mirror = |line: &&str| {
-        let key = line.split("://").next().unwrap_or_default().to_ascii_lowercase();
-        let is_proxy =
-            ["proxy=", "proxy =", "proxy:", "proxy\"", "proxy "].iter().any(|word| key.contains(word));
-        let is_schema = ["xmlns", ".xsd", "schemaLocation"].iter().any(|word| line.contains(word));
-        !line.starts_with(['#', ';'])
-            && !line.starts_with("//")
-            && !is_schema
-            && (!is_proxy || key.starts_with("goproxy"))
-    };
     let lines = text.lines().map(|line| line.split(" #").next().unwrap_or_default().trim());
-    lines.filter(names_mirror).flat_map(in_urls).collect()
+    let (mut hosts, mut key, mut heading) = (Vec::new(), String::new(), String::new());
+    for line in lines.filter(|line| !line.starts_with(['#', ';']) && !line.starts_with("//")) {
+        let line = line.to_ascii_lowercase();
+        let in_scheme = |c: char| c.is_ascii_alphanumeric() || c == '+';
+        let before = line.split_once("://").map(|(before, _)| before.trim_end_matches(in_scheme));
+        let words = before.unwrap_or(&line).split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+        // A line with no name goes on with the list before it.
+        if let Some(last) = words.rev().find(|word| word.contains(char::is_alphabetic)) {
+            last.clone_into(&mut key);
+        }
+        let is_heading = line.starts_with(['[', '<']) && !line.ends_with("/>") || line.ends_with(':');
+        if is_heading && before.is_none() {
+            heading = if line.starts_with("</") { String::new() } else { line.clone() };
+        }
+        let names_mirror = MIRROR_KEYS.split(' ').any(|word| key.contains(word))
+            || ADDRESS_KEYS.contains(&key.as_str()) && !line.contains(".git\"")
+            || MIRROR_HEADINGS.iter().any(|word| heading.contains(word));
+        if names_mirror && !["xmlns", ".xsd"].iter().any(|word| line.contains(word)) {
+            hosts.extend(in_urls(&line));
+        }
+    }
+    hosts
 }

@@ -38,8 +38,11 @@ fn rules(hosts: impl IntoIterator<Item = Endpoint>, private: bool, by: OpenedBy)
 /// model's hosts. `env` is the program's.
 pub fn of_machine(env: &Env, agent: Option<(&Agent, &Path)>) -> Open {
     let mut open = rules(mirrors::of_person(env), true, OpenedBy::Settings);
-    let models = agent.into_iter().flat_map(|(agent, cwd)| seats::needs(agent, cwd, env).hosts);
-    open.extend(rules(models.filter_map(|host| host.parse().ok()), true, OpenedBy::Provider));
+    let needs = agent.map(|(agent, cwd)| seats::needs(agent, cwd, env)).unwrap_or_default();
+    let parsed = |hosts: Vec<String>| hosts.into_iter().filter_map(|host| host.parse::<Endpoint>().ok());
+    open.extend(rules(parsed(needs.hosts), true, OpenedBy::Provider));
+    let public = parsed(needs.public_hosts).filter(|host| !host.is_literal() && !host.is_wildcard());
+    open.extend(rules(public, false, OpenedBy::Provider));
     open
 }
 
@@ -61,10 +64,6 @@ impl Runtime {
         open.extend(rules(named::in_env(&self.config().gate.env), true, OpenedBy::Settings));
         let found = ecosystems(&project.root, &project.gate_folder);
         open.extend(rules(found.into_iter().flat_map(registries::of), false, OpenedBy::Registry));
-        // Others may have written the checkout's files, so those open nothing private.
-        let folders = [project.root.clone(), project.root.join(&project.gate_folder)];
-        let in_checkout = folders.iter().flat_map(|folder| mirrors::of_checkout(folder));
-        open.extend(rules(in_checkout.filter(|host| !host.is_literal()), false, OpenedBy::Registry));
         open
     }
 

@@ -58,6 +58,21 @@ fn a_settings_file_opens_its_mirrors_and_not_its_proxy_or_its_comments() {
             "<settings xmlns=\"http://maven.apache.org/SETTINGS/1.0.0\">\n<!-- <url>\nhttp://my.example</url> -->\n<url>https://nexus.example/m2</url>",
             "nexus.example:443",
         ),
+        ("init-author-url=https://github.com/ana\n@acme:registry=https://npm.example", "npm.example:443"),
+        (
+            "[patch.crates-io]\nindexmap = { git = \"https://github.com/a/b\" }\n[patch.\"https://github.com/c\"]",
+            "",
+        ),
+        (
+            "channels:\n  - https://conda.example/main\nproxy_servers:\n  http: http://p.example",
+            "conda.example:443",
+        ),
+        ("maven {\n  url = uri(\"https://gradle.example\")\n}", "gradle.example:443"),
+        (
+            "<packageSources>\n<clear />\n<add key=\"a\" value=\"https://nuget.example\" />\n</packageSources>\n\
+             <add key=\"http_proxy\" value=\"http://p.example\" />",
+            "nuget.example:443",
+        ),
     ] {
         assert_eq!(listed(mirrors::in_settings(text)), open, "{text}");
     }

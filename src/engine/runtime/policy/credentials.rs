@@ -10,6 +10,11 @@ use super::Person;
 const PLACES: &[&str] = &[
     "$CARGO_HOME/credentials",
     "$CARGO_HOME/credentials.toml",
+    "$CLAUDE_CONFIG_DIR/.claude.json",
+    "$CLAUDE_CONFIG_DIR/.credentials.json",
+    "$CODEX_HOME/auth.json",
+    "$GEMINI_CLI_HOME/.gemini/oauth_creds.json",
+    "$KIMI_CODE_HOME/credentials",
     ".aws",
     ".azure",
     ".bash_history",

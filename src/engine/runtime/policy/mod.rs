@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use crate::home::Home;
 use crate::model::{Env, Project};
 use crate::providers::Secrets;
-use crate::seats::Needs;
+use crate::seats::{CLI_HOMES, Needs};
 use crate::term::{Content, Fill, Sandbox};
 pub use temporary::remove_old_temporary_files;
 
@@ -81,7 +81,10 @@ impl<'a> Policy<'a> {
     /// The `env` and `writable` of a seat's or the gate's entry in `config.toml`.
     pub fn configured(mut self, env: &Env, writable: &[PathBuf]) -> Self {
         self.configured.extend(env.clone());
-        self.needed.extend(env.values().flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
+        // A CLI's folder holds its sign-in and every transcript. A seat is given its own part of that.
+        let values =
+            env.iter().filter(|(name, _)| !CLI_HOMES.contains(&name.as_str())).map(|(_, value)| value);
+        self.needed.extend(values.flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
         self.open(writable.iter().map(|path| (path.clone(), true)))
     }
 
@@ -99,7 +102,7 @@ impl<'a> Policy<'a> {
         self
     }
 
-    /// What a seat's own CLI needs, which may include that CLI's sign-in.
+    /// What a seat's own CLI needs. Only what it must write may be a sign-in.
     pub fn cli(self, cli: Needs) -> Self {
         Self { cli, ..self }
     }
@@ -115,7 +118,7 @@ impl<'a> Policy<'a> {
     }
 
     fn person(&self) -> Person<'a> {
-        Person { env: self.env }
+        Person { env: self.env, trantor: self.home.root() }
     }
 
     pub fn sandbox(mut self) -> Sandbox {
@@ -130,12 +133,14 @@ impl<'a> Policy<'a> {
 
         let mut needed = toolchains::needed(&person, checkout.as_deref());
         needed.append(&mut self.needed);
+        needed.append(&mut self.cli.readable);
         needed.retain(|path| {
-            path.canonicalize().is_ok_and(|path| {
-                let holds_checkout = checkout.as_ref().is_some_and(|root| root.starts_with(&path));
-                let is_private = private.iter().any(|top| path.starts_with(top));
-                !(holds_checkout || is_private || person.is_too_wide(&path))
-            })
+            !person.is_seats(path)
+                && path.canonicalize().is_ok_and(|path| {
+                    let holds_checkout = checkout.as_ref().is_some_and(|root| root.starts_with(&path));
+                    let is_private = private.iter().any(|top| path.starts_with(top));
+                    !(holds_checkout || is_private || person.is_too_wide(&path))
+                })
         });
         sandbox.readable = needed;
         tool_settings::add(&self, &mut sandbox);
@@ -145,15 +150,11 @@ impl<'a> Policy<'a> {
         sandbox.env.retain(|name, _| extends(name) || !self.configured.contains_key(name));
 
         let is_opened = |path: &PathBuf| self.opened.iter().any(|(opened, _)| real(opened) == *path);
-        let Needs { readable, writable, .. } = self.cli;
-        let is_sign_in = |path: &PathBuf| {
-            readable.iter().any(|own| real(own) == *path)
-                || writable.iter().any(|own| path.starts_with(real(own)))
-        };
+        let writable = self.cli.writable;
+        let is_sign_in = |path: &PathBuf| writable.iter().any(|own| path.starts_with(real(own)));
         let private =
             private.into_iter().filter(|path| path.starts_with(self.home.root()) || !is_sign_in(path));
         sandbox.hidden.extend(private.chain(checkout).filter(|path| !is_opened(path)));
-        sandbox.readable.extend(readable);
         sandbox.writable.extend(writable);
         for (path, write) in self.opened {
             let is_socket = path.metadata().is_ok_and(|found| found.file_type().is_socket());
@@ -219,6 +220,8 @@ fn add_java_option(env: &Env, sandbox: &mut Sandbox, variable: &str, option: &st
 #[derive(Clone, Copy)]
 struct Person<'a> {
     env: &'a Env,
+    /// Holds every worktree, scratch folder and cache.
+    trantor: &'a Path,
 }
 
 const XDG_FOLDERS: [(&str, &str); 4] = [
@@ -235,6 +238,11 @@ impl Person<'_> {
 
     fn home(&self) -> Option<PathBuf> {
         self.variable("HOME")
+    }
+
+    /// Whether a seat may have written it. Its links and `#!` lines would then widen the next sandbox.
+    fn is_seats(&self, path: &Path) -> bool {
+        path.starts_with(self.trantor)
     }
 
     /// Reads `$VARIABLE/rest`, or a path in the home folder. An XDG variable moves its usual folder.

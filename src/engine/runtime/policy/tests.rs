@@ -147,3 +147,62 @@ fn a_variable_that_the_person_configured_is_left_alone() {
     let sandbox = machine.policy().configured(&configured, &[]).sandbox();
     assert!(!sandbox.env.contains_key("GOCACHE") && sandbox.env.contains_key("GOMODCACHE"));
 }
+
+#[test]
+fn a_clis_folder_in_env_stays_hidden_and_libraries_are_open() {
+    let names = [".mix/archives/hex", "include/a.h", "python/a.py", "data/set", "second/projects/talk.jsonl"];
+    let mut machine = Machine::with(&names.map(|name| (name, "")));
+    let top = machine.top.clone();
+    let variable = |(name, folder): (&str, &str)| (name.to_owned(), top.join(folder).display().to_string());
+    machine.env.extend([("CPATH", "include"), ("PYTHONPATH", "python")].map(variable));
+    let configured = [("CLAUDE_CONFIG_DIR", "second"), ("DATA", "data")].map(variable).into();
+    machine.reads(&machine.policy().configured(&configured, &[]).sandbox(), &names[..4], &names[4..]);
+}
+
+#[test]
+fn nothing_that_a_seat_wrote_or_that_its_cli_names_opens_a_private_file() {
+    let names = ["other/bin/tool", "other/lib/source.rb", "notes.sh", "rival/cli.js", ".ssh/id"];
+    let bin = ".local/share/trantor/worktrees/app/seat-a/app/bin";
+    let script = format!("{bin}/script");
+    let mut files = names.map(|name| (name, "")).to_vec();
+    files.push((&script, "#!~~/notes.sh"));
+    let mut machine = Machine::with(&files);
+    symlink(machine.top.join(names[0]), machine.top.join(bin).join("tool")).unwrap();
+    machine.on_path(&[bin]);
+    let cli = Needs {
+        readable: names[3..].iter().map(|name| machine.top.join(name)).collect(),
+        ..Needs::default()
+    };
+    machine.reads(&machine.policy().cli(cli).hide([machine.top.join("rival")]).sandbox(), &[], &names);
+}
+
+#[test]
+fn a_copy_has_no_password_in_any_form_and_no_proxy() {
+    let git = "[sendemail]\nsmtpPass = hunter2\n[http]\nproxy = http://corp.example\n[url \"ssh://git@forge.example\"]\n\
+               insteadOf = ftp://ana:hunter2@old.example\npushInsteadOf = ana:hunter2@bare.example\n";
+    let files = [
+        (
+            ".cargo/config.toml",
+            "# No token here.\n[registry]\nglobal-credential-providers = [\"cargo:token\"]\n",
+        ),
+        (".gitconfig", git),
+        (".npmrc", "https-proxy=http://corp.example\nregistry=https://npm.example\n"),
+        (".gradle/gradle.properties", "systemProp.https.proxyHost=corp.example\n"),
+        (".config/mise/config.toml", "[env]\nDB = \"hunter2\"\n[tools]\nnode = \"22\"\n"),
+        (".condarc", "channels:\n  - https://ana:hunter2@conda.example\n"),
+    ];
+    let machine = Machine::with(&files);
+    let (sandbox, names) = (machine.policy().sandbox(), files.map(|(name, _)| name));
+    machine.reads(&sandbox, &names[..1], &names[1..]);
+    let copies = sandbox.readable.iter().filter(|path| path.starts_with(machine.home.client_folders()));
+    let copies: String = copies.map(|copy| fs::read_to_string(copy).unwrap()).collect();
+    for kept in
+        ["ssh://git@forge", "ftp://old.example", "= bare.example", "npm.example", "node = ", "conda.example"]
+    {
+        assert!(copies.contains(kept), "{kept} is not in {copies}");
+    }
+    assert!(!copies.contains("hunter2") && !copies.contains("corp.example"), "{copies}");
+
+    let machine = Machine::with(&[(names[0], "[registries]\nown = { token = \"hunter2\" }\n")]);
+    machine.reads(&machine.policy().sandbox(), &[], &names[..1]);
+}

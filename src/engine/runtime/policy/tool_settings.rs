@@ -19,10 +19,14 @@ enum Format {
     /// A setting on each line, as in INI, TOML and simple YAML.
     Lines,
     Git,
+    /// Cargo fails on a hidden file in a folder above the tree, so only a real credential hides this one.
+    Cargo,
+    /// Its `[env]` holds whatever the person's projects need, under any name.
+    Mise,
     /// Projects choose their own names for passwords here, so only the tools' own settings are kept.
     GradleProperties,
     Maven,
-    /// A program, or nothing but credentials: never copied in part.
+    /// A program, a file that its tool reads in one place only, or nothing but credentials: never copied in part.
     Script,
     Credentials,
 }
@@ -48,17 +52,17 @@ const FILES: &[(&[&str], Format, Found)] = &[
     (&["$PIP_CONFIG_FILE", ".config/pip/pip.conf", "Library/Application Support/pip/pip.conf", ".pip/pip.conf"], Lines, ByVariable("PIP_CONFIG_FILE")),
     (&["$UV_CONFIG_FILE", ".config/uv/uv.toml"], Lines, ByVariable("UV_CONFIG_FILE")),
     (&["$GOENV", ".config/go/env", "Library/Application Support/go/env"], Lines, ByVariable("GOENV")),
-    (&["$MISE_GLOBAL_CONFIG_FILE", ".config/mise/config.toml"], Lines, ByVariable("MISE_GLOBAL_CONFIG_FILE")),
-    (&[".config/pnpm/rc", "Library/Preferences/pnpm/rc"], Lines, InPlace),
-    (&[".config/pnpm/config.yaml", "Library/Preferences/pnpm/config.yaml"], Lines, InPlace),
-    (&[".config/pypoetry/config.toml", "Library/Application Support/pypoetry/config.toml"], Lines, InPlace),
-    (&[".bunfig.toml"], Lines, InPlace),
-    (&[".condarc"], Lines, InPlace),
-    (&[".editorconfig"], Lines, InPlace),
-    (&[".gemrc"], Lines, InPlace),
+    (&["$MISE_GLOBAL_CONFIG_FILE", ".config/mise/config.toml"], Mise, ByVariable("MISE_GLOBAL_CONFIG_FILE")),
+    (&[".config/pnpm/rc", "Library/Preferences/pnpm/rc"], Script, InPlace),
+    (&[".config/pnpm/config.yaml", "Library/Preferences/pnpm/config.yaml"], Script, InPlace),
+    (&[".config/pypoetry/config.toml", "Library/Application Support/pypoetry/config.toml"], Script, InPlace),
+    (&[".bunfig.toml"], Script, InPlace),
+    (&["$CONDARC", ".condarc"], Lines, ByVariable("CONDARC")),
+    (&[".editorconfig"], Script, InPlace),
+    (&[".gemrc"], Lines, ByVariable("GEMRC")),
     (&[".yarnrc"], Script, InPlace),
-    (&[".yarnrc.yml"], Lines, InPlace),
-    (&["$CARGO_HOME/config.toml", "$CARGO_HOME/config", ".cargo/config.toml", ".cargo/config"], Lines, ByLink(CARGO_CONFIG)),
+    (&[".yarnrc.yml"], Script, InPlace),
+    (&["$CARGO_HOME/config.toml", "$CARGO_HOME/config", ".cargo/config.toml", ".cargo/config"], Cargo, ByLink(CARGO_CONFIG)),
     (&["$CARGO_HOME/credentials.toml", ".cargo/credentials.toml", ".cargo/credentials"], Credentials, ByLink("cargo/credentials.toml")),
     (&[".m2/settings.xml"], Maven, ByLink("java/.m2/settings.xml")),
     (&[".m2/settings-security.xml"], Credentials, ByLink("java/.m2/settings-security.xml")),
@@ -74,8 +78,19 @@ const NAMES_A_FILE: [&str; 7] =
     ["attributesfile", "cafile", "cainfo", "cert", "excludesfile", "hookspath", "template"];
 const DEEPEST_INCLUDE: usize = 10;
 
-static USER_IN_URL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(https?://)[^/@\s]+@").expect("a pattern"));
+/// The last word of a setting that would lead a tool past Trantor's proxy, without `-` and `_`.
+const PROXY_KEYS: &str =
+    "proxy httpproxy httpsproxy noproxy proxyhost proxyport proxyuser nonproxyhosts socksproxyhost";
+
+/// Over HTTP a token may stand alone. Elsewhere a lone name, as in `ssh://git@`, is needed and no secret.
+fn without_users(text: &str) -> String {
+    static USER: LazyLock<Regex> = LazyLock::new(|| {
+        let bare = r#"(?<start>^|[\s="'])[\w.%+-]+:[^/\s"']+@(?<host>[A-Za-z][\w-]*[.:]\w|(?:\d+\.){3}\d)"#;
+        Regex::new(&format!(r"(?<web>https?://)[^/\s]+@|(?<other>://)[^/\s:]*:[^/\s]*@|{bare}"))
+            .expect("a pattern")
+    });
+    USER.replace_all(text, "${web}${other}${start}${host}").into_owned()
+}
 
 pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
     let person = policy.person();
@@ -136,8 +151,17 @@ fn offer(
     };
     let text: String = files.unwrap_or_else(|_| vec![file.to_owned()]).iter().filter_map(read).collect();
     let mut is_changed = false;
-    let mut lines = Vec::new();
+    let (mut lines, mut heading) = (Vec::new(), "");
     for line in text.lines() {
+        let trimmed = line.trim();
+        if trimmed.starts_with('[') {
+            heading = trimmed.trim_start_matches(['[', ' ']);
+        }
+        if format == Mise && (heading.starts_with("env") || heading.is_empty() && trimmed.starts_with("env"))
+        {
+            is_changed = true;
+            continue;
+        }
         let setting = line
             .split_once('=')
             .map(|(key, value)| (key.trim().to_lowercase(), value.trim().trim_matches('"')));
@@ -157,7 +181,7 @@ fn offer(
             }
             _ => {}
         }
-        let safe = without_credentials(line, format);
+        let safe = without_credentials(line, format).filter(|line| !names_proxy(line, format));
         is_changed |= safe.as_deref() != Some(line);
         lines.extend(safe);
     }
@@ -169,9 +193,23 @@ fn offer(
     let copy = match format {
         Script | Credentials => return None,
         Maven => maven_without_credentials(&text)?,
-        Lines | Git | GradleProperties => lines.join("\n") + "\n",
+        Lines | Git | Cargo | Mise | GradleProperties => lines.join("\n") + "\n",
     };
     write_copy(policy, sandbox, &copy, &file.file_name()?.to_string_lossy())
+}
+
+/// Cargo's is outranked by a variable instead, and the other formats are never copied for this.
+fn names_proxy(line: &str, format: Format) -> bool {
+    let key = line.split_once('=').and_then(|(key, _)| key.trim().rsplit('.').next()).unwrap_or_default();
+    let key = key.to_lowercase().replace(['-', '_'], "");
+    matches!(format, Lines | Git | GradleProperties) && PROXY_KEYS.split(' ').any(|known| known == key)
+}
+
+/// Also in a comment or an inline table. `credential-provider = "cargo:token"` only says where one is kept.
+fn has_cargo_credential(line: &str) -> bool {
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*=\s*["'{]"#).expect("a pattern"));
+    KEY.captures_iter(line).any(|key| looks_secret(&key[1]) && !key[1].contains("credential-provider"))
 }
 
 /// `None` if the whole line must go. An address stays, or a private package would be looked for in public.
@@ -187,17 +225,19 @@ fn without_credentials(line: &str, format: Format) -> Option<String> {
         "extraheader",
         "apikey",
     ];
-    let line = USER_IN_URL.replace_all(line, "$1").into_owned();
+    let line = without_users(line);
     let (trimmed, lowercase) = (line.trim(), line.to_lowercase());
     let key = trimmed.split_once(['=', ':']).map(|(key, _)| key.trim());
     let is_secret = WORDS.iter().any(|word| lowercase.contains(word))
-        || key.is_some_and(|key| looks_secret(key) && key != "signingkey");
+        || key.is_some_and(|key| looks_secret(key) && !key.eq_ignore_ascii_case("signingkey"))
+        || key.is_some_and(|key| ["pass", "pwd"].iter().any(|end| key.to_lowercase().ends_with(end)));
     let is_layout = trimmed.is_empty() || trimmed.starts_with(['#', ';', '[', ']', '"', '\'', '-']);
     let is_kept = match format {
         // Without its heading, a section's settings would join the one before.
-        Git | Lines if trimmed.starts_with('[') && trimmed.ends_with(']') => true,
+        Git | Lines | Mise if trimmed.starts_with('[') && trimmed.ends_with(']') => true,
+        Cargo => !has_cargo_credential(&line),
         _ if is_secret => false,
-        Lines => is_layout || key.is_some(),
+        Lines | Mise => is_layout || key.is_some(),
         GradleProperties => {
             is_layout
                 || ["org.gradle.", "systemProp.", "kotlin.", "android."]
@@ -217,7 +257,7 @@ fn maven_without_credentials(settings: &str) -> Option<String> {
         Regex::new(&format!("(?s)<!--.*?-->|{}", elements.join("|"))).expect("a pattern")
     });
     let kept = SECRET.replace_all(settings.contains("<settings").then_some(settings)?, "");
-    Some(USER_IN_URL.replace_all(&kept, "$1").into_owned())
+    Some(without_users(&kept))
 }
 
 /// Named by its content, so that a running program's copy never changes.

@@ -25,6 +25,7 @@ const INSTALLS: &[&str] = &[
     "$GOROOT",
     "$JAVA_HOME",
     "$MISE_DATA_DIR",
+    "$MIX_HOME",
     "$NVM_DIR",
     "$PYENV_ROOT",
     "$RBENV_ROOT",
@@ -47,6 +48,7 @@ const INSTALLS: &[&str] = &[
     ".local/share/pipx/shared",
     ".local/share/uv/python",
     ".local/share/uv/tools",
+    ".mix",
     ".nodenv",
     ".nvm",
     ".opam",
@@ -78,7 +80,15 @@ const INSTALLS: &[&str] = &[
 ];
 
 /// Variables that list folders of libraries.
-const SEARCH_PATHS: [&str; 4] = ["LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "SSL_CERT_DIR", "GEM_PATH"];
+const SEARCH_PATHS: [&str; 7] = [
+    "CMAKE_PREFIX_PATH",
+    "CPATH",
+    "GEM_PATH",
+    "LD_LIBRARY_PATH",
+    "LIBRARY_PATH",
+    "PKG_CONFIG_PATH",
+    "SSL_CERT_DIR",
+];
 /// What a program in `bin` may look for beside that folder.
 const BESIDE_BIN: [&str; 5] = ["bin", "include", "lib", "lib64", "libexec"];
 /// One of these beside `bin` shows that the folder is one installed tool, not someone's work.
@@ -91,17 +101,17 @@ pub fn needed(person: &Person<'_>, checkout: Option<&Path>) -> Vec<PathBuf> {
             .get(name)
             .into_iter()
             .flat_map(std::env::split_paths)
-            .filter(|it| it.is_absolute())
+            .filter(|it| it.is_absolute() && !person.is_seats(it))
             .collect()
     };
     let mut paths = person.places(INSTALLS);
     paths.extend(SEARCH_PATHS.into_iter().flat_map(listed));
     // The project's own sources come from the tree.
-    let editable =
-        person.places(&["$VIRTUAL_ENV", "$CONDA_PREFIX"]).into_iter().flat_map(|it| editable_packages(&it));
-    paths.extend(editable.filter(|path| !checkout.is_some_and(|root| real(path).starts_with(root))));
-    let environments = ["$VIRTUAL_ENV/bin", "$CONDA_PREFIX/bin"];
-    for folder in listed("PATH").into_iter().chain(person.places(&environments)) {
+    let mut environments = person.places(&["$VIRTUAL_ENV", "$CONDA_PREFIX"]);
+    environments.retain(|it| !person.is_seats(it));
+    let imported = environments.iter().flat_map(|it| editable_packages(it)).chain(listed("PYTHONPATH"));
+    paths.extend(imported.filter(|path| !checkout.is_some_and(|root| real(path).starts_with(root))));
+    for folder in listed("PATH").into_iter().chain(environments.iter().map(|it| it.join("bin"))) {
         static FOUND: LazyLock<FolderMemo<(PathBuf, Option<PathBuf>), Vec<PathBuf>>> =
             LazyLock::new(FolderMemo::new);
         paths.extend(FOUND.get(&folder, (folder.clone(), person.home()), || of_folder(&folder, person)));
@@ -131,8 +141,11 @@ fn of_folder(folder: &Path, person: &Person<'_>) -> Vec<PathBuf> {
 /// What must be readable for `program` to run: where it leads, its install and its interpreter.
 pub fn of_program(program: &Path, person: &Person<'_>) -> Vec<PathBuf> {
     let mut paths = Vec::new();
+    if person.is_seats(program) {
+        return paths;
+    }
     let interpreter = || interpreter_of(program).filter(|_| !Sandbox::is_system(&real(program)));
-    for named in [program.to_owned()].into_iter().chain(interpreter()) {
+    for named in [program.to_owned()].into_iter().chain(interpreter().filter(|it| !person.is_seats(it))) {
         let is_program =
             named.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
         let file = real(&named);

@@ -4,7 +4,16 @@ use std::collections::BTreeMap;
 
 pub type Env = BTreeMap<String, String>;
 
-const PROXIES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+/// The last three outrank a proxy in the settings of Cargo and npm, which may be read where they are.
+const PROXIES: [&str; 7] = [
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "CARGO_HTTP_PROXY",
+    "npm_config_proxy",
+    "npm_config_https_proxy",
+];
 const DIRECT: &str = "localhost,127.0.0.1,::1,0.0.0.0,.localhost";
 
 /// Takes out the person's own proxy, with its password. With a broker, a tool that ignores these

@@ -56,7 +56,9 @@ pub fn forbid(means: Means) -> io::Result<()> {
     install(&sockets, 0)?;
 
     // A ring makes sockets and connections that no filter sees. Programs fall back to plain calls.
-    install(&compile(vec![(libc::SYS_io_uring_setup, vec![])], fail_with(libc::ENOSYS))?, 0)?;
+    // The kernel's keyrings hold the person's Kerberos tickets and other keys.
+    let absent = [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+    install(&compile(absent.map(|call| (call, vec![])).to_vec(), fail_with(libc::ENOSYS))?, 0)?;
     if means.namespace {
         return Ok(());
     }
