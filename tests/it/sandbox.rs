@@ -31,9 +31,11 @@ fn accept_shortfalls(world: &World) -> String {
     column(&asked, "after").concat()
 }
 
-/// UDP stays open wherever there are no namespaces, and no test here is about it.
-fn lacks_more_than_udp(world: &World) -> bool {
-    world.json(&["status"])["shortfalls"].as_array().unwrap().iter().any(|shortfall| shortfall != "udp")
+/// Whether a promise about files or sockets cannot be kept. Those about the network do not count.
+fn falls_short(world: &World) -> bool {
+    let status = world.json(&["status"]);
+    let mut lacks = status["shortfalls"].as_array().unwrap().iter().map(text);
+    lacks.any(|shortfall| ["files", "truncation", "sockets"].contains(&&*shortfall))
 }
 
 /// Has a seat and then the gate run each line. Both must get the same result: the lines that succeeded.
@@ -41,7 +43,7 @@ fn lacks_more_than_udp(world: &World) -> bool {
 fn succeeding(world: &World, attempts: &[String]) -> Vec<String> {
     fs::write(world.shared.join("attempts"), attempts.join("\n") + "\n").unwrap();
     let try_all = |who: &str| {
-        let try_one = r#"sh -c "$line" </dev/null >/dev/null 2>>"$SHARED/errors" && echo "$line""#;
+        let try_one = r#"sh -c "$line" </dev/null >/dev/null 2>>"$SHARED/errors" && printf "%s\n" "$line""#;
         format!(r#"while read -r line; do {try_one}; done <"$SHARED/attempts" >"$SHARED/{who}"; true"#)
     };
     world.up("ann", &format!("date +%N >work; {}", try_all("seat")));
@@ -68,7 +70,7 @@ fn holds_everywhere(prepare: impl Fn(&World) -> (Vec<String>, Vec<String>)) {
         let (allowed, forbidden) = prepare(&world);
         let all = [allowed.clone(), forbidden].concat();
         let got = succeeding(&world, &all);
-        let is_unconfined = lacks_more_than_udp(&world);
+        let is_unconfined = falls_short(&world);
         assert!(is_unconfined || without != NOTHING);
         if !is_unconfined {
             assert_eq!(got, allowed, "without {without:?}: {}", world.read("errors"));
@@ -130,7 +132,7 @@ fn what_appears_after_the_turn_starts_is_hidden_too() {
             r#"echo >"$SHARED/started"; read _ <"$SHARED/made"; cat ~/late ~/new/late >"$SHARED/got"; true"#,
         );
         accept_shortfalls(&world);
-        if lacks_more_than_udp(&world) {
+        if falls_short(&world) {
             continue;
         }
         world.ok(&["send", "ann", "go"]);
@@ -183,6 +185,17 @@ fn caches_and_temporary_files_are_one_clients_own() {
     }
     assert_eq!([world.read("bob:mill"), world.read("bob:shop")], ["", "left\nleft\n"]);
     assert!(!world.path("tmp/note").exists());
+}
+
+#[test]
+fn another_clients_checkout_stays_hidden_inside_an_open_folder() {
+    let world = World::new();
+    put(&world, "tools/notes", "open");
+    let theirs = world.repository("tools/mill");
+    Running::start(world.command(&["init", "--client", "globex"]).current_dir(&theirs)).finish().ok();
+    let attempts =
+        ["tools/notes", "tools/mill/README.md"].map(|name| format!("cat '{}'", world.path(name).display()));
+    assert_eq!(succeeding(&world, &attempts), attempts[..1]);
 }
 
 fn connect(address: &str) -> String {
@@ -245,7 +258,7 @@ fn a_process_that_outlives_the_application_does_not_count_as_the_person() {
     // Stopped first, so that neither the supervisor nor the application can clear up after the other.
     let survivor = format!(
         r#"kill -STOP {pid} $0; kill -KILL {pid} $0; echo >"$SHARED/started"; read _ <"$SHARED/restarted"
-        env -u TRANTOR_SEAT trantor guards set hops=off >/dev/null 2>&1; echo $? >"$SHARED/answer""#
+        env -u TRANTOR_SEAT trantor guards set hops=off >"$SHARED/answer" 2>&1"#
     );
     world.up("ann", &format!("mkdir \"$SHARED/once\" || exit 0\nsetsid sh -c '{survivor}' $PPID &\nwait"));
     accept_shortfalls(&world);
@@ -253,8 +266,18 @@ fn a_process_that_outlives_the_application_does_not_count_as_the_person() {
     started.receive();
     world.ok(&["status"]);
     restarted.send("");
-    assert_eq!(answer.receive().trim(), "1");
+    assert!(answer.receive().contains("no rights"));
     assert_eq!(world.json(&["guards"])["hops"], 12);
+}
+
+#[test]
+fn the_question_goes_once_the_system_has_the_means() {
+    let mut world = world(NOTHING);
+    world.up("ann", "true");
+    assert_eq!(world.items(&["approvals"]).len(), 1);
+    world.ok(&["quit"]);
+    world.without = "";
+    assert_eq!(world.items(&["approvals"]).len(), 0);
 }
 
 #[test]

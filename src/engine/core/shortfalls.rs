@@ -24,6 +24,11 @@ impl Core {
     /// Tells the core what this machine lacks, before anything runs.
     pub fn lacks(&mut self, here: Vec<Shortfall>) -> Result<()> {
         let unaccepted = self.unaccepted(None, &here)?;
+        for approval in self.store.approvals_in(ApprovalState::Pending, &Within::All, None)?.items {
+            if matches!(&approval.action, Action::Sandbox { host: None, lacks } if *lacks != unaccepted) {
+                self.close_approval(approval, ApprovalState::Outdated, "this machine's means have changed")?;
+            }
+        }
         self.memory().shortfalls = Shortfalls { here, unaccepted, asked: None };
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Builds the one value that says what a seat, a gate or a probe may read and write.
 
 mod caches;
+mod checkouts;
 mod credentials;
 mod named_files;
 mod temporary;
@@ -63,7 +64,8 @@ impl<'a> Policy<'a> {
 
     pub fn project(self, project: &'a Project) -> Self {
         let granted = project.grants.paths().map(|(path, write)| (path.to_owned(), write));
-        self.checkout(&project.root, &project.gate_folder).open(granted)
+        let others = checkouts::note_and_list_others(self.home, project);
+        self.checkout(&project.root, &project.gate_folder).open(granted).hide(others)
     }
 
     pub fn checkout(mut self, root: &'a Path, gate_folder: &'a str) -> Self {
@@ -112,8 +114,11 @@ impl<'a> Policy<'a> {
         Self { application, ..self }
     }
 
-    pub fn hide(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        self.private.extend(paths);
+    /// Other clients' checkouts. One that holds the home folder or this checkout holds the toolchains too.
+    pub fn hide(mut self, checkouts: impl IntoIterator<Item = PathBuf>) -> Self {
+        let (person, own) = (self.person(), self.checkout);
+        let holds_own = |other: &PathBuf| own.is_some_and(|(root, _)| root.starts_with(other));
+        self.private.extend(checkouts.into_iter().filter(|it| !holds_own(it) && !person.is_too_wide(it)));
         self
     }
 
