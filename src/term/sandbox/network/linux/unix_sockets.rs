@@ -3,7 +3,9 @@
 //! If the kernel made the call, it would read the address again, and the program could have changed
 //! it. So the broker connects a new socket to what it has checked, and puts that in the caller's place.
 
+use std::ffi::OsStr;
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use nix::errno::Errno;
@@ -26,8 +28,10 @@ pub fn connect(
         let is_own = abstract_listener(name).is_some_and(has_listened);
         return if is_own { connect_for(call, to) } else { Err(Errno::ECONNREFUSED) };
     }
-    let (named, caller) =
-        (to.path().ok_or(Errno::EINVAL)?, PathBuf::from(format!("/proc/{}", call.thread())));
+    // Many programs pass the whole structure, in which the path ends at the first zero.
+    let padded = to.path().ok_or(Errno::EINVAL)?.as_os_str().as_bytes();
+    let named = Path::new(OsStr::from_bytes(padded.split(|&byte| byte == 0).next().unwrap_or_default()));
+    let caller = PathBuf::from(format!("/proc/{}", call.thread()));
     let named =
         named.strip_prefix("/proc/self").map_or(caller.join("cwd").join(named), |rest| caller.join(rest));
     // Held open, so that what is checked is what is connected to.
