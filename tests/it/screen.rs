@@ -16,7 +16,7 @@ fn a_newcomer_goes_from_a_goal_to_a_merge_without_leaving_the_screen() {
     terminal.shows("Press g and say").press("uad\t\r").shows("ada idle");
     terminal.press("gAdd a greeting\tboss\r").shows("The plan waits for your yes");
     terminal.press("5").shows("One card for ada").press("y1").shows("1/1 landed").shows("M merges");
-    terminal.press("D").shows("+hello").press("M").shows("Are you sure?");
+    terminal.press("D").shows("+hello").press("M").shows("Merge these cards into main?");
     assert!(!world.repo.join("greeting.txt").exists());
     terminal.press("y").until("the merge", |terminal| !terminal.text().contains("+hello"));
     world.until("the merge", || world.repo.join("greeting.txt").exists().then_some(()));

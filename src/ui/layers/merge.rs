@@ -44,7 +44,8 @@ impl Panel for MergeQuestion {
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, data: &Data) {
         let look = canvas.look();
         let question = match &data.landed {
-            None => look.text(T::Working),
+            // The question is only put once it can name the branch.
+            None => return,
             Some(Err(error)) => error.message.clone(),
             Some(Ok(landed)) if landed.commits.is_empty() => look.text(T::NothingLanded),
             Some(Ok(landed)) => {
