@@ -266,6 +266,19 @@ fn a_preview_is_reached_on_whatever_port_it_takes_and_reaches_no_more_than_a_gat
 }
 
 #[test]
+fn the_screen_allows_a_refused_host_and_revokes_it() {
+    let world = without("");
+    turn(&world, "net proxy cdn.example.test 80");
+    let open = || column(world.json(&["access"])["open"].as_array().unwrap(), "what");
+    let mut terminal = Terminal::attach(&world, 100, 30);
+    terminal.shows("Approvals 1").press("O").shows("Wanted by ada:shop").press("a").shows("Host or path");
+    terminal.press("\r").shows("You allowed it.");
+    assert_eq!((open(), questions(&world).len()), (vec!["cdn.example.test".to_owned()], 0));
+    terminal.press("x").shows("Close cdn.example.test").press("y").shows("No host is open");
+    assert!(open().is_empty());
+}
+
+#[test]
 fn bad_input_to_access_names_the_cause_and_changes_nothing() {
     let world = without("");
     let home = world.home.join("state").display().to_string();

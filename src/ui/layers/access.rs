@@ -12,7 +12,7 @@ use crate::model::{AccessCommand, Command};
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
 use crate::ui::look::{AccessText as A, Canvas, Cursor, Hit, Look, Scroll, prose, row};
-use crate::ui::panel::{Cx, Intent, Panel, offered};
+use crate::ui::panel::{Cx, Intent, Job, Panel, offered};
 
 /// Below the list, for what is said of the selected row.
 const DETAIL_ROWS: u16 = 4;
@@ -77,16 +77,16 @@ fn explained(look: &Look, row: Row, data: &Data) -> String {
     sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-fn allow_form(look: &Look, refused: Option<&str>) -> Form {
+fn allow_form(look: &Look, data: &Data, refused: Option<&str>) -> Form {
     let fields = vec![
         line(look, A::What, A::WhatHint).required().holding(refused),
         line(look, A::Mode, A::ModeHint).of(["read", "write"]),
     ];
-    let bad_mode = look.text(A::BadMode);
+    let (bad_mode, project) = (look.text(A::BadMode), data.project.clone());
     Form::new(look.text(A::AllowTitle), fields, move |values| match values[1].as_str() {
         mode @ ("" | "read" | "write") => {
             let allow = AccessCommand::Allow { what: values[0].clone(), write: mode == "write", why: None };
-            Ok(Command::Access(allow).into())
+            Ok(Job { command: Command::Access(allow), project: project.clone() })
         }
         _ => Err(bad_mode.clone()),
     })
@@ -112,12 +112,13 @@ impl Panel for Access {
         match (action, self.selected(cx.data)) {
             (Action::Access, _) => cx.ask(Intent::Close),
             (Action::AllowAccess | Action::Open, Some(Row::Refused(one))) => {
-                cx.show(allow_form(cx.look, Some(&one.what)));
+                cx.show(allow_form(cx.look, cx.data, Some(&one.what)));
             }
-            (Action::AllowAccess, _) => cx.show(allow_form(cx.look, None)),
+            (Action::AllowAccess, _) => cx.show(allow_form(cx.look, cx.data, None)),
             (Action::RevokeAccess, Some(Row::Open(Opened { what, by: OpenedBy::Grant, .. }))) => {
-                let revoke = Command::Access(AccessCommand::Revoke { what: what.clone() });
-                cx.show(Confirm::new(cx.look.fill(A::AskRevoke, &[what]), revoke.into()));
+                let command = Command::Access(AccessCommand::Revoke { what: what.clone() });
+                let revoke = Job { command, project: cx.data.project.clone() };
+                cx.show(Confirm::new(cx.look.fill(A::AskRevoke, &[what]), revoke));
             }
             _ => return self.cursor.act(action, &ids(cx.data)),
         }
