@@ -123,9 +123,12 @@ impl Runtime {
             )));
         }
         self.workspace(&draft).establish(&draft.id).await?;
-        let id = draft.id.clone();
+        self.watch_branches(&draft).await?;
+        let (id, has_other_base) = (draft.id.clone(), !is_new && settings.base.is_some());
         let project = self.answer_to(Report::ProjectReady { draft, settings }).await?;
-        self.look(&id).await?;
+        if has_other_base {
+            self.look(&id).await?;
+        }
         Ok(project)
     }
 

@@ -105,13 +105,18 @@ impl Runtime {
         self.lanes(Some(project)).await?.pop().ok_or_else(|| Error::not_found(format!("{project} is gone")))
     }
 
+    pub(super) async fn watch_branches(&self, project: &Project) -> Result<Branches> {
+        let branches = self.workspace(project).branches().await?;
+        self.branches.add(&project.id, &branches.folder);
+        Ok(branches)
+    }
+
     /// Records what the person has taken, restores the landing branch, and has a wrong lane rebuilt.
     pub(super) async fn look(&self, id: &Name) -> Result<Look> {
         let _alone = self.branches.looking.lock().await;
         let Lanes { project, waiting, .. } = self.lanes_of(id).await?;
         let workspace = self.workspace(&project);
-        let Branches { folder, checked_out, moved } = workspace.branches().await?;
-        self.branches.add(id, &folder);
+        let Branches { checked_out, moved, .. } = self.watch_branches(&project).await?;
         let checked_out = checked_out.filter(|branch| !branch.starts_with("trantor/"));
         let (mut news, mut unsettled, mut base_is_gone) = (Vec::new(), Vec::new(), false);
         for (base, cards) in waiting {

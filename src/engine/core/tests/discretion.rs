@@ -87,6 +87,7 @@ fn sweep(rig: &mut Rig, caller: Caller, who: &str) {
                         };
                         rig.step(|core| core.propose_merge(project.id, proposer, unmerged))
                     }
+                    Errand::Access { access, .. } => answer(access),
                     Errand::Health(health) => answer(health),
                     _ => panic!("{label} set off an errand for {who}, whose answer this test cannot see"),
                 },
