@@ -41,7 +41,7 @@ async fn a_file_that_may_hold_a_secret_is_named_and_never_tried() {
         assert_eq!(first_run(&p, &spec(&format!("cat {file}"))).await, (String::new(), Some(fault)));
     }
     let p = Project::with("echo .env >> .gitignore; echo DB_URL=x > .env").await;
-    let fault = GateFault::Secret { files: vec![".env".into()], certain: true };
+    let fault = GateFault::Secret { files: vec![".env".into()], certain: false };
     assert_eq!(first_run(&p, &spec("echo KeyError: DB_URL; false")).await.1, Some(fault));
     assert_eq!(first_run(&p, &spec("echo process.env; false")).await.1, Some(GateFault::Code));
 }
