@@ -156,17 +156,15 @@ impl Tree<'_> {
     /// False if another seat has taken the branch further.
     async fn advance(&self, branch: &str, commit: &str) -> Result<bool> {
         let current = self.repo.branch(branch).await?;
-        if let Some(current) = &current {
-            if current == commit {
-                return Ok(true);
+        if let Some(current) = &current
+            && !self.repo.contains(commit, current).await?
+        {
+            if *current != self.record.commit {
+                return Ok(false);
             }
-            if !self.repo.contains(commit, current).await? {
-                if *current != self.record.commit {
-                    return Ok(false);
-                }
-                self.keep(current).await?;
-            }
+            self.keep(current).await?;
         }
+        // Also if it is there already: a crash may have come between the ref and the branch that shows it.
         self.repo.swap(branch, current.as_deref(), Some(commit)).await
     }
 }

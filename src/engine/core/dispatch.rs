@@ -197,7 +197,7 @@ impl Core {
         match report {
             R::HostLacks { host, lacks } => return self.host_lacks(host, lacks),
             R::ProjectReady { draft, settings } => {
-                return answer(projects::view(&self.save_project(draft, settings)?));
+                return answer(projects::view(&self.save_project(*draft, settings)?));
             }
             R::Seated { project, recruits, replacing, preflight } => {
                 return answer(self.seated(&project, recruits, replacing, preflight)?);

@@ -362,7 +362,7 @@ pub enum Report {
     Forge(Box<super::forge::ForgeReport>),
     Tickets(Box<super::tickets::TicketReport>),
     ProjectReady {
-        draft: Project,
+        draft: Box<Project>,
         settings: ProjectSettings,
     },
     Seated {

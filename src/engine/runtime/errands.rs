@@ -125,7 +125,7 @@ impl Runtime {
         self.workspace(&draft).establish(&draft.id).await?;
         self.watch_branches(&draft).await?;
         let (id, has_other_base) = (draft.id.clone(), !is_new && settings.base.is_some());
-        let project = self.answer_to(Report::ProjectReady { draft, settings }).await?;
+        let project = self.answer_to(Report::ProjectReady { draft: draft.into(), settings }).await?;
         if has_other_base {
             self.look(&id).await?;
         }

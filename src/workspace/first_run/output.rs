@@ -122,7 +122,7 @@ fn paths_in(line: &str) -> Vec<PathBuf> {
         let rest = line[start..].trim_end_matches('.');
         let cuts =
             rest.match_indices(|c| c == '/' || ENDS.contains(&c)).map(|(at, _)| at).chain([rest.len()]);
-        let known = cuts.filter(|at| *at > 1 && Path::new(&rest[..*at]).exists()).last()?;
+        let known = cuts.rev().find(|at| *at > 1 && Path::new(&rest[..*at]).exists())?;
         let end = rest[known..].find(ENDS).map_or(rest.len(), |more| known + more);
         let (path, after) = (Path::new(&rest[..end]), rest[end..].strip_prefix(':'));
         // As in `/bin/sh: 1: cannot create` and `/app/tool.rb:12: denied`, where it only says who speaks.

@@ -57,7 +57,7 @@ impl Core {
 
     /// The tip may have moved since its gate ran, so that runs again.
     fn queue_again(&self, card: &Card) -> Result<()> {
-        self.enqueue(&card, LandingKind::Card)
+        self.enqueue(card, LandingKind::Card)
     }
 
     /// Runs in each scheduling pass while the kill switch is not pulled.

@@ -141,7 +141,7 @@ impl Rig {
         let (gate, folder, commit) = ("test".into(), String::new(), "start".into());
         let first_run = Some(FirstRun { gate, setup: None, folder, commit, fault: None, blocks: false });
         let draft = Project { base: "main".into(), first_run, ..draft };
-        self.report(Report::ProjectReady { draft, settings });
+        self.report(Report::ProjectReady { draft: draft.into(), settings });
     }
 
     /// Returns the seat's address.

@@ -1,7 +1,6 @@
 //! Builds the one value that says what a seat, a gate or a probe may read and write.
 
 mod caches;
-mod checkouts;
 mod credentials;
 mod named_files;
 mod temporary;
@@ -64,8 +63,7 @@ impl<'a> Policy<'a> {
 
     pub fn project(self, project: &'a Project) -> Self {
         let granted = project.grants.paths().map(|(path, write)| (path.to_owned(), write));
-        let others = checkouts::note_and_list_others(self.home, project);
-        self.checkout(&project.root, &project.gate_folder).open(granted).hide(others)
+        self.checkout(&project.root, &project.gate_folder).open(granted)
     }
 
     pub fn checkout(mut self, root: &'a Path, gate_folder: &'a str) -> Self {

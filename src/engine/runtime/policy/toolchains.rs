@@ -112,8 +112,8 @@ pub fn needed(person: &Person<'_>, checkout: Option<&Path>) -> Vec<PathBuf> {
     let imported = environments.iter().flat_map(|it| editable_packages(it)).chain(listed("PYTHONPATH"));
     paths.extend(imported.filter(|path| !checkout.is_some_and(|root| real(path).starts_with(root))));
     for folder in listed("PATH").into_iter().chain(environments.iter().map(|it| it.join("bin"))) {
-        static FOUND: LazyLock<FolderMemo<(PathBuf, Option<PathBuf>), Vec<PathBuf>>> =
-            LazyLock::new(FolderMemo::new);
+        type FolderAndHome = (PathBuf, Option<PathBuf>);
+        static FOUND: LazyLock<FolderMemo<FolderAndHome, Vec<PathBuf>>> = LazyLock::new(FolderMemo::new);
         paths.extend(FOUND.get(&folder, (folder.clone(), person.home()), || of_folder(&folder, person)));
         paths.push(folder);
     }
