@@ -80,7 +80,9 @@ pub fn is_litter(top: &Path, file: &Path) -> bool {
 impl Workspace {
     /// Whether the gate's tree has this ignored file too, which shows that a build or set-up makes it.
     pub fn gate_makes(&self, path: &Path) -> bool {
+        let provided = self.declaration().map(|declared| declared.provision).unwrap_or_default();
         files::exists(&self.tree_path(Slot::Gate).join(path))
+            && !provided.iter().any(|entry| path.starts_with(&entry.path.0))
     }
 }
 
@@ -90,7 +92,6 @@ impl Tree<'_> {
         let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let mut entries: Vec<PathBuf> = fields(&self.git.call(&list).bytes().await?).map(path_of).collect();
         // A copy of the person's ignored folder can hide a seat's edits too. `is_derived` passes over the rest.
-        let is_copied = |path: &Path| self.record.copied.iter().any(|copy| path.starts_with(copy));
         let provisioned = &self.record.provisioned - &self.record.copied;
         let is_ours = move |path: &Path| provisioned.iter().any(|ours| path.starts_with(ours));
         entries.retain(|path| !is_ours(path));
@@ -99,7 +100,7 @@ impl Tree<'_> {
         }
         let find = move |top: &Path| Ok(entries.iter().flat_map(|entry| named_sources(top, entry)).collect());
         let mut found: BTreeSet<PathBuf> = files::blocking(&self.path, find).await?;
-        found.retain(|path| !is_ours(path) && (is_copied(path) || !self.workspace.gate_makes(path)));
+        found.retain(|path| !is_ours(path) && !self.workspace.gate_makes(path));
         if found.is_empty() {
             return Ok(Vec::new());
         }

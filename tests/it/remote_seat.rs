@@ -233,7 +233,7 @@ fn it_gets_submodules_and_stubs_and_is_refused_by_name_until_a_linked_folder_is_
         "lib",
     ]);
     near.commit("env.example", "KEY=\n");
-    near.git(&["branch", "-f", "trantor/landing"]);
+    near.git(&["update-ref", "refs/trantor/lanes/landing/main", "main"]);
     std::fs::create_dir(near.repo.join("data")).unwrap();
     let provisions = json!([{ "path": ".env", "mode": "stub", "template": "env.example" }, { "path": "data", "mode": "link" }]);
     std::fs::write(near.repo.join(".trantor/worktree.json"), json!({ "provision": provisions }).to_string())
@@ -262,7 +262,7 @@ fn a_project_that_uses_git_lfs_is_refused_by_name_before_anything_runs() {
     let near = &pair.near;
     near.git(&["config", "filter.lfs.clean", "cat"]);
     near.commit("art/.gitattributes", "*.png filter=lfs -text\n");
-    near.git(&["branch", "-f", "trantor/landing"]);
+    near.git(&["update-ref", "refs/trantor/lanes/landing/main", "main"]);
     assert!(near.run(&["up", "ada-2"]).exits(1).contains("Git LFS (see art/.gitattributes)"));
     near.ok(&["send", "ada", "Go"]);
     near.settle();

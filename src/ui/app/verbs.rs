@@ -4,8 +4,10 @@ use super::{App, Effect};
 use crate::model::view::Card;
 use crate::model::*;
 use crate::ui::actions::{Action, Group};
+use crate::ui::data::Query;
 use crate::ui::layers::{
-    Access, CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, Picker, Presence, Search, Talk,
+    Access, CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, MergeQuestion, Picker,
+    Presence, Search, Talk,
 };
 use crate::ui::look::{T, Theme};
 use crate::ui::panel::{Goto, Intent, Job, Subject};
@@ -81,9 +83,14 @@ impl App {
                 self.show(Landed::default());
             }
             _ => {
-                self.go(Goto::Project(Some(project.id.clone())));
-                self.data.landed = None;
-                self.show(crate::ui::layers::MergeQuestion::new(project.id));
+                // An open drawer of landed work has the answer, which is not asked for twice.
+                let is_shown =
+                    self.layers.iter().any(|layer| layer.panel.needs(&self.data).contains(&Query::Landed));
+                if !is_shown {
+                    self.go(Goto::Project(Some(project.id.clone())));
+                    self.data.landed = None;
+                }
+                self.show(MergeQuestion::new(project.id));
             }
         }
     }
