@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::scripted_model::{Conversation, ScriptedModel, Step, Vendor};
 use super::*;
-use crate::model::Service;
+use crate::model::{HostRule, Service};
 
 pub fn say(text: &str) -> Step {
     Step::Text(text.to_owned())
@@ -63,7 +63,7 @@ pub fn served(model: &ScriptedModel) -> Tokens {
 impl Seat {
     pub fn confine(&mut self) {
         assert!(Sandbox::available(), "this test needs Landlock");
-        let Needs { readable, mut writable, .. } =
+        let Needs { readable, mut writable, hosts, .. } =
             needs(&self.spec.job.agent, &self.spec.cwd, &self.spec.env);
         let readable = [
             readable,
@@ -72,7 +72,15 @@ impl Seat {
         ]
         .concat();
         writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
-        self.spec.sandbox = Some(Sandbox { readable, writable, ..Sandbox::default() });
+        // A test may start further scripted servers after this.
+        let hosts = hosts
+            .iter()
+            .map(String::as_str)
+            .filter(|host| host.starts_with("127.0.0.1:"))
+            .chain(["localhost"]);
+        let open = hosts.map(|host| HostRule { host: host.parse().unwrap(), private: true }).collect();
+        let network = crate::term::Network { open, ..Default::default() };
+        self.spec.sandbox = Some(Sandbox { readable, writable, network, ..Sandbox::default() });
     }
 }
 
