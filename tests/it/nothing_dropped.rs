@@ -165,14 +165,17 @@ fn a_large_file_lands_once_it_goes_to_lfs() {
 
 const WAITS: &str = r#"echo > "$SHARED/started"; head -c1 "$SHARED/go" > /dev/null"#;
 
-/// Runs `script` in the checkout's parent while something waits in `WAITS`.
-fn move_meanwhile(world: &mut World, script: &str, to: &str, start: impl FnOnce(&World)) {
+/// Runs `script` in the checkout's parent while something waits in `WAITS`. The pipe must stay open
+/// until that has read it.
+#[must_use]
+fn move_meanwhile(world: &mut World, script: &str, to: &str, start: impl FnOnce(&World)) -> Fifo {
     let (started, go) = (world.fifo("started"), world.fifo("go"));
     start(world);
     started.receive();
     sh(world, &format!("cd ..; {script}"));
     world.repo = world.path(to);
     go.send("\n");
+    go
 }
 
 /// Asks from outside the checkout, so that Trantor is not told where it is.
@@ -184,7 +187,7 @@ fn wait_from_elsewhere(world: &World) {
 fn a_checkout_that_moves_during_a_turn_is_followed() {
     let mut world = project("", "true");
     let script = format!("touch before; {WAITS}; touch after");
-    move_meanwhile(&mut world, "mkdir old; mv shop old/store", "old/store", |world| {
+    let _go = move_meanwhile(&mut world, "mkdir old; mv shop old/store", "old/store", |world| {
         drop(add(world, &script))
     });
     wait_from_elsewhere(&world);
@@ -200,7 +203,7 @@ fn a_checkout_that_moves_during_a_turn_is_followed() {
 fn a_checkout_that_moves_during_a_gate_is_followed() {
     let mut world =
         project("", &format!(r#"if [ -e a ] && mkdir "$SHARED/once"; then {WAITS}; fi; git log"#));
-    move_meanwhile(&mut world, "mv shop store", "store", |world| drop(add(world, "touch a")));
+    let _go = move_meanwhile(&mut world, "mv shop store", "store", |world| drop(add(world, "touch a")));
     wait_from_elsewhere(&world);
     assert_eq!(landed_files(&world), "README.md a");
     assert_eq!(standing(&world, "1"), "done 0 1");
@@ -210,7 +213,9 @@ fn a_checkout_that_moves_during_a_gate_is_followed() {
 fn a_turn_waits_for_a_checkout_that_went_to_another_disk() {
     let mut world = project("", "true");
     let script = format!("touch before; {WAITS}; touch after");
-    move_meanwhile(&mut world, "cp -a shop store; rm -rf shop", "shared", |world| drop(add(world, &script)));
+    let _go = move_meanwhile(&mut world, "cp -a shop store; rm -rf shop", "shared", |world| {
+        drop(add(world, &script))
+    });
     world.until("the person is told", || world.ok(&["--json", "inbox"]).contains("is gone").then_some(()));
     world.repo = world.path("store");
     assert_eq!(standing(&world, "1"), "done 0 1");
