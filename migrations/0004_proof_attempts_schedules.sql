@@ -1,0 +1,1 @@
+-- Format 4: proof, attempts, schedules and the phone.
