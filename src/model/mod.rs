@@ -8,6 +8,7 @@ pub mod text_enum;
 mod access;
 mod address;
 pub mod advisor;
+mod census;
 mod command;
 mod diary;
 mod endpoint;
@@ -43,6 +44,7 @@ pub mod view;
 
 pub use access::*;
 pub use address::{Address, Name};
+pub use census::*;
 pub use command::*;
 pub use diary::*;
 pub use endpoint::Endpoint;

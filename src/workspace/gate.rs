@@ -1,5 +1,6 @@
 //! Runs the gate on a commit, in the project's one lasting gate tree.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::git::{fields, lossy};
@@ -10,6 +11,7 @@ use super::repo::Repo;
 use super::shell::Ended;
 use super::tree::{Holds, Tree};
 use super::{Error, Result, Workspace, definition};
+use crate::model::Census;
 use crate::term::{Pane, Tone};
 
 const OUTPUT_LINES: usize = 60;
@@ -38,6 +40,23 @@ pub enum Verdict {
     Interrupted,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GateRun {
+    pub verdict: Verdict,
+    /// `None` if no runner reported.
+    pub census: Option<Census>,
+    /// The whole output, set-up included.
+    pub log: Option<PathBuf>,
+    /// Whether a runner left out tests, as was asked.
+    pub only_some: bool,
+}
+
+impl From<Verdict> for GateRun {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, census: None, log: None, only_some: false }
+    }
+}
+
 /// How far a run came.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
@@ -58,33 +77,45 @@ impl Verdict {
 impl Workspace {
     /// Dropping the future ends the gate's processes.
     pub async fn gate(&self, commit: &str, spec: &GateSpec, pane: Pane) -> Result<Verdict> {
-        Ok(self.gate_by_stage(commit, spec, pane).await?.0)
+        Ok(self.gate_run(commit, spec, None, pane).await?.verdict)
+    }
+
+    /// Runs `only` those tests where the runner allows it, and otherwise all.
+    pub async fn gate_run(
+        &self,
+        commit: &str,
+        spec: &GateSpec,
+        only: Option<&Census>,
+        pane: Pane,
+    ) -> Result<GateRun> {
+        Ok(self.gate_by_stage(commit, spec, only, pane).await?.0)
     }
 
     pub(super) async fn gate_by_stage(
         &self,
         commit: &str,
         spec: &GateSpec,
+        _only: Option<&Census>,
         pane: Pane,
-    ) -> Result<(Verdict, Stage)> {
+    ) -> Result<(GateRun, Stage)> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
         let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
         for run in 1..=MOST_RUNS {
             let (verdict, stage) = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
             if verdict == Verdict::Interrupted {
-                return Ok((verdict, stage));
+                return Ok((verdict.into(), stage));
             }
             match Loss::of(&tree, &repo, commit).await? {
-                Loss::Nothing => return Ok((verdict, stage)),
+                Loss::Nothing => return Ok((verdict.into(), stage)),
                 // The same files again: it is the gate that removes them.
-                loss @ Loss::Part(_) if loss == earlier => return Ok((verdict, stage)),
+                loss @ Loss::Part(_) if loss == earlier => return Ok((verdict.into(), stage)),
                 loss if run == MOST_RUNS || (loss.is_total() && earlier.is_total()) => {
                     if loss == Loss::Tree {
                         break;
                     }
                     pane.say(Tone::Bad, &format!("{REMOVED}\n"));
                     let lines: Vec<_> = verdict.output().into_iter().chain([REMOVED]).collect();
-                    return Ok((Verdict::Red { output: lines.join("\n") }, stage));
+                    return Ok((Verdict::Red { output: lines.join("\n") }.into(), stage));
                 }
                 loss => earlier = loss,
             }

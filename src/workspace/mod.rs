@@ -68,7 +68,7 @@ pub use ecosystem::{Ecosystem, ecosystems};
 pub use error::{Error, Result};
 pub use first_run::Diagnosis;
 pub use forge::{Picked, Source, Upstream};
-pub use gate::{GateSpec, Verdict};
+pub use gate::{GateRun, GateSpec, Verdict};
 pub use hooks::{Hook, Hooked};
 pub use lane::{Branches, Landed};
 pub use message::Description;

@@ -41,7 +41,8 @@ impl Runtime {
         }
         let (spec, pane) = (gate_spec(project, gate.clone()), self.panes.of_gate(&project.id));
         pane.say(crate::term::Tone::Accent, &format!("── {gate} at {commit:.10} ──\n"));
-        let Diagnosis { mut verdict, needed, fault } = workspace.first_run(&commit, &spec, &pane).await?;
+        let Diagnosis { run: gated, needed, fault } = workspace.first_run(&commit, &spec, &pane).await?;
+        let mut verdict = gated.verdict;
         let disk = super::disk_of(self.home.root());
         if verdict == Verdict::Interrupted {
             return Ok(Tried::Stopped(Gated::Interrupted));

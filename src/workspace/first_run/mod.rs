@@ -7,7 +7,7 @@ mod output;
 mod refusals;
 
 use super::ecosystem::{ecosystem_of, name_of};
-use super::gate::{GateSpec, Stage, Verdict};
+use super::gate::{GateRun, GateSpec, Stage, Verdict};
 use super::git::find_program;
 use super::{Result, Workspace, files};
 use crate::model::GateFault;
@@ -23,7 +23,7 @@ const PACKAGE_MANAGERS: &[&str] = &[
 ];
 
 pub struct Diagnosis {
-    pub verdict: Verdict,
+    pub run: GateRun,
     /// Ignored files that the gate turned out to need, and that hold no secret.
     pub needed: Vec<String>,
     /// `None` if the verdict is green or the run was interrupted.
@@ -38,15 +38,15 @@ impl Workspace {
 
     /// Dropping the future ends the gate's processes.
     pub async fn first_run(&self, commit: &str, spec: &GateSpec, pane: &Pane) -> Result<Diagnosis> {
-        let (mut verdict, mut stage) = self.gate_by_stage(commit, spec, pane.clone()).await?;
+        let (mut run, mut stage) = self.gate_by_stage(commit, spec, None, pane.clone()).await?;
         let mut needed: Vec<String> = Vec::new();
-        if verdict.output().is_none() {
-            return Ok(Diagnosis { verdict, needed, fault: None });
+        if run.verdict.output().is_none() {
+            return Ok(Diagnosis { run, needed, fault: None });
         }
         let ignored = self.ignored_files(commit).await?;
         let mut untried: Vec<&Ignored> = ignored.iter().filter(|file| file.kind == Kind::Plain).collect();
         for _ in 0..MOST_TRIES {
-            let Some(output) = verdict.output().map(|text| Output::of(spec, text)) else { break };
+            let Some(output) = run.verdict.output().map(|text| Output::of(spec, text)) else { break };
             // What the output names first; then, once, all that the code could be using.
             let mut tried: Vec<_> = untried.extract_if(.., |file| file.is_named_in(&output)).collect();
             let named = !tried.is_empty();
@@ -60,26 +60,28 @@ impl Workspace {
             pane.say(Tone::Dim, &format!("Trying again with the ignored {}\n", paths.join(", ")));
             let mut trial = self.clone();
             trial.provided.extend(needed.iter().chain(&paths).cloned());
-            let (again, at) = trial.gate_by_stage(commit, spec, pane.clone()).await?;
-            let helped = again.output().is_none_or(|text| {
+            let (again, at) = trial.gate_by_stage(commit, spec, None, pane.clone()).await?;
+            let helped = again.verdict.output().is_none_or(|text| {
                 let output = Output::of(spec, text);
                 at > stage
                     || named
                         && !tried.iter().any(|file| file.is_missed_by(&output))
                         && tried.iter().any(|file| {
-                            file.is_missed_by(&Output::of(spec, verdict.output().unwrap_or_default()))
+                            file.is_missed_by(&Output::of(spec, run.verdict.output().unwrap_or_default()))
                         })
             });
             if helped {
                 needed.extend(paths);
-                (verdict, stage) = (again, at);
+                (run, stage) = (again, at);
             }
         }
-        let fault = match verdict.output() {
-            Some(text) => Some(self.fault(spec, &Output::of(spec, text), &verdict, stage, &ignored).await?),
+        let fault = match run.verdict.output() {
+            Some(text) => {
+                Some(self.fault(spec, &Output::of(spec, text), &run.verdict, stage, &ignored).await?)
+            }
             None => None,
         };
-        Ok(Diagnosis { verdict, needed, fault })
+        Ok(Diagnosis { run, needed, fault })
     }
 
     /// What is certain comes before what is a guess.
