@@ -35,7 +35,7 @@ pub fn run(surfaces: &[PathBuf], session: &mut Session) -> Result<()> {
         diagnostics.extend(tree.lint(command)?);
     }
     let known = known_secrets(&subject, session)?;
-    let mut items = subject.findings(&settings, diagnostics, &|line| known.contains(line));
+    let mut items = subject.findings(&settings, false, diagnostics, &|line| known.contains(line));
     let count = items.len();
     let text = match (count, settings.slop) {
         (_, false) => "This project has turned the slop check off.".to_owned(),

@@ -116,10 +116,12 @@ impl Subject {
     }
 
     /// The findings of the built-in rules and of `diagnostics`, by file and line. `is_known` says
-    /// whether a line holds a secret that Trantor keeps.
+    /// whether a line holds a secret that Trantor keeps. A gate that `has_census` knows which tests
+    /// ran, so the text is not searched for skipped or deleted ones.
     pub fn findings(
         &self,
         settings: &ReviewSettings,
+        has_census: bool,
         diagnostics: BTreeSet<Diagnostic>,
         is_known: &dyn Fn(&str) -> bool,
     ) -> Vec<Finding> {
@@ -127,7 +129,8 @@ impl Subject {
         for patch in [&self.change, &self.surfaces] {
             findings.extend(brought_by(patch, is_known));
         }
-        findings.retain(|finding| settings.applies(finding.rule));
+        let is_counted = |rule| has_census && matches!(rule, SlopRule::SkippedTest | SlopRule::DeletedTest);
+        findings.retain(|finding| settings.applies(finding.rule) && !is_counted(finding.rule));
         // Any other finding could quote its line.
         let secret = |finding: &Finding| {
             (finding.rule == SlopRule::Secret).then(|| (finding.path.clone(), finding.line))

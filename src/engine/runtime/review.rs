@@ -92,8 +92,9 @@ impl Runtime {
             };
             let subject = workspace.slop_subject(onto, commit, &settings.clean).await?;
             let (settings, redactor) = (settings.clone(), lock(&self.redactor).clone());
-            let find =
-                move || Ok(subject.findings(&settings, diagnostics, &|line| redactor.finds_credential(line)));
+            let find = move || {
+                Ok(subject.findings(&settings, false, diagnostics, &|line| redactor.finds_credential(line)))
+            };
             let findings = blocking(find).await?;
             if !findings.is_empty() {
                 return Ok(Some(Gated::Objection(Objection::Slop(findings))));

@@ -54,7 +54,7 @@ fn only_a_written_line_or_a_clean_surface_answers_for_what_a_linter_says() {
     let lines = |subject: Subject| {
         let diagnostics =
             read("ruff", 1, "a.py:1:1: old\na.py:2:1: new\na.py:3:1: moved", &["a.py"]).unwrap();
-        let found = subject.findings(&ReviewSettings::default(), diagnostics, &|_| false);
+        let found = subject.findings(&ReviewSettings::default(), false, diagnostics, &|_| false);
         found.iter().map(|finding| finding.line).collect::<Vec<_>>()
     };
     let change = || patch(&[("a.py", "old", "old\nnew\nmoved"), ("b.py", "moved", "")]);

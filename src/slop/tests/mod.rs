@@ -24,7 +24,9 @@ fn patch(files: &[File]) -> Patch {
 
 fn findings(files: &[File]) -> Vec<Finding> {
     let subject = Subject { change: patch(files), ..Subject::default() };
-    subject.findings(&ReviewSettings::default(), BTreeSet::new(), &|line| line.contains("kept-by-trantor"))
+    subject.findings(&ReviewSettings::default(), false, BTreeSet::new(), &|line| {
+        line.contains("kept-by-trantor")
+    })
 }
 
 fn rules(files: &[File]) -> Vec<SlopRule> {
@@ -65,7 +67,7 @@ fn a_patch_gives_both_versions_whatever_its_lines_and_names_look_like() {
 fn a_change_too_large_to_read_does_not_pass() {
     let subject =
         Subject { change: Patch { cut: true, ..patch(&[("a.js", "", "1")]) }, ..Subject::default() };
-    let found = subject.findings(&ReviewSettings::default(), BTreeSet::new(), &|_| false);
+    let found = subject.findings(&ReviewSettings::default(), false, BTreeSet::new(), &|_| false);
     assert_eq!(rules_of(&found), [SlopRule::Oversize]);
 }
 
