@@ -160,12 +160,6 @@ impl Workspace {
         let declaration = self.declaration()?;
         repo.require(commit).await?;
         let mut tree = Tree::open(self, repo, slot).await?;
-        // What set-up installed has gone with the rest. The last commit may have been pruned since.
-        if tree.record.set_up.is_some()
-            && Loss::of(&tree.path, repo, &tree.record.commit).await.is_ok_and(|loss| loss.is_total())
-        {
-            tree.record.set_up = None;
-        }
         tree.reserve(&declaration, commit).await?;
         match tree.switch(Holds::Tip, commit).await {
             Err(error @ Error::Submodule { .. }) => {
@@ -175,6 +169,7 @@ impl Workspace {
             switched => switched?,
         }
         let setup = spec.setup();
+        tree.sweep(&declaration, setup, pane).await?;
         let dependencies = setup.map_or(Dependencies::Linked, |_| Dependencies::Installed);
         for note in tree.provision(&declaration, commit, dependencies).await? {
             pane.say(Tone::Dim, &format!("{note}\n"));

@@ -48,6 +48,7 @@ mod signing;
 mod snapshot;
 mod submodules;
 mod supplies;
+mod sweep;
 mod taken;
 #[cfg(test)]
 mod tests;

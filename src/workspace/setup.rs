@@ -86,6 +86,7 @@ impl Tree<'_> {
         }
         // What set-up made outside ignored paths goes with the next reset, so then it runs again.
         self.mend().await?;
+        self.keep_set_up_output(&inputs).await?;
         let status = self.git.call(&["status", "--porcelain", "-unormal"]);
         if status.limit(1).bytes().await?.is_empty() {
             self.record.set_up = Some(inputs);
@@ -99,24 +100,27 @@ impl Tree<'_> {
     }
 
     /// A digest of the set-up command, the manifests, the lockfiles and the files that it names.
-    async fn setup_inputs(&self, setup: &str) -> Result<String> {
+    pub(super) async fn setup_inputs(&self, setup: &str) -> Result<String> {
         let (git, folder) = (&self.repo.git, &self.workspace.gate_folder);
         let listed = git.call(&["ls-tree", "-r", "-z", &self.record.commit]).bytes().await?;
         let mut inputs = format!("{setup}\n{folder}\n{:?}", self.record.copied);
         for line in fields(&listed).map(lossy) {
             let path = line.split_once('\t').map_or("", |(_, path)| path);
-            let name = path.rsplit('/').next().unwrap_or(path);
             let from_folder = path.strip_prefix(&format!("{folder}/")).unwrap_or(path);
-            if matches(INPUTS, name)
-                || ecosystem_of(name).is_some()
-                || path.split('/').any(|part| part.starts_with("requirements"))
-                || setup.contains(from_folder)
-            {
+            if decides_dependencies(path) || setup.contains(from_folder) {
                 inputs += &format!("\n{line}");
             }
         }
         git.call(&["hash-object", "--stdin"]).input(inputs).text().await
     }
+}
+
+/// Whether a change to this file may change what has to be installed.
+pub fn decides_dependencies(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    matches(INPUTS, name)
+        || ecosystem_of(name).is_some()
+        || path.split('/').any(|part| part.starts_with("requirements"))
 }
 
 fn is_installed(path: &str) -> bool {

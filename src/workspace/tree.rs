@@ -57,6 +57,8 @@ pub struct Record {
     pub siblings: BTreeSet<String>,
     /// What the set-up last succeeded with.
     pub set_up: Option<String>,
+    /// The commit for which the gate's tree was last swept.
+    pub swept: Option<String>,
     /// The ignored source files that the last save found.
     pub ignored: BTreeMap<String, Written>,
     /// What the last save could not commit of the work that the tree holds.

@@ -4,6 +4,7 @@ mod advisor;
 mod approvals;
 mod awake;
 mod broker;
+mod commit_alone;
 mod commit_hooks;
 mod conventions;
 mod faults;

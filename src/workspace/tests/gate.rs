@@ -15,11 +15,11 @@ impl Project {
 
     /// Starts a gate that hangs, and returns it with its process id once it runs.
     async fn hanging_gate(&self) -> (tokio::task::JoinHandle<Result<Verdict>>, String) {
-        self.gate_landing("mkfifo cache").await;
+        self.gate_landing("mkdir cache; touch cache/CACHEDIR.TAG; mkfifo cache/pid").await;
         let (ws, commit) = (self.ws.clone(), self.at(LANDING));
-        let hangs = spec("echo $$ > cache; exec sleep 600");
+        let hangs = spec("echo $$ > cache/pid; exec sleep 600");
         let gate = tokio::spawn(async move { ws.gate(&commit, &hangs, Pane::new(None)).await });
-        let pipe = self.ws.tree_path(names::Slot::Gate).join("cache");
+        let pipe = self.ws.tree_path(names::Slot::Gate).join("cache/pid");
         (gate, tokio::fs::read_to_string(pipe).await.unwrap().trim().to_owned())
     }
 }
@@ -58,19 +58,21 @@ async fn a_dropped_gate_is_gone_before_the_next_one_starts() {
 }
 
 #[tokio::test]
-async fn each_run_starts_from_the_commit_and_keeps_only_ignored_caches() {
+async fn each_run_starts_from_the_commit_alone() {
     let p = Project::new().await;
     let litter =
         "git update-index --assume-unchanged a.txt; echo bad > a.txt; touch litter cache .git/index.lock";
     assert_eq!(p.gate_landing(litter).await, Verdict::Green);
     let commit = p.build(1, "echo litter >> .gitignore").await;
-    let check = spec("grep one a.txt && test -f cache -a ! -e litter");
+    let check = spec("grep one a.txt && test ! -e cache -a ! -e litter");
     assert_eq!(p.gate(&commit, &check).await, Verdict::Green);
 }
 
 #[tokio::test]
 async fn set_up_reruns_only_when_its_inputs_change() {
     let p = Project::with("touch deps.lock").await;
+    // A provisioned file outlasts each new set-up, so it can count them.
+    p.declare(r#"{"provision": [{"path": "cache", "mode": "stub"}]}"#);
     let runs = |setup: &str, count: u32| GateSpec {
         setup: Some(setup.into()),
         ..spec(&format!("test $(wc -l < cache) = {count}"))

@@ -10,6 +10,7 @@ mod provision;
 mod queue;
 mod review;
 mod seat;
+mod sweep;
 mod toolchain;
 mod unchanged;
 
