@@ -375,6 +375,9 @@ pub struct Run {
     /// The seat that plans the work
     #[arg(long, value_name = "SEAT")]
     pub lead: Option<String>,
+    /// Another project of this client in which the goal may have cards; repeatable
+    #[arg(long, value_name = "PROJECT", value_delimiter = ',')]
+    pub also: Vec<Name>,
     /// Accept the lead's plan without asking
     #[arg(long, short)]
     pub yes: bool,

@@ -14,7 +14,8 @@ pub fn run(run: Run, session: &mut Session) -> Result<()> {
     session.refuse_in_turn("run")?;
     let text = input::text(run.goal)?;
     catch_interrupts()?;
-    let start = Command::Run { text, lead: run.lead, yes: run.yes };
+    let options = GoalOptions { also: run.also };
+    let start = Command::Run { text, lead: run.lead, yes: run.yes, options };
     let (goal, end) = start_and_follow(start, deadline, &mut session.client, session.out)?;
     let summary = if goal.state.is_open() && end.is_err() && goal.cards.is_empty() {
         String::new()
@@ -49,7 +50,7 @@ pub fn start_and_follow(
 ) -> Result<(view::Goal, Result<()>)> {
     let last = client.call::<view::Status>(Command::Status)?.last_event;
     let goal: view::Goal = client.call(start)?;
-    client.scope = Scope::project(&goal.project);
+    client.scope = if goal.spans_projects() { Scope::default() } else { Scope::project(&goal.project) };
     out.progress(&format!(
         "Goal {} is led by {}. It builds on {}, and its work lands on {}.",
         goal.id, goal.lead, goal.base, goal.branch
@@ -115,7 +116,8 @@ impl Follower<'_> {
                 event.kind,
                 EventKind::MessageSent | EventKind::TurnStarted | EventKind::GateStarted
             );
-            if ours && (event.notable || is_step) {
+            let is_here = event.project.as_ref().is_none_or(|project| goal.builds_in(project));
+            if ours && is_here && (event.notable || is_step) {
                 shown.push(event.clone());
             }
             Ok(())
@@ -146,8 +148,10 @@ impl Follower<'_> {
                 self.asked = None;
                 return Ok(());
             };
-            let project: view::Project = self.client.call(Command::Project)?;
-            let sheet = show::plan(plan, &project);
+            let mut projects =
+                self.client.call::<view::Items<view::Project>>(Command::Projects { archived: false })?.items;
+            projects.retain(|project| self.goal.builds_in(&project.id));
+            let sheet = show::plan(plan, &projects);
             self.out.prompt(&format!("\n{sheet}\nCARD=SEAT changes a row. Start the crew? [y/n] "));
             self.asked = Some(Question::Plan(id));
         }

@@ -66,7 +66,12 @@ impl Demo {
     }
 
     pub fn goal() -> Command {
-        Command::Run { text: script::GOAL.to_owned(), lead: Some(script::LEAD.to_owned()), yes: true }
+        Command::Run {
+            text: script::GOAL.to_owned(),
+            lead: Some(script::LEAD.to_owned()),
+            yes: true,
+            options: Default::default(),
+        }
     }
 }
 

@@ -225,6 +225,8 @@ pub enum Command {
         text: String,
         lead: Option<String>,
         yes: bool,
+        #[serde(default)]
+        options: GoalOptions,
     },
     /// `Items<Goal>`
     Goals {

@@ -131,6 +131,9 @@ pub struct Job {
     /// Its role does nothing without the relay.
     pub needs_tools: bool,
     pub budget: Budget,
+    /// Folders outside its worktree that it reads without asking. They are not sent to another machine.
+    #[serde(skip)]
+    pub folders: Vec<PathBuf>,
 }
 
 /// A job, and where it runs.

@@ -61,6 +61,7 @@ fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), St
             disk: DiskAccess::None,
             needs_tools: false,
             budget: Budget::default(),
+            folders: Vec::new(),
         },
         cwd: cwd.to_owned(),
         env: env.clone(),

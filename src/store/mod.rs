@@ -14,6 +14,7 @@ mod diary;
 mod effort;
 mod experience;
 mod forge;
+mod goal_projects;
 mod inspect;
 mod lanes;
 mod ledger;

@@ -276,7 +276,7 @@ impl Store {
                         row[at("key")] = Value::Null;
                     }
                 }
-                "deliveries" | "deeds" if row.iter().any(Value::is_null) => continue,
+                "deliveries" | "deeds" | "card_blockers" if row.iter().any(Value::is_null) => continue,
                 _ => {}
             }
             rows.push(row);

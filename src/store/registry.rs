@@ -65,7 +65,10 @@ impl Store {
     }
 
     pub fn goals(&self, within: &Within, limit: Option<u32>) -> Result<Items<Goal>> {
-        self.newest(&format!("WHERE {} ORDER BY id DESC", within.sql_by_project()), [within.name()], limit)
+        let here = within.sql_by_project();
+        let clause =
+            format!("WHERE {here} OR id IN (SELECT goal FROM goal_projects WHERE {here}) ORDER BY id DESC");
+        self.newest(&clause, [within.name()], limit)
     }
 
     pub fn open_goals(&self) -> Result<Vec<Goal>> {

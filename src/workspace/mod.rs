@@ -21,6 +21,7 @@ mod git_dir;
 mod history;
 mod hooks;
 mod ignored;
+mod landed_copy;
 mod lane;
 mod left_out;
 mod lock;

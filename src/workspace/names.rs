@@ -18,6 +18,7 @@ pub const REQUESTS: &str = "trantor/request";
 pub const MOVED: &str = "trantor/rescue/yours";
 
 const SEAT_PREFIX: &str = "seat-";
+pub const LANDED_PREFIX: &str = "landed-";
 const GATE_FOLDER: &str = "gate";
 const PREVIEW_FOLDER: &str = "preview";
 
@@ -27,6 +28,8 @@ pub enum Slot<'a> {
     Seat(&'a str),
     Gate,
     Preview,
+    /// What has landed, for the seat with this id in another project.
+    Landed(i64),
 }
 
 impl Slot<'_> {
@@ -35,11 +38,13 @@ impl Slot<'_> {
             Self::Seat(seat) => format!("{SEAT_PREFIX}{seat}"),
             Self::Gate => GATE_FOLDER.to_owned(),
             Self::Preview => PREVIEW_FOLDER.to_owned(),
+            Self::Landed(reader) => format!("{LANDED_PREFIX}{reader}"),
         }
     }
 
     pub fn could_own(folder: &str) -> bool {
-        [GATE_FOLDER, PREVIEW_FOLDER].contains(&folder) || folder.starts_with(SEAT_PREFIX)
+        [GATE_FOLDER, PREVIEW_FOLDER].contains(&folder)
+            || [SEAT_PREFIX, LANDED_PREFIX].iter().any(|prefix| folder.starts_with(prefix))
     }
 
     pub fn validate(self) -> Result<()> {

@@ -142,7 +142,7 @@ impl Tree<'_> {
         }
         let seat = match self.slot {
             Slot::Seat(seat) => seat.replace('.', "-"),
-            Slot::Gate | Slot::Preview => self.slot.folder(),
+            _ => self.slot.folder(),
         };
         // Named after the commit, so a repeat after a crash finds the same branch.
         let name = format!("{seat}-{commit:.10}");

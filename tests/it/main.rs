@@ -34,6 +34,7 @@ mod relay;
 mod remote_attach;
 mod remote_seat;
 mod reporting;
+mod repositories;
 mod review;
 mod samples;
 #[cfg(target_os = "linux")]

@@ -113,15 +113,21 @@ pub fn reasons(goal: &view::Goal) -> String {
 }
 
 /// What a yes is asked for: the lead's word, the plan, and what would keep its cards from landing.
-pub fn plan(approval: &view::Approval, project: &view::Project) -> String {
+pub fn plan(approval: &view::Approval, projects: &[view::Project]) -> String {
     let mut text = String::new();
     if let Some(why) = approval.why.as_ref().filter(|why| !why.trim().is_empty()) {
         text += &format!("{} says:\n{}\n\n", approval.proposer, indented(why));
     }
     text += &format!("The plan:\n{}\n", indented(&approval.after));
-    if project.red {
-        text += "\nThe gate already fails, so nothing lands until a card makes it pass. \
-                 If it is the wrong command, `trantor init --gate CMD` sets another.\n";
+    for project in projects.iter().filter(|project| project.red) {
+        let (of, flag) = match projects.len() {
+            1 => Default::default(),
+            _ => (format!(" of {}", project.id), format!(" --project {}", project.id)),
+        };
+        text += &format!(
+            "\nThe gate{of} already fails, so nothing lands until a card makes it pass. \
+             If it is the wrong command, `trantor init --gate CMD{flag}` sets another.\n"
+        );
     }
     text
 }
@@ -136,7 +142,14 @@ pub fn account(goal: &view::Goal) -> String {
         text += &format!("{}\n", cards(&goal.cards));
     }
     let (id, state, total) = (goal.id, goal.state, counted(goal.cards.len() as i64, "card"));
-    text += &format!("Goal {id}: {state}. {} of {total} landed on {}.\n", landed(goal), goal.branch);
+    let place = match goal.spans_projects() {
+        true => {
+            let each = goal.projects.iter().map(|part| format!("{} in {}", part.landed.len(), part.project));
+            format!(": {}", each.collect::<Vec<_>>().join(", "))
+        }
+        false => format!(" on {}", goal.branch),
+    };
+    text += &format!("Goal {id}: {state}. {} of {total} landed{place}.\n", landed(goal));
     text += &format!("Cost: {}.\n", cost(&goal.cost));
     if let Some(estimate) =
         goal.advice.as_ref().map(|advice| &advice.estimate).filter(|e| e.cost_usd.is_some())
@@ -160,6 +173,7 @@ pub fn outcome(goal: &view::Goal) -> String {
 fn next_step(goal: &view::Goal) -> String {
     match goal.approval {
         Some(approval) => format!("Next: `trantor approve {approval}` starts the crew.\n"),
+        None if goal.spans_projects() => view::what_to_merge(&goal.projects),
         None if landed(goal) > 0 => {
             "Next: `trantor diff` shows the work, and `trantor merge` brings it into your branch.\n"
                 .to_owned()
@@ -183,8 +197,11 @@ fn remark(card: &view::Card) -> Option<String> {
 }
 
 pub fn cards(cards: &[view::Card]) -> String {
+    let spans_projects = cards.iter().any(|card| card.project != cards[0].project);
     let rows = cards.iter().map(|card| {
-        let (seat, remark) = (or_dash(card.seat.as_ref()), remark(card).unwrap_or_default());
+        let unseated = if spans_projects { format!("-:{}", card.project) } else { "-".to_owned() };
+        let seat = card.seat.as_ref().map_or(unseated, ToString::to_string);
+        let remark = remark(card).unwrap_or_default();
         row![card.id, card.status, seat, card.cost, brief(&card.title), brief(&remark)]
     });
     table(

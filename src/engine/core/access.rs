@@ -10,6 +10,8 @@ pub(super) struct Actor {
     pub seat: Option<Seat>,
     pub turn: Option<TurnId>,
     pub sees: Within,
+    /// More projects whose cards it sees, for this command alone.
+    pub also: Vec<Name>,
     pub project: Option<Project>,
     /// The project was named, not inferred from the current folder.
     pub named: bool,
@@ -97,7 +99,15 @@ impl Core {
             (None, _, Some(place)) if seat.is_none() => self.project_at(place)?,
             (None, ..) => None,
         };
-        Ok(Actor { seat, turn, sees, project, named: scope.project.is_some(), place: scope.place })
+        Ok(Actor {
+            seat,
+            turn,
+            sees,
+            also: Vec::new(),
+            project,
+            named: scope.project.is_some(),
+            place: scope.place,
+        })
     }
 
     /// A turn takes a moment to die. If its work was cancelled, it may only settle its bill.
@@ -120,7 +130,7 @@ impl Core {
     }
 
     fn sees_project(&self, actor: &Actor, id: &Name) -> Result<bool> {
-        Ok(actor.sees.covers(&self.store.get::<Project>(id)?.client, Some(id)))
+        Ok(actor.also.contains(id) || actor.sees.covers(&self.store.get::<Project>(id)?.client, Some(id)))
     }
 
     pub(super) fn visible_card(&self, actor: &Actor, id: CardId) -> Result<Card> {

@@ -113,15 +113,27 @@ impl Core {
         let stored = self.store.get::<GoalAdvice>(&goal.id)?;
         let jobs = self.jobs(cards)?;
         let work: Vec<_> = jobs.iter().map(|job| (job.card, &job.package, &job.named, job.wave)).collect();
-        let crew: Vec<_> =
-            self.crew_of(&goal.project)?.into_iter().map(|seat| (seat.address, seat.model)).collect();
+        let (projects, mut crew) = (self.projects_of(goal)?, Vec::new());
+        for project in &projects {
+            crew.extend(self.crew_of(&project.id)?.into_iter().map(|seat| (seat.address, seat.model)));
+        }
         let asked = (work, crew, goal.lead, self.store.setting::<Plans>("plans")?);
         let question = serde_json::to_string(&asked).map_err(Error::failed)?;
         if let Some(advice) = stored.advice.filter(|_| goal.approved || stored.question == question) {
             return Ok(advice);
         }
         let lead = self.store.get::<Seat>(&goal.lead)?;
-        let advice = advise(&self.situation(Some(&goal.project), Some(&lead), &stored.available, jobs)?);
+        let mut parts = Vec::new();
+        for project in &projects {
+            let here = jobs.iter().zip(cards).filter(|(_, card)| card.project == project.id);
+            let jobs: Vec<_> = here.map(|(job, _)| job.clone()).collect();
+            if !jobs.is_empty() || (cards.is_empty() && parts.is_empty()) {
+                let situation = self.situation(Some(&project.id), Some(&lead), &stored.available, jobs)?;
+                parts.push((project.id.clone(), advise(&situation)));
+            }
+        }
+        let advice = Advice::of_projects(parts)
+            .ok_or_else(|| Error::failed("its cards are in none of its projects"))?;
         self.store.save(&GoalAdvice { question, advice: Some(advice.clone()), ..stored })?;
         Ok(advice)
     }

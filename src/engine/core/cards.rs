@@ -11,13 +11,18 @@ impl Core {
     pub(super) fn add_card(&mut self, actor: &Actor, fields: CardFields) -> Result<CardId> {
         let project = self.working_project(actor)?;
         let title = self.clean(checked_title(fields.title.as_deref().unwrap_or_default())?);
-        let goal = self.goal_of(actor)?.filter(|goal| goal.project == project.id);
+        let goal = match self.goal_of(actor)? {
+            Some(goal) if self.goal_covers(&goal, &project.id)? => Some(goal),
+            _ => None,
+        };
         let mut earlier =
             goal.as_ref().map(|goal| self.store.cards_of_goal(goal.id)).transpose()?.unwrap_or_default();
         for deed in self.earlier_deeds(actor, DeedKind::AddCard)? {
             earlier.push(self.store.get(&CardId(deed.subject))?);
         }
-        let same = |card: &&Card| card.title == title && card.status != CardStatus::Cancelled;
+        let same = |card: &&Card| {
+            card.title == title && card.project == project.id && card.status != CardStatus::Cancelled
+        };
         if let Some(first) = earlier.iter().find(same) {
             return Ok(first.id);
         }
@@ -180,7 +185,9 @@ impl Core {
                 seat.address, seat.role
             )));
         }
-        if actor.seat.as_ref().is_some_and(|me| me.id != seat.id && !me.may_address(&seat)) {
+        if let Some(me) = actor.seat.as_ref().filter(|me| me.id != seat.id)
+            && !self.may_address(me, &seat)?
+        {
             return Err(Error::refused(format!("{} may not give work to {}", actor.address(), seat.address)));
         }
         Ok(seat.address)
@@ -189,9 +196,13 @@ impl Core {
     fn check_blocker(&self, actor: &Actor, card: &Card, id: CardId) -> Result<()> {
         let blocker = self.visible_card(actor, id)?;
         if blocker.project != card.project {
-            return Err(Error::refused(format!(
-                "card #{id} is in another project; a card waits only for its own project's"
-            )));
+            let other = self.store.get::<Project>(&blocker.project)?;
+            if other.client != self.store.get::<Project>(&card.project)?.client {
+                return Err(Error::refused(format!(
+                    "card #{id} belongs to another client; a card waits only for cards of its own client"
+                )));
+            }
+            self.refuse_if_closed(&other)?;
         }
         if blocker.status == CardStatus::Cancelled {
             return Err(Error::refused(format!(

@@ -98,8 +98,15 @@ impl Core {
     /// A seat of this project, or of its client.
     pub(super) fn member(&self, project: &Project, text: &str) -> Result<Seat> {
         let sees = Within::Project(project.id.clone());
-        let actor =
-            Actor { seat: None, turn: None, sees, project: Some(project.clone()), named: true, place: None };
+        let actor = Actor {
+            seat: None,
+            turn: None,
+            sees,
+            also: Vec::new(),
+            project: Some(project.clone()),
+            named: true,
+            place: None,
+        };
         let seat = self.find_seat(&actor, text)?;
         seat.filter(|seat| {
             seat.client == project.client && seat.project.as_ref().is_none_or(|id| *id == project.id)

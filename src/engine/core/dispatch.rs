@@ -9,7 +9,7 @@ impl Core {
         if let Some(step) = self.before_seating(caller, &request)? {
             return Ok(step);
         }
-        let actor = &self.authorize(caller, request.scope, request.command.right())?;
+        let actor = &self.authorize_command(caller, request.scope, &request.command)?;
         self.refuse_if_withdrawn(actor, caller, &request.command)?;
         if let Some(refusal) = self.too_fast(actor, caller, &request.command)? {
             return Ok(Step::Refusal(refusal));
@@ -36,7 +36,7 @@ impl Core {
             C::Merge { why } => self.merge(actor, why),
             C::Gc => self.gc(actor.project()?),
 
-            C::Run { text, lead, yes } => self.run(actor, text, lead, yes),
+            C::Run { text, lead, yes, options } => self.run(actor, text, lead, yes, options),
             C::Goals { limit } => {
                 answer(self.store.goals(&actor.here(), limit)?.try_map(|g| self.goal_view(g))?)
             }
@@ -202,8 +202,8 @@ impl Core {
             R::Seated { project, recruits, replacing, preflight } => {
                 return answer(self.seated(&project, recruits, replacing, preflight)?);
             }
-            R::GoalReady { project, text, lead, yes, available } => {
-                return answer(self.start_goal(&project, text, lead, yes, &available)?);
+            R::GoalReady { project, text, lead, yes, available, options } => {
+                return answer(self.start_goal_with(&project, text, lead, yes, &available, options)?);
             }
             R::ProposeMerge { project, proposer, unmerged } => {
                 return self.propose_merge(project, proposer, unmerged);

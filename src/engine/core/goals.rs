@@ -17,6 +17,7 @@ impl Core {
         text: String,
         lead: Option<String>,
         yes: bool,
+        mut options: GoalOptions,
     ) -> Result<Step> {
         checked_text("goal", &text)?;
         if self.killed {
@@ -24,13 +25,18 @@ impl Core {
         }
         self.ask_about_shortfalls_again();
         let project = self.record_environment(actor, self.working_project(actor)?)?;
+        options.also = self.checked_other_projects(actor, &project, &options.also)?;
         let lead = lead.or(self.orchestrator(&project)?.map(|seat| seat.address.name().to_owned()));
         let lead = lead.map(|name| self.recruit(&project, &name, Some(Role::Orchestrator))).transpose()?;
         let seated = self.store.seats(&Within::Project(project.id.clone()))?;
         let crew =
             seated.iter().filter(|seat| seat.role != Role::Orchestrator && seat.presence != Presence::Down);
-        let crew = crew.filter_map(|seat| seat.address.name().parse().ok()).collect();
-        errand(Errand::Run { project, text, lead, yes, crew })
+        let crew: Vec<Name> = crew.filter_map(|seat| seat.address.name().parse().ok()).collect();
+        let mut needs_crew = crew.is_empty();
+        for other in &options.also {
+            needs_crew |= self.crew_of(other)?.is_empty();
+        }
+        errand(Errand::Run(Box::new(GoalRequest { project, text, lead, yes, crew, needs_crew, options })))
     }
 
     pub(super) fn start_goal(
@@ -41,7 +47,22 @@ impl Core {
         yes: bool,
         available: &[Name],
     ) -> Result<view::Goal> {
-        let was_paused = self.store.get::<Project>(project)?.paused.is_some();
+        self.start_goal_with(project, text, lead, yes, available, GoalOptions::default())
+    }
+
+    pub(super) fn start_goal_with(
+        &mut self,
+        project: &Name,
+        text: String,
+        lead: Name,
+        yes: bool,
+        available: &[Name],
+        options: GoalOptions,
+    ) -> Result<view::Goal> {
+        let mut was_paused = false;
+        for id in options.also.iter().chain([project]) {
+            was_paused |= self.store.get::<Project>(id)?.paused.is_some();
+        }
         let project = self.store.update(project, |project: &mut Project| project.paused = None)?;
         let (lead, text) = (self.member(&project, &lead)?, self.clean(text));
         // Whoever repeats a goal that the pause kept from starting wants it built once.
@@ -84,21 +105,29 @@ impl Core {
             advice: None,
         })?;
         self.move_goal(&mut goal, GoalState::Syncing)?;
-        // A `stop` was about the work of that moment.
-        for mut seat in self.store.seats(&Within::Project(project.id.clone()))? {
-            if seat.presence == Presence::Stopped && self.store.next_conversation(&seat.address)?.is_none() {
-                seat.revive();
-                self.store.save(&seat)?;
+        options.also.iter().try_for_each(|other| self.add_project_to_goal(goal.id, other))?;
+        let mut needs_crew = false;
+        for Project { id, base, .. } in self.projects_of(&goal)? {
+            // A `stop` was about the work of that moment.
+            for mut seat in self.store.seats(&Within::Project(id.clone()))? {
+                if seat.presence == Presence::Stopped
+                    && self.store.next_conversation(&seat.address)?.is_none()
+                {
+                    seat.revive();
+                    self.store.save(&seat)?;
+                }
             }
+            self.queue_landing(&id, base, LandingKind::Sync, None, Some(goal.id))?;
+            needs_crew |= self.crew_of(&id)?.is_empty();
         }
-        self.queue_landing(&project.id, project.base.clone(), LandingKind::Sync, None, Some(goal.id))?;
-        if !available.is_empty() && self.crew_of(&project.id)?.is_empty() {
+        if !available.is_empty() && needs_crew {
             let names: Vec<_> = available
                 .iter()
                 .map(|name| name.first_free(|n| **n == *lead.address.name()).to_string())
                 .collect();
             let text = format!(
-                "No crew is seated. A card may name one of these, or one more of the same with the next number, and the person's yes seats it: {}.",
+                "No crew is seated{}. A card may name one of these, or one more of the same with the next number, and the person's yes seats it: {}.",
+                if options.also.is_empty() { "" } else { " in some of the goal's projects" },
                 names.join(", ")
             );
             self.post(Post::notice(goal.conversation, lead.address, text).quiet())?;
@@ -186,7 +215,7 @@ impl Core {
                     self.move_goal(&mut goal, GoalState::Reporting)?;
                     let text = format!(
                         "Everything has settled:\n{}\n{}Answer with your closing report for the person. Pass on every doubt that a card's report states.",
-                        outcome_of(&cards),
+                        outcome_of(&goal, &cards),
                         self.reports_of(&cards)?
                     );
                     self.store.save(&Goal { report: None, ..goal.clone() })?;
@@ -262,7 +291,11 @@ impl Core {
         let parts = [
             format!("Goal {} {verdict}.", goal.id),
             goal.report.clone().unwrap_or_default(),
-            outcome_of(&cards),
+            outcome_of(&goal, &cards),
+            match self.goal_parts(&goal, &cards)? {
+                parts if parts.len() > 1 => view::what_to_merge(&parts),
+                _ => String::new(),
+            },
             format!("Cost: {cost} in {} turns.", cost.turns),
             match self.stored_advice(goal.id)?.and_then(|advice| advice.estimate.in_words()) {
                 Some(total) => format!(
@@ -330,18 +363,11 @@ impl Core {
 
     pub(super) fn goal_view(&self, goal: Goal) -> Result<view::Goal> {
         let (cards, lead) = (self.store.cards_of_goal(goal.id)?, self.lead_of(&goal)?);
-        let within = Within::Project(goal.project.clone());
-        let in_persons_hands =
-            self.store.seats(&within)?.iter().any(|seat| self.memory.occupied.contains_key(&seat.id));
         let approval = self.plan_approval(&goal)?.map(|approval| approval.id);
-        let moving = goal.state == GoalState::Syncing
-            && !self.killed
-            && self.store.open_landings()?.iter().any(|landing| landing.goal == Some(goal.id))
-            && self.store.get::<Project>(&goal.project)?.paused.is_none()
-            && self.sync_awaiting_access(&goal.project)?.is_none()
-            || goal.state.is_open() && (in_persons_hands || self.is_busy(&within)?);
+        let moving = goal.state.is_open() && self.is_moving(&goal, &cards)?;
         Ok(view::Goal {
             reasons: if moving { Vec::new() } else { self.why_goal(&goal, &lead, &cards, approval)? },
+            projects: self.goal_parts(&goal, &cards)?,
             cards: cards.into_iter().map(|card| self.card_story(card)).collect::<Result<_>>()?,
             cost: self.store.ledger(Turns::OfGoal(goal.id))?.cost,
             advice: self.stored_advice(goal.id)?,
@@ -361,9 +387,28 @@ impl Core {
             created_at: goal.created_at,
         })
     }
+
+    fn is_moving(&self, goal: &Goal, cards: &[Card]) -> Result<bool> {
+        let landings = self.store.open_landings()?;
+        for project in self.projects_awaited_by(goal, cards)? {
+            let is_syncing = goal.state == GoalState::Syncing
+                && !self.killed
+                && landings.iter().any(|landing| landing.goal == Some(goal.id) && landing.project == project)
+                && self.store.get::<Project>(&project)?.paused.is_none()
+                && self.sync_awaiting_access(&project)?.is_none();
+            let within = Within::Project(project);
+            let in_persons_hands =
+                self.store.seats(&within)?.iter().any(|seat| self.memory.occupied.contains_key(&seat.id));
+            if is_syncing || in_persons_hands || self.is_busy(&within)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
-fn outcome_of(cards: &[Card]) -> String {
+fn outcome_of(goal: &Goal, cards: &[Card]) -> String {
+    let spans_projects = cards.iter().any(|card| card.project != goal.project);
     let line = |card: &Card| {
         let state = match (&card.held, card.status) {
             (Some(reason), _) => format!("held, {}", text::headline(reason, 200)),
@@ -371,7 +416,8 @@ fn outcome_of(cards: &[Card]) -> String {
             (None, CardStatus::Todo) => "not started".to_owned(),
             (None, status) => status.to_string(),
         };
-        format!("#{} {}: {state}", card.id, card.name())
+        let place = if spans_projects { format!(" (in {})", card.project) } else { String::new() };
+        format!("#{} {}{place}: {state}", card.id, card.name())
     };
     cards.iter().map(line).collect::<Vec<_>>().join("\n")
 }

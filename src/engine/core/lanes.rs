@@ -105,12 +105,15 @@ impl Core {
         if let Some(place) = self.store.find::<LaneCard>(&card.id)? {
             return Ok(place.base);
         }
-        if let Some(goal) = card.goal {
-            return Ok(self.store.get::<Goal>(&goal)?.base);
+        if let Some(goal) = card.goal
+            && let Some(base) = self.goal_base_in(&self.store.get(&goal)?, &card.project)?
+        {
+            return Ok(base);
         }
         for blocker in self.store.blockers(card.id)? {
             if let Some(place) =
                 self.store.find::<LaneCard>(&blocker)?.filter(|one| one.state != LaneState::Taken)
+                && place.project == card.project
             {
                 return Ok(place.base);
             }
@@ -251,7 +254,7 @@ impl Core {
             next.into_values().filter(|card| card.status == CardStatus::Todo && card.bounced_tree.is_none())
         {
             let is_wanted = self.memory.wanted_lanes.contains(&card.project)
-                || self.store.open_goals()?.iter().any(|goal| goal.project == card.project)
+                || self.open_goal_in(&card.project)?.is_some()
                 || self.store.cards_in_hand(&card.project)? > 0;
             if is_wanted || card.updated_at + SETTLING <= self.now {
                 self.hand_in(card)?;
@@ -285,8 +288,9 @@ impl Core {
 
     /// A goal is planned on a lane that is whole, so it waits for the rebuild and for what that displaced.
     pub(super) fn awaits_lane(&self, goal: &Goal) -> Result<bool> {
+        let displaced = self.next_displaced()?;
         Ok(self.store.open_landings()?.iter().any(|landing| landing.goal == Some(goal.id))
-            || self.next_displaced()?.contains_key(&(goal.project.clone(), goal.base.clone())))
+            || self.projects_of(goal)?.into_iter().any(|one| displaced.contains_key(&(one.id, one.base))))
     }
 
     fn tell_of_moved(&mut self, project: &Name, branches: Vec<String>) -> Result<()> {

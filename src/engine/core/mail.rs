@@ -244,7 +244,7 @@ impl Core {
             self.refuse_if_away(project)?;
         }
         let allowed = match (&actor.seat, &to) {
-            (Some(me), Some(other)) => me.may_address(other),
+            (Some(me), Some(other)) => self.may_address(me, other)?,
             (Some(me), None) => me.may_address_person(),
             (None, _) => true,
         };
@@ -344,7 +344,10 @@ impl Core {
         let card = card.or(talk.card).map(|id| self.visible_card(actor, id)).transpose()?;
         let author =
             card.as_ref().filter(|_| !person).map(|card| self.store.seat_at(&card.author)).transpose()?;
-        let to = author.flatten().filter(|seat| me.may_address(seat) && seat.presence == Presence::Up);
+        let to = match author.flatten().filter(|seat| seat.presence == Presence::Up) {
+            Some(seat) if self.may_address(me, &seat)? => Some(seat),
+            _ => None,
+        };
         // A plan is not shown while its lead has a question open, so that one cannot wait for the yes.
         let is_held = self.plan_that_holds(actor, to.as_ref())?.is_some();
         let to = to.filter(|_| !is_held);

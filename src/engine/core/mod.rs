@@ -42,6 +42,7 @@ mod prompt;
 mod protocol;
 mod recovery;
 mod refusals;
+mod repositories;
 pub mod review;
 mod roster;
 mod scheduler;

@@ -153,6 +153,7 @@ impl Core {
         }
         self.refuse_if_away(id)?;
         let project = self.visible_project(&Within::All, id)?;
+        self.refuse_move_while_tied(id)?;
         let held = |seat: &Seat| self.memory.occupied.get(&seat.id) == Some(&Occupation::TakenOver);
         if let Some(seat) = self.store.seats(&Within::Project(id.clone()))?.into_iter().find(held) {
             return Err(Error::refused(format!("{} is taken over; leave its pane first", seat.address)));

@@ -43,8 +43,9 @@ impl Core {
     /// by itself becomes part of the actor's plan.
     pub(super) fn join_plan(&self, actor: &Actor, card: &mut Card) -> Result<()> {
         let is_at_rest = card.seat.is_none() || card.held.is_some() || card.status == CardStatus::Stale;
-        let plan = self.unapproved_plan_of(actor)?.filter(|plan| plan.project == card.project);
-        if let Some(plan) = plan.filter(|_| card.goal.is_none() && is_at_rest) {
+        if let Some(plan) = self.unapproved_plan_of(actor)?.filter(|_| card.goal.is_none() && is_at_rest)
+            && self.goal_covers(&plan, &card.project)?
+        {
             card.goal = Some(plan.id);
             self.store.update(&card.conversation, |talk: &mut Conversation| talk.goal = card.goal)?;
         }
@@ -71,26 +72,26 @@ impl Core {
         }
     }
 
-    /// The seats that a yes to the plan would bring up.
-    fn missing_crew(&self, goal: &Goal, cards: &[Card]) -> Result<Vec<Name>> {
-        let mut names = BTreeSet::new();
-        for address in cards.iter().filter_map(|card| card.seat.as_ref()) {
-            if self.store.seat_at(address)?.is_none_or(|seat| seat.presence == Presence::Down) {
-                names.extend(address.name().parse::<Name>());
+    /// The seats that a yes to the plan would bring up, each after its project.
+    fn missing_crew(&self, goal: &Goal, cards: &[Card]) -> Result<BTreeSet<(Name, Name)>> {
+        let (advice, mut missing) = (self.advice_for(goal, cards)?, BTreeSet::new());
+        for card in cards {
+            let mut names = Vec::new();
+            match &card.seat {
+                Some(address) => {
+                    if self.store.seat_at(address)?.is_none_or(|seat| seat.presence == Presence::Down) {
+                        names.extend(address.name().parse::<Name>());
+                    }
+                }
+                None if self.crew_of(&card.project)?.is_empty() => {
+                    let routes = advice.routes.iter().filter(|route| route.card == Some(card.id));
+                    names.extend(routes.filter_map(|route| route.seat.clone()));
+                }
+                None => {}
             }
+            missing.extend(names.into_iter().map(|name| (card.project.clone(), name)));
         }
-        let advice = self.advice_for(goal, cards)?;
-        if self.crew_of(&goal.project)?.is_empty() {
-            let is_unnamed = |id| cards.iter().any(|card| Some(card.id) == id && card.seat.is_none());
-            names.extend(
-                advice
-                    .routes
-                    .into_iter()
-                    .filter(|route| is_unnamed(route.card))
-                    .filter_map(|route| route.seat),
-            );
-        }
-        Ok(names.into_iter().collect())
+        Ok(missing)
     }
 
     /// All that a yes would set going.
@@ -98,11 +99,13 @@ impl Core {
         let (cards, project) =
             (self.store.cards_of_goal(goal.id)?, self.store.get::<Project>(&goal.project)?);
         let (advice, mut lines) = (self.advice_for(goal, &cards)?, Vec::new());
+        let others = self.projects_of(goal)?.split_off(1);
         for card in &cards {
+            let place = if others.is_empty() { String::new() } else { format!("in {}, ", card.project) };
             let after = Some(self.store.blockers(card.id)?).filter(|ids| !ids.is_empty());
             let after = after.map(|ids| format!(", after {}", text::numbers(ids))).unwrap_or_default();
             lines.push(format!(
-                "#{} {} ({}{after})",
+                "#{} {} ({place}{}{after})",
                 card.id,
                 card.title,
                 card.difficulty.unwrap_or(Difficulty::Medium)
@@ -118,7 +121,10 @@ impl Core {
             }
         }
         lines.push(advice.to_string());
-        let crew: Vec<_> = self.missing_crew(goal, &cards)?.iter().map(Name::to_string).collect();
+        let seat = |(id, name): (Name, Name)| {
+            if others.is_empty() { name.to_string() } else { format!("{name}:{id}") }
+        };
+        let crew: Vec<_> = self.missing_crew(goal, &cards)?.into_iter().map(seat).collect();
         if !crew.is_empty() {
             lines.push(format!("New seats: {}", crew.join(", ")));
         }
@@ -133,6 +139,13 @@ impl Core {
                 .filter(|_| project.gate.is_none())
                 .map(|setup| format!("New set-up: {setup}")),
         );
+        lines.extend(others.iter().map(|other| {
+            format!(
+                "Gate of {}: {}",
+                other.id,
+                other.gate.as_deref().unwrap_or("none, so cards land ungated")
+            )
+        }));
         let hosts: Vec<_> = self.hosts_in_plan(goal)?.iter().map(Grant::target).collect();
         if !hosts.is_empty() {
             lines.push(format!(
@@ -174,7 +187,8 @@ impl Core {
 
     pub(super) fn approve_plan(&mut self, mut goal: Goal) -> Result<()> {
         let project = self.store.get::<Project>(&goal.project)?;
-        for name in self.missing_crew(&goal, &self.store.cards_of_goal(goal.id)?)? {
+        for (id, name) in self.missing_crew(&goal, &self.store.cards_of_goal(goal.id)?)? {
+            let project = self.store.get::<Project>(&id)?;
             let recruit = self.recruit(&project, &name, None)?;
             match self.seat_up(&project, name, None, recruit.role) {
                 Err(error) if error.kind == ErrorKind::Refused => self.escalate(goal.conversation, error)?,

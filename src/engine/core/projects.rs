@@ -188,7 +188,8 @@ impl Core {
     fn reconfigurable(&self, project: &Project, settings: &ProjectSettings) -> Result<Project> {
         let within = Within::Project(project.id.clone());
         let in_use = !self.store.seats(&within)?.is_empty()
-            || !self.store.cards(&within, None, Some(1))?.items.is_empty();
+            || !self.store.cards(&within, None, Some(1))?.items.is_empty()
+            || !self.store.goals(&within, Some(1))?.items.is_empty();
         if in_use && settings.client.as_ref().is_some_and(|client| *client != project.client) {
             return Err(Error::refused(format!(
                 "{} has seats or cards under the client {}, and history never crosses clients; use a fresh clone",
@@ -291,13 +292,17 @@ impl Core {
     /// The project in scope, ready for new work, with the person's environment as of now.
     pub(super) fn working_project(&self, actor: &Actor) -> Result<Project> {
         let project = actor.project()?;
+        self.refuse_if_closed(project).map(|()| project.clone())
+    }
+
+    pub(super) fn refuse_if_closed(&self, project: &Project) -> Result<()> {
         self.refuse_if_away(&project.id)?;
         if let Some(what) = self.archived_part(&project.client, Some(&project.id))? {
             return Err(Error::refused(format!(
                 "{what} is archived; `trantor unarchive {what}` brings it back"
             )));
         }
-        Ok(project.clone())
+        Ok(())
     }
 
     pub(super) fn record_environment(&self, actor: &Actor, project: Project) -> Result<Project> {

@@ -69,6 +69,9 @@ impl Core {
         {
             prompt += &self.surroundings(project, &order.seat)?;
         }
+        if let Some(goal) = goal.as_ref().filter(|_| has(MessageKind::Goal)) {
+            prompt += &self.other_projects_for_lead(goal)?;
+        }
         let deeds: Vec<_> = self.store.earlier_deeds(turn)?.into_iter().map(|deed| deed.summary).collect();
         if !deeds.is_empty() {
             prompt +=

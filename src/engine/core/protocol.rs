@@ -55,14 +55,7 @@ pub enum Errand {
         is_new: bool,
         settings: ProjectSettings,
     },
-    /// `crew` names the seats that a default lead must not displace.
-    Run {
-        project: Project,
-        text: String,
-        lead: Option<Recruit>,
-        yes: bool,
-        crew: Vec<Name>,
-    },
+    Run(Box<GoalRequest>),
     Up {
         project: Project,
         recruits: Vec<Recruit>,
@@ -136,6 +129,19 @@ pub enum Errand {
         project: Project,
         recruit: Recruit,
     },
+}
+
+/// A goal that is authorized, and whose lead is not checked yet.
+pub struct GoalRequest {
+    pub project: Project,
+    pub text: String,
+    pub lead: Option<Recruit>,
+    pub yes: bool,
+    /// The seats that a default lead must not displace.
+    pub crew: Vec<Name>,
+    /// One of the goal's projects has no crew.
+    pub needs_crew: bool,
+    pub options: GoalOptions,
 }
 
 /// A question to the Advisor outside any goal.
@@ -251,6 +257,8 @@ pub struct Order {
     pub project: Option<Project>,
     /// Every other project, which the seat must not touch.
     pub neighbours: Vec<Project>,
+    /// Those of them whose landed work it gets a copy of.
+    pub reads: Vec<Project>,
     pub env: Env,
     pub work: Work,
     /// Set when the turn is for this card.
@@ -377,6 +385,7 @@ pub enum Report {
         lead: Name,
         yes: bool,
         available: Vec<Name>,
+        options: GoalOptions,
     },
     Usage {
         turn: TurnId,

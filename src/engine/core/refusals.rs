@@ -93,7 +93,7 @@ impl Core {
         Ok(goal
             .map(|id| self.store.get::<Goal>(&id))
             .transpose()?
-            .filter(|goal| !goal.approved)
+            .filter(|goal| !goal.approved && goal.project == landing.project)
             .map(|goal| goal.id))
     }
 

@@ -24,8 +24,9 @@ impl Core {
         let within = actor.seat.as_ref().map_or(actor.here(), |me| Within::Client(me.client.clone()));
         let mut seats = self.store.seats(&within)?;
         seats.retain(|seat| seat.presence != Presence::Down && !seat.archived && !seat.is_assistant());
-        seats.retain(|seat| actor.seat.as_ref().is_none_or(|me| me.may_address(seat)));
-        Ok(seats)
+        let Some(me) = &actor.seat else { return Ok(seats) };
+        let allowed = |seat: Seat| Ok(self.may_address(me, &seat)?.then_some(seat));
+        seats.into_iter().map(allowed).filter_map(Result::transpose).collect()
     }
 
     pub(super) fn peers(&self, actor: &Actor) -> Result<Items<view::Seat>> {

@@ -118,6 +118,7 @@ impl Core {
             order.project =
                 order.project.map(|one| if one.id == goal.project { one.on(&goal.base) } else { one });
         }
+        order.reads = self.projects_read_by(&seat, talk.goal, talk.card)?;
         for id in self.batch(&seat, talk.id)? {
             self.store.deliver(turn.id, id)?;
         }
@@ -238,6 +239,7 @@ impl Core {
             profile,
             project,
             neighbours,
+            reads: Vec::new(),
             env,
             card: None,
             prompt: String::new(),

@@ -263,21 +263,8 @@ impl Core {
                 "its plan waits for a yes; `trantor approve {id}` or `trantor deny {id}`"
             )]);
         }
-        let displaced = self.next_displaced()?.remove(&(goal.project.clone(), goal.base.clone()));
-        if let Some(card) = displaced.filter(|_| goal.state == GoalState::Syncing) {
-            let why = self.why_card(&card)?;
-            reasons.push(format!("card #{} must first fit {} again: {why}", card.id, goal.base));
-        } else if goal.state == GoalState::Syncing {
-            reasons.push(
-                self.store
-                    .get::<Project>(&goal.project)?
-                    .paused
-                    .map(|cause| paused(&cause))
-                    .or(self.low_disk())
-                    .or(self.sync_awaiting_access(&goal.project)?)
-                    .or(self.unconfined())
-                    .unwrap_or_else(|| KILLED.to_owned()),
-            );
+        if goal.state == GoalState::Syncing {
+            reasons.push(self.why_syncing(goal)?);
         } else if goal.state.is_open()
             && self.awaits_answer(goal.conversation, &lead.address, !cards.is_empty())?
         {
@@ -285,11 +272,34 @@ impl Core {
         }
         if goal.state != GoalState::Cancelled {
             for card in cards.iter().filter(|card| card.status != CardStatus::Done) {
-                reasons.push(format!("card #{}: {}", card.id, self.why_card(card)?));
+                let why = self.why_card(card)?;
+                reasons.push(format!("card #{}: {}", card.id, placed(goal, &card.project, why)));
             }
         }
         Ok(reasons)
     }
+
+    fn why_syncing(&self, goal: &Goal) -> Result<String> {
+        for Project { id, base, paused: pause, .. } in self.projects_of(goal)? {
+            let reason = match self.next_displaced()?.remove(&(id.clone(), base.clone())) {
+                Some(card) => {
+                    Some(format!("card #{} must first fit {base} again: {}", card.id, self.why_card(&card)?))
+                }
+                None => {
+                    pause.map(|cause| paused(&cause)).or(self.low_disk()).or(self.sync_awaiting_access(&id)?)
+                }
+            };
+            if let Some(reason) = reason {
+                return Ok(placed(goal, &id, reason));
+            }
+        }
+        Ok(self.unconfined().unwrap_or_else(|| KILLED.to_owned()))
+    }
+}
+
+/// The commands in a reason are for the project that it is about, which may not be the goal's own.
+fn placed(goal: &Goal, project: &Name, reason: String) -> String {
+    if *project == goal.project { reason } else { format!("in {project} (--project {project}), {reason}") }
 }
 
 fn awaited(asked: &Message) -> String {

@@ -35,9 +35,7 @@ impl Runtime {
                 self.resume().await
             }
             Errand::Init { draft, is_new, settings } => self.init(draft, is_new, settings).await,
-            Errand::Run { project, text, lead, yes, crew } => {
-                json(self.run(project, text, lead, yes, crew).await?)
-            }
+            Errand::Run(request) => json(self.run(*request).await?),
             Errand::Up { project, recruits, replacing } => {
                 json(self.up(&project, recruits, replacing).await?)
             }

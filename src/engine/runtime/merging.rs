@@ -124,7 +124,10 @@ impl Runtime {
         let Look { unsettled, lanes, .. } = self.look(&project.id).await?;
         landed.retain(|(id, _)| !unsettled.contains(&CardId(*id)));
         let workspace = self.workspace(project);
-        let workspace::Collected { freed, kept } = workspace.collect(&landed, down).await?;
+        let workspace::Collected { mut freed, kept } = workspace.collect(&landed, down).await?;
+        if is_idle {
+            freed.extend(workspace.free_landed_copies().await?);
+        }
         if is_idle && unsettled.is_empty() {
             let lane = |base: &String| self.workspace(&project.clone().on(base)).lane_ref();
             workspace.free_foundations(&lanes.waiting.keys().map(lane).collect::<Vec<_>>()).await?;

@@ -20,6 +20,7 @@ mod hosts;
 mod indexer;
 mod lanes;
 mod merging;
+mod other_projects;
 mod panes;
 mod policy;
 mod preview;

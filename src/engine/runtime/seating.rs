@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Runtime;
 use crate::config::KNOWN_CLIS;
-use crate::engine::core::{Recruit, Report};
+use crate::engine::core::{GoalRequest, Recruit, Report};
 use crate::model::*;
 use crate::seats;
 use crate::workspace::{self, Provisioned};
@@ -119,20 +119,15 @@ impl Runtime {
         }
     }
 
-    pub(super) async fn run(
-        self: &Arc<Self>,
-        project: Project,
-        text: String,
-        lead: Option<Recruit>,
-        yes: bool,
-        crew: Vec<Name>,
-    ) -> Result<view::Goal> {
+    pub(super) async fn run(self: &Arc<Self>, request: GoalRequest) -> Result<view::Goal> {
+        let GoalRequest { project, text, lead, yes, crew, needs_crew, options } = request;
         let checkout = workspace::inspect(&self.launcher, &project.root, &project.env).await?;
         let project = self.follow_checkout(&project.id).await?;
+        let of_others = self.ready_other_projects(&options.also).await?;
         self.read_settings_again().await?;
         let mut available = Vec::new();
         let mut missing = Vec::new();
-        if lead.is_none() || crew.is_empty() {
+        if lead.is_none() || needs_crew {
             for name in self.cli_profiles().await? {
                 match self
                     .can_start(
@@ -177,8 +172,9 @@ impl Runtime {
                      `trantor init --gate CMD` sets yours."
                 .to_owned(),
         });
+        notes.extend(of_others);
         let goal = self
-            .answer_to(Report::GoalReady { project: project.id, text, lead: name, yes, available })
+            .answer_to(Report::GoalReady { project: project.id, text, lead: name, yes, available, options })
             .await?;
         Ok(view::Goal { notes, ..goal })
     }

@@ -44,6 +44,9 @@ impl Runtime {
         agent.checkout = order.project.as_ref().map(|project| project.root.clone());
         env.insert("TRANTOR_SEAT".into(), seat.address.to_string());
         env.extend(order.card.map(|card| ("TRANTOR_CARD".to_owned(), card.to_string())));
+        let landed = self.landed_copies(order).await;
+        prompt += &landed.prompt;
+        env.extend(landed.env);
         let mut policy = self.policy(&seat.client, &env).cli(seats::needs(&agent, &cwd, &env));
         policy = policy.configured(&order.profile.env, &order.profile.writable).command(&agent.command);
         if let Some(project) = &order.project {
@@ -54,6 +57,7 @@ impl Runtime {
         sandbox.protected.retain(|root| !sandbox.writable.contains(root));
         sandbox.network = self.seat_network(order, owner, &agent, &cwd, &env);
         sandbox.writable.push(scratch.clone());
+        sandbox.readable.extend(landed.folders.iter().cloned());
         let sandbox = match workspace {
             Some(workspace) => {
                 Workspace { sandbox: Some(sandbox), ..workspace }.seat_sandbox(seat.address.name())
@@ -75,6 +79,7 @@ impl Runtime {
                 disk: seat.role.disk(),
                 needs_tools: seat.role.needs_tools(),
                 budget: order.budget.clone(),
+                folders: landed.folders,
             },
             cwd,
             env,

@@ -175,6 +175,33 @@ impl Route {
     }
 }
 
+impl Advice {
+    /// One advice from that of each project, since each has seats of its own.
+    pub fn of_projects(mut parts: Vec<(Name, Self)>) -> Option<Self> {
+        if parts.len() < 2 {
+            return parts.pop().map(|(_, advice)| advice);
+        }
+        let each = |field: fn(&Self) -> &String| {
+            let lines = parts.iter().map(|(project, part)| format!("in {project}, {}", field(part)));
+            lines.collect::<Vec<_>>().join("; ")
+        };
+        let mut routes: Vec<_> = parts.iter().flat_map(|(_, part)| part.routes.clone()).collect();
+        routes.sort_by_key(|route| route.card);
+        let tier_of = |route: &Route| {
+            let mut pools = parts.iter().flat_map(|(_, part)| &part.estimate.pools);
+            pools.find(|pool| Some(&pool.pool) == route.pool.as_ref()).map_or(Tier::Api, |pool| pool.tier)
+        };
+        Some(Self {
+            mode: Mode::Crew,
+            why: each(|part| &part.why),
+            why_seats: each(|part| &part.why_seats),
+            seats: parts.iter().flat_map(|(_, part)| part.seats.clone()).collect(),
+            estimate: Estimate::of(&routes, tier_of),
+            routes,
+        })
+    }
+}
+
 /// All but the routes.
 impl fmt::Display for Advice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

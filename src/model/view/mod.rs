@@ -15,6 +15,7 @@ macro_rules! views {
 mod access;
 mod brain;
 pub mod forge;
+mod goal;
 mod lanes;
 mod moving;
 mod paperwork;
@@ -26,6 +27,7 @@ mod upkeep;
 
 pub use access::*;
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
+pub use goal::*;
 pub use lanes::*;
 pub use moving::Imported;
 pub use paperwork::{Contract, Contracts, Disposition, Outline, Phase, Verification};
@@ -166,6 +168,9 @@ views! {
         pub lead: Address,
         pub conversation: ConversationId,
         pub branch: String,
+        /// Every project that it builds in, in the order in which to merge them.
+        #[serde(default)]
+        pub projects: Vec<GoalPart>,
         pub cards: Vec<Card>,
         #[serde(flatten)]
         pub cost: Cost,

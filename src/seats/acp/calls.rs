@@ -124,9 +124,13 @@ fn without_asking(call: &Value, spec: &TurnSpec) -> Option<bool> {
     }
     let places = list(&call["locations"]);
     let inside = places.iter().all(|place| is_inside(Path::new(text(&place["path"])), &spec.cwd));
+    let is_readable = |place: &Value| {
+        let path = spec.cwd.join(text(&place["path"]));
+        spec.job.folders.iter().chain([&spec.cwd]).any(|folder| is_inside(&path, folder))
+    };
     match (text(&call["kind"]), spec.job.disk) {
         ("think", _) | ("read" | "search" | "execute", DiskAccess::Write) => Some(true),
-        ("read" | "search", DiskAccess::Read) => inside.then_some(true),
+        ("read" | "search", DiskAccess::Read) => places.iter().all(is_readable).then_some(true),
         ("edit" | "delete" | "move", DiskAccess::Write) => (inside && !places.is_empty()).then_some(true),
         ("read" | "search" | "execute" | "edit" | "delete" | "move", _) => Some(false),
         _ => None,

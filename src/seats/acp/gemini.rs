@@ -90,7 +90,7 @@ fn settings(spec: &TurnSpec) -> Result<Value, String> {
     );
     let mut settings = json!({
         "mcpServers": servers,
-        "context": { "fileName": notes },
+        "context": { "fileName": notes, "includeDirectories": spec.job.folders },
         // The engine does the long waiting, with the seat free.
         "general": { "maxAttempts": 2, "enableAutoUpdate": false },
         "hooksConfig": { "enabled": false },

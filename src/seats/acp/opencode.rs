@@ -109,6 +109,13 @@ fn permissions(spec: &TurnSpec) -> Result<Value, String> {
     };
     // The same rule covers any path that a shell command names, so it would ask about `/tmp`.
     let outside = if spec.job.disk == DiskAccess::Write && spec.confined() { "allow" } else { "ask" };
+    let outside = spec.job.folders.iter().fold(json!(outside), |mut rule, folder| {
+        if rule.is_string() {
+            rule = json!({ "*": rule });
+        }
+        rule[format!("{}/*", folder.display())] = json!("allow");
+        rule
+    });
     overlay(&mut rules, json!({ "external_directory": outside, "webfetch": "ask" }));
     unasked.iter().for_each(|tool| rules[tool] = json!("allow"));
 

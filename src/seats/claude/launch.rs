@@ -124,6 +124,7 @@ fn launch(spec: &TurnSpec, mut args: Vec<OsString>) -> Result<Launch, String> {
     ];
     args.extend(words(ISOLATION));
     args.extend(options.into_iter().flat_map(|(flag, value)| [flag.into(), value]));
+    args.extend(spec.job.folders.iter().flat_map(|folder| ["--add-dir".into(), folder.into()]));
     args.extend(spec.job.agent.model.iter().map(|model| format!("--model={model}").into()));
     in_own_home(spec, args)
 }

@@ -63,6 +63,7 @@ impl Seat {
                 disk: DiskAccess::Write,
                 needs_tools: false,
                 budget: Budget::default(),
+                folders: Vec::new(),
             },
             cwd: folder("tree"),
             env: env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),

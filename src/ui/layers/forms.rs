@@ -4,7 +4,7 @@ use super::form::{Field, Form};
 use crate::model::view::{Card, Lesson, Message, Project, Seat};
 use crate::model::*;
 use crate::ui::data::Data;
-use crate::ui::look::{Look, T, Text};
+use crate::ui::look::{GoalText, Look, T, Text};
 use crate::ui::panel::{Job, Subject};
 
 pub(super) fn line(look: &Look, label: impl Text, hint: impl Text) -> Field {
@@ -26,14 +26,24 @@ fn addresses(look: &Look, data: &Data) -> Vec<String> {
 
 impl Form {
     pub fn goal(look: &Look, data: &Data) -> Self {
-        let fields = vec![
+        let mut fields = vec![
             lines(look, T::GoalField, T::GoalHint).required(),
             line(look, T::Lead, T::LeadHint).of(&data.profiles),
         ];
+        let own = data.project.as_ref().and_then(|id| data.project_named(id));
+        let is_sibling =
+            |other: &&Project| own.is_some_and(|own| own.client == other.client && own.id != other.id);
+        let siblings: Vec<_> = data.projects.iter().filter(is_sibling).map(|other| &other.id).collect();
+        fields.extend(
+            (!siblings.is_empty()).then(|| line(look, GoalText::Also, GoalText::AlsoHint).of(siblings)),
+        );
         let checkout = look.text(T::ThisCheckout);
         let title = look.fill(T::GoalFor, &[&data.project.as_deref().unwrap_or(&checkout)]);
         Self::new(title, fields, |values| {
-            Ok(Command::Run { text: values[0].clone(), lead: filled(&values[1]), yes: false }.into())
+            let also = values.get(2).map_or(String::new(), |names| names.replace(',', " "));
+            let also = also.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+            let options = GoalOptions { also };
+            Ok(Command::Run { text: values[0].clone(), lead: filled(&values[1]), yes: false, options }.into())
         })
     }
 

@@ -5,12 +5,12 @@ use ratatui::text::{Line, Span};
 
 use super::advice::estimate_against_actual;
 use super::{Confirm, Talk};
-use crate::model::text::after_number;
+use crate::model::text::{after_number, numbers};
 use crate::model::view::Goal;
 use crate::model::{CardStatus, Command};
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
-use crate::ui::look::{Canvas, Cursor, Hit, Look, Scroll, T, prose, row};
+use crate::ui::look::{Canvas, Cursor, GoalText, Hit, Look, Scroll, T, prose, row};
 use crate::ui::panel::{Cx, Goto, Intent, Panel, Subject, offered};
 
 /// `● building  Add a cart  2/5 landed  $1.20`, `width` wide.
@@ -22,6 +22,17 @@ pub fn goal_summary(look: &Look, goal: &Goal, width: u16) -> Line<'static> {
     let (state, figures) = (look.goal_state(goal.state), look.dim(format!("  {progress}  {}", goal.cost)));
     let room = usize::from(width).saturating_sub(state.width() + figures.width());
     Line::from(vec![state, Span::raw(prose::fit(&format!("  {}", prose::gist(&goal.text)), room)), figures])
+}
+
+fn what_to_merge(look: &Look, goal: &Goal, width: u16) -> Vec<Line<'static>> {
+    let waiting = goal.projects.iter().filter(|part| goal.spans_projects() && !part.unmerged.is_empty());
+    let mut texts: Vec<_> = waiting
+        .map(|part| look.fill(GoalText::MergeInto, &[&part.project, &numbers(&part.unmerged), &part.base]))
+        .collect();
+    if !texts.is_empty() {
+        texts.insert(0, look.text(GoalText::ToMerge));
+    }
+    texts.iter().flat_map(|text| prose::paragraph(text, width, look.theme.good)).collect()
 }
 
 #[derive(Default)]
@@ -95,7 +106,11 @@ impl Panel for Goals {
         canvas.list(row(&mut inside, height), &mut self.cursor, &ids(data), 1, |index, width| {
             vec![goal_summary(look, &data.goals[data.goals.len() - 1 - index], width)]
         });
-        let about = look.fill(T::GoalAbout, &[&goal.id, &goal.lead, &goal.branch]);
+        let projects: Vec<_> = goal.projects.iter().map(|part| &*part.project).collect();
+        let about = match goal.spans_projects() {
+            true => look.fill(GoalText::About, &[&goal.id, &goal.lead, &projects.join(", ")]),
+            false => look.fill(T::GoalAbout, &[&goal.id, &goal.lead, &goal.branch]),
+        };
         canvas.heading(row(&mut inside, 1), look.dim(about));
         let width = inside.width.saturating_sub(2);
         let mut lines = prose::paragraph(&goal.text, width, theme.text.bold());
@@ -106,8 +121,15 @@ impl Panel for Goals {
             let status = look.status(card.status);
             let status = Span::styled(prose::fit(&status.content, 11), status.style);
             let title = Span::raw(after_number(card.id, &card.title).to_owned());
-            Line::from(vec![status, look.dim(format!("#{} ", card.id)), title])
+            let place = if goal.spans_projects() { format!("{} ", card.project) } else { String::new() };
+            Line::from(vec![
+                status,
+                look.dim(format!("#{} ", card.id)),
+                Span::styled(place, theme.accent),
+                title,
+            ])
         }));
+        lines.extend(what_to_merge(look, goal, width));
         lines.extend(estimate_against_actual(look, goal, width));
         lines.push(Line::default());
         lines.extend(goal.report.iter().flat_map(|report| prose::paragraph(report, width, theme.text)));

@@ -91,7 +91,7 @@ impl Core {
                 if let Some(seat) = &actor.seat {
                     self.store.update(&seat.id, |guest: &mut Guest| guest.follows_goals = true)?;
                 }
-                self.run(actor, text, None, false)
+                self.run(actor, text, None, false, GoalOptions::default())
             }
             S::Handoff { summary } => self.author_handoff(actor, summary),
             S::AskHandoff { seat } => self.ask_for_handoff(self.named_seat(actor, &seat)?),

@@ -56,7 +56,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Diff,
         Merge { why: None },
         Gc,
-        Run { text: text(), lead: None, yes: true },
+        Run { text: text(), lead: None, yes: true, options: GoalOptions::default() },
         Goals { limit: None },
         Goal { id: goal },
         GoalCancel { id: goal },

@@ -50,12 +50,14 @@ macro_rules! texts {
 
 mod access;
 mod general;
+mod goals;
 mod review;
 mod settings;
 mod tickets;
 
 pub use access::AccessText;
 pub use general::T;
+pub use goals::GoalText;
 pub use review::ReviewText;
 pub use settings::SettingsText;
 pub use tickets::TicketText;
@@ -89,6 +91,7 @@ mod tests {
     fn no_text_is_missing_from_either_language() {
         assert_whole(T::ALL);
         assert_whole(AccessText::ALL);
+        assert_whole(GoalText::ALL);
         assert_whole(ReviewText::ALL);
         assert_whole(SettingsText::ALL);
         assert_whole(TicketText::ALL);

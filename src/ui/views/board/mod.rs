@@ -125,7 +125,11 @@ impl Board {
                         Some((look.span(T::PlanWaits, theme.warn.bold()), Action::Approvals))
                     }
                     (GoalState::Done, _) => data
-                        .awaits_merge(&goal.project)
+                        .projects
+                        .iter()
+                        .any(|one| {
+                            goal.builds_in(&one.id) && data.shows(&one.id) && data.awaits_merge(&one.id)
+                        })
                         .then(|| (look.span(T::GoalLanded, theme.good), Action::Landed)),
                     (_, Some(reason)) => {
                         Some((Span::styled(format!("▲ {reason}"), theme.bad), Action::Goals))
