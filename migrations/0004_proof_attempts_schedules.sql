@@ -8,3 +8,14 @@ CREATE TABLE goal_projects (
     base TEXT NOT NULL,
     UNIQUE (goal, project)
 ) STRICT;
+
+-- What the gate last showed about a card, and the doubts about that work which have been accepted.
+CREATE TABLE proofs (
+    id INTEGER PRIMARY KEY REFERENCES cards,
+    work TEXT NOT NULL,
+    accepted_by TEXT,
+    proof TEXT NOT NULL,
+    accepted TEXT NOT NULL
+) STRICT;
+
+ALTER TABLE card_sheets ADD COLUMN needs_test INTEGER NOT NULL DEFAULT 0;

@@ -14,6 +14,7 @@ mod hooks;
 mod ipc;
 mod model;
 mod moving;
+mod proof;
 #[cfg(test)]
 mod properties;
 mod providers;

@@ -520,6 +520,10 @@ pub struct CardDetails {
     /// What a person does with the result, and must see
     #[arg(long, value_name = "TEXT")]
     pub drill: Option<String>,
+    /// It lands only with a test that fails without its code, as for a bug
+    #[arg(long, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    #[arg(value_parser = super::input::switch)]
+    pub needs_test: Option<bool>,
     /// The milestone that it belongs to
     #[arg(long)]
     pub phase: Option<String>,

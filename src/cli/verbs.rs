@@ -75,8 +75,9 @@ fn card(verb: CardVerb, session: &mut Session) -> Result<()> {
 }
 
 fn fields(title: Option<String>, details: CardDetails, otherwise: Option<Vec<CardId>>) -> Result<CardFields> {
-    let CardDetails { body, seat, after, difficulty, check, drill, phase } = details;
-    let sheet = SheetFields { checklist: Some(check).filter(|items| !items.is_empty()), drill, phase };
+    let CardDetails { body, seat, after, difficulty, check, drill, needs_test, phase } = details;
+    let sheet =
+        SheetFields { checklist: Some(check).filter(|items| !items.is_empty()), drill, phase, needs_test };
     let after = if after.is_empty() { otherwise } else { Some(after) };
     Ok(CardFields { title, body: body.map(input::text).transpose()?, seat, after, difficulty, sheet })
 }

@@ -59,6 +59,7 @@ pub struct SheetFields {
     pub checklist: Option<Vec<String>>,
     pub drill: Option<String>,
     pub phase: Option<String>,
+    pub needs_test: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +69,8 @@ pub struct CardSheet {
     /// What a person does with the result, and what they must see.
     pub drill: Option<String>,
     pub checklist: Vec<ChecklistItem>,
+    /// It lands only with a test that fails without its code.
+    pub needs_test: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -10,6 +10,11 @@ text_enum! {
     SlopRule {
         DeletedTest = "deleted-test",
         SkippedTest = "skipped-test",
+        /// The tip's version of an edited test fails on the card's code.
+        ChangedTest = "changed-test",
+        /// The card had to bring a test that fails without its code.
+        MissingTest = "missing-test",
+        MassDeletion = "mass-deletion",
         Suppression = "suppression",
         Cast = "cast",
         Placeholder = "placeholder",
@@ -208,7 +213,7 @@ impl ReviewCommand {
         match self {
             Self::Settings => Right::Observe,
             Self::Configure { .. } => Right::Propose,
-            Self::Approve { .. } | Self::SendBack { .. } => Right::WriteCards,
+            Self::Approve { .. } | Self::SendBack { .. } => Right::Review,
             Self::Accept { .. } => Right::Person,
             Self::SlopPlan | Self::KnownSecrets { .. } => Right::Read,
         }

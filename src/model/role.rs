@@ -12,6 +12,7 @@ text_enum! {
         Analyst = "analyst",
         Infra = "infra",
         Devops = "devops",
+        Judge = "judge",
     }
 }
 
@@ -28,6 +29,8 @@ text_enum! {
         Read = "read",
         /// Adding, noting and moving cards.
         WriteCards = "write_cards",
+        /// Giving a verdict on a card, when asked for one.
+        Review = "review",
         /// Sending stateless work to a cheap model.
         Scrooge = "scrooge",
         /// Recording lessons.
@@ -68,14 +71,17 @@ impl Role {
             Self::Manager => {
                 &[Talk, Ask, Observe, Read, Scrooge, Teach, Propose, Configure, Survey, Prioritize, Route]
             }
-            Self::Orchestrator => {
-                &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Lead, Delegate, Propose, Configure]
-            }
-            Self::Crew => &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Configure],
-            Self::Scribe => {
-                &[Talk, Ask, Observe, Read, WriteCards, Scrooge, Teach, Propose, Configure, Survey, Scribe]
-            }
+            Self::Orchestrator => &[
+                Talk, Ask, Observe, Read, WriteCards, Review, Scrooge, Teach, Lead, Delegate, Propose,
+                Configure,
+            ],
+            Self::Crew => &[Talk, Ask, Observe, Read, WriteCards, Review, Scrooge, Teach, Propose, Configure],
+            Self::Scribe => &[
+                Talk, Ask, Observe, Read, WriteCards, Review, Scrooge, Teach, Propose, Configure, Survey,
+                Scribe,
+            ],
             Self::Worker => &[Talk],
+            Self::Judge => &[Talk, Review],
             Self::Analyst => &[Talk, Ask, Observe, Survey],
             Self::Infra => &[Talk, Ask, Observe, Propose, Configure, Survey, Probe],
             Self::Devops => &[Talk, Ask, Observe, Propose, Configure, Survey, Ship],
@@ -100,7 +106,7 @@ impl Role {
 
     /// It does nothing but through tools, so a model without them would only seem to work.
     pub fn needs_tools(self) -> bool {
-        matches!(self, Self::Orchestrator | Self::Scribe | Self::Infra | Self::Devops)
+        matches!(self, Self::Orchestrator | Self::Scribe | Self::Infra | Self::Devops | Self::Judge)
     }
 
     /// Such a seat is `NAME@CLIENT` and belongs to no project.
@@ -145,6 +151,7 @@ impl Seat {
             return false;
         }
         match (self.role, other.role) {
+            (Judge, _) | (_, Judge) => false,
             (Worker, _) => self.creator == Some(other.id),
             (_, Worker) => other.creator == Some(self.id),
             (Crew | Orchestrator, Crew | Orchestrator) => self.project == other.project,

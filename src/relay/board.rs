@@ -39,6 +39,7 @@ fn story(card: &view::Card) -> Vec<String> {
         card.progress().map(|_| format!("  checklist: {}", quoted(&checklist_text(&card.checklist)))),
     );
     lines.extend(card.drill.as_ref().map(|drill| format!("  drill: {}", quoted(drill))));
+    lines.extend(card.proof.as_ref().map(|proof| format!("  proof: {}", quoted(&proof.to_string()))));
     lines.extend(card.unverified.iter().map(|claim| format!("  {}", unverified(claim))));
     let older = card.log.len().saturating_sub(LOG_LINES);
     lines.extend((older > 0).then(|| format!("  ({older} older log lines left out)")));
@@ -179,6 +180,8 @@ pub struct Add {
     drill: Option<String>,
     /// The milestone that it belongs to.
     phase: Option<String>,
+    /// For a bug: it lands only with a test that fails without its fix.
+    needs_test: Option<bool>,
     /// A suggested model, added to the body.
     model: Option<String>,
 }
@@ -208,6 +211,7 @@ impl Tool for Add {
                 checklist: self.checklist.clone(),
                 drill: self.drill.clone(),
                 phase: self.phase.clone(),
+                needs_test: self.needs_test,
             },
         })
     }
@@ -289,6 +293,8 @@ pub struct Edit {
     body: Option<String>,
     /// An empty string unassigns.
     assignee: Option<String>,
+    /// It lands only with a test that fails without its code.
+    needs_test: Option<bool>,
     /// Replaces the cards that must land first.
     deps: Option<Vec<Id>>,
     difficulty: Option<Level>,
@@ -305,7 +311,7 @@ impl Tool for Edit {
             seat: self.assignee.clone(),
             after: card_ids(&self.deps),
             difficulty: self.difficulty.map(Into::into),
-            sheet: SheetFields::default(),
+            sheet: SheetFields { needs_test: self.needs_test, ..SheetFields::default() },
         };
         Command::CardEdit { id: CardId(self.id.0), fields }
     }

@@ -5,7 +5,7 @@ use crate::model::Role;
 fn each_role_is_offered_its_tools_and_no_others() {
     for role in Role::ALL {
         let expected = match role {
-            Role::Worker => "whoami peers send inbox",
+            Role::Worker | Role::Judge => "whoami peers send inbox",
             Role::Analyst => "whoami peers send ask inbox why spend",
             Role::Infra | Role::Devops => "whoami peers send ask inbox why spend request",
             Role::Manager => {
@@ -21,9 +21,10 @@ fn each_role_is_offered_its_tools_and_no_others() {
             }
         };
         let writes = matches!(role, Role::Orchestrator | Role::Crew | Role::Scribe);
-        let proposes = !matches!(role, Role::Worker | Role::Analyst);
+        let proposes = !matches!(role, Role::Worker | Role::Analyst | Role::Judge);
         let own = match role {
             Role::Worker => "",
+            Role::Judge => " review",
             Role::Analyst => " projects inspect",
             Role::Infra => " projects inspect probe",
             Role::Devops => " forge_requests forge_pipeline forge_merge forge_run projects inspect",

@@ -87,7 +87,28 @@ impl Body<'_> {
     }
 }
 
-pub fn deleted_tests(files: &[Code]) -> Vec<Finding> {
+/// What became of a test whose name is gone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Renamed(String),
+    Merged,
+    WithFeature,
+    Lost,
+}
+
+pub(super) fn deleted_tests(files: &[Code]) -> Vec<Finding> {
+    let finding = |(path, test, _): (&str, &Test, Fate)| Finding {
+        path: path.to_owned(),
+        line: test.lines.start() + 1,
+        rule: SlopRule::DeletedTest,
+        message: format!("the test `{}` is gone", test.name),
+        mend: MEND.to_owned(),
+    };
+    fates(files).into_iter().filter(|(.., fate)| *fate == Fate::Lost).map(finding).collect()
+}
+
+/// Each test whose name is gone, with its file.
+pub(super) fn fates<'a>(files: &'a [Code]) -> Vec<(&'a str, &'a Test, Fate)> {
     let old: Vec<_> = files.iter().flat_map(|file| bodies(&file.old)).collect();
     let new: Vec<_> = files.iter().flat_map(|file| bodies(&file.new)).collect();
     let (mut gone, mut fresh): (Vec<_>, Vec<_>) = (old.iter().collect(), new.iter().collect());
@@ -98,7 +119,7 @@ pub fn deleted_tests(files: &[Code]) -> Vec<Finding> {
         return Vec::new();
     }
     let removed = removed_names(files);
-    gone.retain(|old| {
+    let mut fate_of = |old: &Body| {
         let stands_in = |new: &Body| !new.is_skipped || old.is_skipped;
         let ranked = fresh
             .iter()
@@ -106,24 +127,13 @@ pub fn deleted_tests(files: &[Code]) -> Vec<Finding> {
             .filter(|(_, new)| stands_in(new))
             .map(|(at, new)| (at, old.likeness(new)));
         match ranked.max_by(|one, other| one.1.total_cmp(&other.1)) {
-            Some((at, likeness)) if likeness >= 0.5 => {
-                fresh.swap_remove(at);
-                false
-            }
-            _ => {
-                let is_merged = new.iter().any(|new| stands_in(new) && old.is_part_of(new));
-                !is_merged && removed.is_disjoint(&old.words) && !lost_its_subject(old.path, files)
-            }
+            Some((at, likeness)) if likeness >= 0.5 => Fate::Renamed(fresh.swap_remove(at).test.name.clone()),
+            _ if !removed.is_disjoint(&old.words) || lost_its_subject(old.path, files) => Fate::WithFeature,
+            _ if new.iter().any(|new| stands_in(new) && old.is_part_of(new)) => Fate::Merged,
+            _ => Fate::Lost,
         }
-    });
-    let finding = |body: &Body| Finding {
-        path: body.path.to_owned(),
-        line: body.test.lines.start() + 1,
-        rule: SlopRule::DeletedTest,
-        message: format!("the test `{}` is gone", body.test.name),
-        mend: MEND.to_owned(),
     };
-    gone.into_iter().map(finding).collect()
+    gone.into_iter().map(|old| (old.path, old.test, fate_of(old))).collect()
 }
 
 /// Takes out of both lists the tests that have a partner with the same key in the other.
@@ -146,7 +156,7 @@ fn product_code<'a>(source: &'a Source) -> impl Iterator<Item = &'a super::sourc
 }
 
 /// What the change stops defining, and no changed file of the product still names.
-fn removed_names<'a>(files: &'a [Code]) -> HashSet<&'a str> {
+pub(super) fn removed_names<'a>(files: &'a [Code]) -> HashSet<&'a str> {
     let definition = pattern!(
         "",
         concat!(

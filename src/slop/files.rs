@@ -97,6 +97,10 @@ impl Kind {
     }
 }
 
+pub fn is_code(path: &str) -> bool {
+    matches!(Kind::by_extension(path.rsplit_once('.').map_or("", |(_, extension)| extension)), Kind::Code(_))
+}
+
 pub fn says_generated(text: &str) -> bool {
     let notice = pattern!(
         "enerated",

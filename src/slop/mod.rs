@@ -16,18 +16,22 @@ mod lint;
 mod placeholders;
 mod source;
 mod suite;
+mod test_changes;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-pub use diff::{PATCH_LIMIT, PATCH_OPTIONS, PATCH_SETTINGS, Patch};
-pub use files::{is_test_file, says_generated};
+pub use deleted::Fate;
+pub use diff::{FileChange, PATCH_LIMIT, PATCH_OPTIONS, PATCH_SETTINGS, Patch};
+pub use files::{is_code, is_test_file, says_generated};
 pub use lint::{Checkout, Diagnostic, Linted, OUTPUT_LIMIT, script_for};
+pub use source::words;
+pub use test_changes::{TestChanges, test_changes};
 
 use crate::model::view::review::Finding;
 use crate::model::{ReviewSettings, SlopRule};
-use diff::{FileChange, Version};
+use diff::Version;
 use files::Kind;
 use source::Source;
 use suite::Test;

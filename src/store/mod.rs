@@ -22,6 +22,7 @@ mod mail;
 mod migrate;
 mod paperwork;
 mod parcel;
+mod proof;
 mod recent;
 mod refusals;
 mod registry;

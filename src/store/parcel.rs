@@ -42,6 +42,7 @@ const TABLES: &[(&str, &str)] = &[
     ("project_reviews", OWN),
     ("objections", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("hand_ins", "id IN (SELECT id FROM cards WHERE project = ?1)"),
+    ("proofs", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("reviews", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("landings", OWN),
     ("lane_cards", OWN),
@@ -60,7 +61,7 @@ const TABLES: &[(&str, &str)] = &[
     ("merge_requests", OWN),
     ("refusals", OWN),
 ];
-const ADDRESSES: [&str; 6] = ["address", "seat", "sender", "recipient", "author", "proposer"];
+const ADDRESSES: [&str; 7] = ["address", "accepted_by", "seat", "sender", "recipient", "author", "proposer"];
 
 /// The table that `subject` points into, by the kind of its event or deed.
 fn subject_table(kind: &str) -> Option<&'static str> {

@@ -151,7 +151,7 @@ record!(Lesson(LessonId) in "lessons": client project author retired updated_at;
 record!(Card(CardId) in "cards": project goal conversation author status seat difficulty bounces
     bounces_forgiven restarted_by_lead finished work tree bounced_tree merge_tip may_change_gate landed reverts
     created_at updated_at; prose: held title body);
-record!(CardSheet(CardId) in "card_sheets":, encoded: checklist; prose: phase drill);
+record!(CardSheet(CardId) in "card_sheets": needs_test, encoded: checklist; prose: phase drill);
 record!(Brief(i64) in "briefs": project; prose: phase text);
 record!(Verification(VerificationId) in "verifications": project card author state at; prose: claim why how note);
 record!(SeatStatus(SeatId) in "seat_statuses":; prose: text);

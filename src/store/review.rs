@@ -45,6 +45,11 @@ impl Store {
         self.list("WHERE state = 'open' ORDER BY id", [])
     }
 
+    /// Those that Trantor seated, and that are still up.
+    pub fn borrowed_judges(&self) -> Result<Vec<Seat>> {
+        self.list("WHERE role = 'judge' AND creator IS NOT NULL AND NOT archived", [])
+    }
+
     /// Replaces the card's last review. The diff is no field of the record, so scheduling never reads it.
     pub fn put_review(&self, review: Review, diff: Option<&str>) -> Result<()> {
         self.forget_review(review.id)?;

@@ -134,7 +134,10 @@ pub fn plan(approval: &view::Approval, projects: &[view::Project]) -> String {
 
 /// The lead's report, the cards and the cost.
 pub fn account(goal: &view::Goal) -> String {
-    let mut text = String::new();
+    let landed_cards = goal.cards.iter().filter(|card| card.status == CardStatus::Done);
+    let concerns: Vec<_> =
+        landed_cards.flat_map(|card| view::CardConcern::all_of(card.id, card.proof.as_ref())).collect();
+    let mut text = view::worth_a_look(&concerns).map(|block| block + "\n\n").unwrap_or_default();
     if let Some(report) = goal.report.as_ref().filter(|report| !report.trim().is_empty()) {
         text += &format!("{} reports:\n{}\n\n", goal.lead, indented(report));
     }
@@ -239,6 +242,7 @@ pub fn card(card: &view::Card) -> String {
         ("difficulty", card.difficulty.and_then(some)),
         ("phase", card.phase.as_ref().and_then(some)),
         ("drill", card.drill.clone()),
+        ("needs", card.needs_test.then(|| "a test that fails without its code".to_owned())),
         ("after", numbers(&card.after)),
         ("blocks", numbers(&card.dependants)),
         ("bounces", some(card.bounces)),
@@ -248,6 +252,10 @@ pub fn card(card: &view::Card) -> String {
         ("conversation", some(card.conversation)),
         ("cost", some(cost(&card.cost))),
     ]);
+    if let Some(proof) = &card.proof {
+        let log = proof.log.as_ref().map(|log| format!("\nwhole log: {}", log.display())).unwrap_or_default();
+        text += &format!("\nProof:\n{}\n", indented(&format!("{proof}{log}")));
+    }
     if !card.body.is_empty() {
         text += &format!("\n{}\n", indented(&card.body));
     }
@@ -270,6 +278,7 @@ pub fn diff(diff: &view::Diff) -> String {
             commits.iter().map(|one| row![format!("  {:.10}", one.id), one.name(), one.subject]),
         ));
     }
+    lines.splice(..0, view::worth_a_look(&diff.concerns));
     if !conflicting.is_empty() {
         let cards = crate::model::text::numbers(conflicting);
         lines.push(format!(

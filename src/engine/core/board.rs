@@ -13,7 +13,14 @@ impl Core {
             .collect();
         let mut unverified = self.unverified(&card.project)?;
         unverified.retain(|claim| claim.card == Some(card.id));
-        Ok(view::Card { body: std::mem::take(&mut card.body), log, unverified, ..self.card_tile(card)? })
+        let proof = self.store.proof(card.id)?;
+        Ok(view::Card {
+            body: std::mem::take(&mut card.body),
+            log,
+            unverified,
+            proof,
+            ..self.card_tile(card)?
+        })
     }
 
     fn card_tile(&self, card: Card) -> Result<view::Card> {
@@ -27,7 +34,10 @@ impl Core {
         let is_builders = |turn: &Turn| card.seat.as_ref().is_none_or(|seat| *seat == turn.seat);
         let last_turn =
             self.store.last_turn_in(card.conversation)?.filter(is_builders).and_then(|turn| turn.model);
-        let CardSheet { phase, drill, checklist, .. } = self.sheet_of(card.id)?;
+        let CardSheet { phase, drill, checklist, needs_test, .. } = self.sheet_of(card.id)?;
+        let awaits_person =
+            card.held.is_some() && card.status.is_open() && !self.open_doubts(&card)?.is_empty();
+        let is_proven = awaits_person || matches!(card.status, CardStatus::Testing | CardStatus::Done);
         self.with_mirror(view::Card {
             mirror: None,
             request: self.request_of(card.id)?,
@@ -37,11 +47,15 @@ impl Core {
             red: card.bounces > 0
                 && card.status.is_open()
                 && landing.is_some_and(|l| l.state == LandingState::Rejected),
-            in_review: card.status == CardStatus::Testing
-                && self
-                    .store
-                    .find::<Review>(&card.id)?
-                    .is_some_and(|review| review.state == ReviewState::Open),
+            proof: None,
+            proof_mark: self.store.proof(card.id)?.filter(|_| is_proven).and_then(|proof| proof.mark()),
+            needs_test,
+            in_review: awaits_person
+                || card.status == CardStatus::Testing
+                    && self
+                        .store
+                        .find::<Review>(&card.id)?
+                        .is_some_and(|review| review.state == ReviewState::Open),
             ungated,
             after: self.store.blockers(card.id)?,
             blocked_by: self.store.unlanded_blockers(card.id)?,
@@ -111,6 +125,7 @@ impl Core {
             request: None,
             updated_at: at,
             in_review: false,
+            proof_mark: now.proof_mark.filter(|_| status == CardStatus::Done),
             status,
             seat,
             held,

@@ -12,6 +12,8 @@ pub enum GateNews {
         /// The output, if no other message will bring it to the person.
         untold: Option<String>,
     },
+    /// What the gate showed about a card. Its verdict follows.
+    Proof { landing: LandingId, proof: Proof },
     /// A card passed, and changes these files and `more` outside the gate's folder.
     Uncovered { card: CardId, files: Vec<String>, more: usize },
 }
@@ -34,6 +36,7 @@ impl Core {
             GateNews::FirstRun { project, run, needed, untold } => {
                 self.first_run_ended(&project, run, needed, untold)
             }
+            GateNews::Proof { landing, proof } => self.keep_proof(landing, proof),
             GateNews::Uncovered { card, files, more } => self.note_uncovered(card, &files, more),
         }
     }

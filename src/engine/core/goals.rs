@@ -216,7 +216,8 @@ impl Core {
                     let text = format!(
                         "Everything has settled:\n{}\n{}Answer with your closing report for the person. Pass on every doubt that a card's report states.",
                         outcome_of(&goal, &cards),
-                        self.reports_of(&cards)?
+                        self.worth_a_look(&cards)?.map(|block| block + "\n").unwrap_or_default()
+                            + &self.reports_of(&cards)?
                     );
                     self.store.save(&Goal { report: None, ..goal.clone() })?;
                     self.post(Post::notice(goal.conversation, lead.address, text))?;
@@ -290,6 +291,7 @@ impl Core {
         let verdict = goal.reason.as_ref().map_or("is done".to_owned(), |reason| format!("failed: {reason}"));
         let parts = [
             format!("Goal {} {verdict}.", goal.id),
+            self.worth_a_look(&cards)?.unwrap_or_default(),
             goal.report.clone().unwrap_or_default(),
             outcome_of(&goal, &cards),
             match self.goal_parts(&goal, &cards)? {

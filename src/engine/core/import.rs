@@ -133,7 +133,7 @@ impl Import<'_> {
         };
         store.save(&card)?;
         let (phase, drill, checklist) = (filled(&task.phase), filled(&task.drill), task.checklist.clone());
-        core.save_sheet(CardSheet { id: card.id, phase, drill, checklist })?;
+        core.save_sheet(CardSheet { id: card.id, phase, drill, checklist, needs_test: false })?;
         let text = format!("#{} {}: imported", card.id, text::headline(card.name(), 80));
         let event = self.event(EventKind::CardAdded, card.conversation, card.id.0, text)?;
         let history =

@@ -85,6 +85,7 @@ impl Core {
             landing.state = LandingState::Gating;
             self.store.save(&landing)?;
             self.memory().gating.insert(project.id.clone(), landing.id);
+            let proof = card.as_ref().map(|card| self.proof_order(card)).transpose()?.unwrap_or_default();
             // What the person committed or reverts needs no second yes.
             let may_change_gate =
                 card.is_none_or(|card| card.may_change_gate || landing.kind == LandingKind::Revert);
@@ -106,6 +107,7 @@ impl Core {
                 known_green,
                 checks,
                 ignored,
+                proof,
             };
             self.effects.push(Effect::Gate(Box::new(order)));
         }
@@ -208,16 +210,15 @@ impl Core {
         match gated {
             Gated::Red { output, tip_red, .. } => {
                 let already = if tip_red { " It fails without your change too; make it pass." } else { "" };
+                let failures = self.store.proof(card.id)?.map(|proof| proof.failures).unwrap_or_default();
+                let (gist, cause) = review::why_red(&failures, &output);
                 let details = format!(
-                    "{brief}The gate `{gate}` failed on your work, on top of what has landed.{already} Its last lines:\n{output}"
+                    "{brief}The gate `{gate}` failed on your work, on top of what has landed.{already} {cause}"
                 );
                 if tip_red && !self.goes_by_request(card.id)? && self.base_of(&card)? == project.base {
                     self.tip_is_red(project, &output)?;
                 }
-                let mut last: Vec<_> =
-                    output.lines().rev().take(2).map(|line| text::headline(line, 80)).collect();
-                last.reverse();
-                self.bounce(card, &format!("the gate is red: {}", last.join(" ")), &details)
+                self.bounce(card, &format!("the gate is red: {gist}"), &details)
             }
             Gated::ChangesGate { files, output } => {
                 let files = files.join(", ");

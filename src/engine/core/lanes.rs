@@ -28,6 +28,8 @@ pub struct Lanes {
 pub enum LaneReport {
     /// Answered with `Step::Lanes`: those of one project, or of every project that has a checkout.
     Which(Option<Name>),
+    /// Answered with what deserves a look in these cards.
+    Concerns(Vec<CardId>),
     /// A goal is about to be given while `base` is checked out.
     Follow { project: Name, base: String },
     /// The base has these cards, as they are or as copies.
@@ -58,6 +60,7 @@ impl Project {
 impl Core {
     pub(super) fn lane_report(&mut self, report: LaneReport) -> Result<Step> {
         match report {
+            LaneReport::Concerns(cards) => return answer(self.concerns_of(cards)?),
             LaneReport::Which(only) => return self.lanes(only.as_ref()).map(Step::Lanes),
             LaneReport::Follow { project, base } => {
                 let project = Project { base, red: false, ..self.store.get(&project)? };

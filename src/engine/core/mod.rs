@@ -71,6 +71,7 @@ pub use first_run::GateNews;
 pub use lanes::{LaneReport, Lanes};
 pub use moving::{Haul, Hauled};
 pub use protocol::*;
+pub use review::ProofOrder;
 
 use crate::config::Config;
 use crate::home::Home;

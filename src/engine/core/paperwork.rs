@@ -3,6 +3,7 @@
 use super::access::Actor;
 use super::*;
 
+const NEEDS_TEST: &str = "A test that fails without your change and passes with it.";
 const MAX_ITEMS: usize = 50;
 /// Every open one goes into prompts.
 const MAX_UNVERIFIED: usize = 50;
@@ -88,6 +89,7 @@ impl Core {
         if let Some(drill) = fields.drill {
             sheet.drill = one_line("a drill", &drill, 1000)?;
         }
+        sheet.needs_test = fields.needs_test.unwrap_or(sheet.needs_test);
         if let Some(items) = fields.checklist {
             if items.len() > MAX_ITEMS {
                 return Err(Error::usage(format!(
@@ -256,7 +258,7 @@ impl Core {
             papers.push(("The project:", "brief", self.brief_of(project, None)?.unwrap_or_default()));
         }
         if let Some(card) = card {
-            let CardSheet { phase, drill, checklist, .. } = self.sheet_of(card.id)?;
+            let CardSheet { phase, drill, checklist, needs_test, .. } = self.sheet_of(card.id)?;
             let phase = self.phase_view(&card.project, phase)?.map(|phase| phase.to_string());
             papers.extend([
                 ("The card's phase:", "phase", phase.unwrap_or_default()),
@@ -264,6 +266,11 @@ impl Core {
                     "The card's checklist; tick an item once it is met:",
                     "checklist",
                     checklist_text(&checklist),
+                ),
+                (
+                    "The card lands only with:",
+                    "required",
+                    if needs_test { NEEDS_TEST } else { "" }.to_owned(),
                 ),
                 ("What a person will do with the result, and must see:", "drill", drill.unwrap_or_default()),
             ]);

@@ -21,6 +21,7 @@ pub(super) fn instructions(seat: &Seat) -> String {
         Role::Scribe => include_str!("../prompts/scribe.txt"),
         Role::Analyst => include_str!("../prompts/analyst.txt"),
         Role::Infra => include_str!("../prompts/infra.txt"),
+        Role::Judge => include_str!("../prompts/judge.txt"),
         Role::Devops => include_str!("../prompts/devops.txt"),
     };
     [include_str!("../prompts/seat.txt"), role, tools]

@@ -283,6 +283,7 @@ pub struct GateOrder {
     pub checks: Option<ReviewSettings>,
     /// Ignored files that the card's seat wrote and has not been asked about.
     pub ignored: Vec<String>,
+    pub proof: super::review::ProofOrder,
 }
 
 /// Proof that `commit` may land. Only a green gate, or the lack of one, makes it.
@@ -534,7 +535,9 @@ impl Report {
     pub fn is_query(&self) -> bool {
         match self {
             Self::Staff(report) => report.is_query(),
-            Self::Lane(report) => matches!(report, super::LaneReport::Which(_)),
+            Self::Lane(report) => {
+                matches!(report, super::LaneReport::Which(_) | super::LaneReport::Concerns(_))
+            }
             Self::Tickets(report) => !matches!(**report, super::tickets::TicketReport::Scanned { .. }),
             Self::Forge(report) => matches!(**report, super::forge::ForgeReport::Outcome(_)),
             Self::Consulted { .. }

@@ -216,7 +216,9 @@ impl Core {
     }
 
     /// A seat and its worktree as they are now, with no prompt yet.
-    pub(super) fn order(&self, seat: Seat, card: Option<&Card>) -> Result<Order> {
+    pub(super) fn order(&self, mut seat: Seat, card: Option<&Card>) -> Result<Order> {
+        // Each verdict comes from a fresh session.
+        seat.session.take_if(|_| seat.role == Role::Judge);
         let (_, profile) = self
             .config
             .profile(&seat.profile)

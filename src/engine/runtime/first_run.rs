@@ -42,6 +42,9 @@ impl Runtime {
         let (spec, pane) = (gate_spec(project, gate.clone()), self.panes.of_gate(&project.id));
         pane.say(crate::term::Tone::Accent, &format!("── {gate} at {commit:.10} ──\n"));
         let Diagnosis { run: gated, needed, fault } = workspace.first_run(&commit, &spec, &pane).await?;
+        if gated.verdict != Verdict::Interrupted {
+            workspace.remember_census(&commit, &spec, gated.census.as_ref());
+        }
         let mut verdict = gated.verdict;
         let disk = super::disk_of(self.home.root());
         if verdict == Verdict::Interrupted {

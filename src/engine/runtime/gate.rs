@@ -3,10 +3,13 @@
 use tokio::sync::oneshot;
 
 use super::first_run::{Tried, gate_spec};
+use super::proof::{Interrupted, Proven, Trial, counted};
 use super::{Runtime, lock};
+use crate::engine::core::review::Objection;
 use crate::engine::core::{GateOrder, Gated, Passed, Report};
+use crate::model::{Census, Proof};
 use crate::term::{Pane, Tone};
-use crate::workspace::{Candidate, Error, GateSpec, Job, Result, Verdict, Workspace};
+use crate::workspace::{Candidate, Error, GateRun, GateSpec, Job, Result, Verdict, Workspace};
 
 pub(super) struct Gate {
     workspace: Workspace,
@@ -72,15 +75,43 @@ impl Runtime {
             Ok(commit) => commit,
             Err(gated) => return Ok(gated),
         };
-        let gated = match gate {
+        let run = match &gate {
+            Some(gate) => Some(gate.run_some("", &commit, None).await?),
+            None => None,
+        };
+        let gated = match gate.as_ref().zip(run.as_ref()) {
             None => Gated::Passed(Passed { from: onto.clone(), commit, gate: None }),
-            Some(gate) => gate.test(order, commit, &onto).await?,
+            Some((gate, run)) => gate.verdict_on(order, run.verdict.clone(), commit, &onto).await?,
         };
         let gated = self.ignored_files(order, &gated).unwrap_or(gated);
         let (Gated::Passed(Passed { commit, .. }), Some(settings)) = (&gated, &order.checks) else {
+            if let Some((gate, run)) =
+                gate.as_ref().zip(run.as_ref()).filter(|_| !matches!(gated, Gated::Interrupted))
+            {
+                let mut proof = Proof { passed: matches!(gated, Gated::Passed(_)), ..counted(run, &onto) };
+                self.report_proof(order, &mut proof).await;
+                if let Gated::Passed(revert) = &gated {
+                    workspace.remember_census(&revert.commit, &gate.spec, run.census.as_ref());
+                }
+            }
             return Ok(gated);
         };
-        let objection = self.objection_to(project, commit, &onto, settings).await;
+        let trial =
+            Trial { workspace: &workspace, commit, onto: &onto, order: &order.proof, off: &settings.off };
+        let Proven { mut proof, test_files } = match gate.as_ref().zip(run.as_ref()) {
+            None => trial.without_gate().await?,
+            Some((gate, run)) => match trial.prove(gate, run).await? {
+                Ok(proven) => proven,
+                Err(Interrupted) => return Ok(Gated::Interrupted),
+            },
+        };
+        self.report_proof(order, &mut proof).await;
+        if !proof.lost.is_empty() {
+            return Ok(Gated::Objection(Objection::LostTests(proof.lost)));
+        } else if proof.lacks_test() {
+            return Ok(Gated::Objection(Objection::MissingTest));
+        }
+        let objection = self.objection_to(project, &trial, settings, (&proof, &test_files)).await;
         Ok(objection.unwrap_or_else(|error| Some(Gated::Broken(error.message))).unwrap_or(gated))
     }
 }
@@ -90,8 +121,18 @@ impl Gate {
         if let Some((_, verdict)) = self.known.as_ref().filter(|(known, _)| known == commit) {
             return Ok(verdict.clone());
         }
-        self.pane.say(Tone::Accent, &format!("── {} at {commit:.10} ──\n", self.spec.command));
-        self.workspace.gate(commit, &self.spec, self.pane.clone()).await
+        let run = self.run_some("", commit, None).await?;
+        if run.verdict != Verdict::Interrupted {
+            self.workspace.remember_census(commit, &self.spec, run.census.as_ref());
+        }
+        Ok(run.verdict)
+    }
+
+    /// `what` heads the run in the pane, unless it is empty.
+    pub async fn run_some(&self, what: &str, commit: &str, only: Option<&Census>) -> Result<GateRun> {
+        let what = if what.is_empty() { &self.spec.command } else { what };
+        self.pane.say(Tone::Accent, &format!("── {what} at {commit:.10} ──\n"));
+        self.workspace.gate_run(commit, &self.spec, only, self.pane.clone()).await
     }
 
     /// Whether the shell found no program by the gate's first word, which no card can mend. A card
@@ -107,8 +148,14 @@ impl Gate {
             && (says("not found") || says("command not found"))
     }
 
-    async fn test(&self, order: &GateOrder, commit: String, onto: &str) -> Result<Gated> {
-        let (output, started) = match self.run(&commit).await? {
+    async fn verdict_on(
+        &self,
+        order: &GateOrder,
+        verdict: Verdict,
+        commit: String,
+        onto: &str,
+    ) -> Result<Gated> {
+        let (output, started) = match verdict {
             Verdict::Green => return self.pass(order, commit, onto).await,
             Verdict::Interrupted => return Ok(Gated::Interrupted),
             Verdict::Red { output } => (output, true),

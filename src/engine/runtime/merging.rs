@@ -37,6 +37,10 @@ impl Runtime {
         Ok(self.workspace(&project).unmerged(cards).await?)
     }
 
+    async fn concerns(&self, cards: Vec<CardId>) -> Result<Vec<view::CardConcern>> {
+        self.answer_to(Report::Lane(LaneReport::Concerns(cards))).await
+    }
+
     pub(super) async fn diff(&self, project: &Name) -> Result<view::Diff> {
         let look = self.look(project).await?;
         let (project, cards) = look.lane(look.base_to_merge());
@@ -47,6 +51,7 @@ impl Runtime {
             view::Commit { id, subject, card }
         };
         Ok(view::Diff {
+            concerns: self.concerns(cards.iter().map(|card| card.id).collect()).await?,
             branch: if into == look.lanes.project.base { project.branch } else { workspace.lane_ref() },
             commits: commits.into_iter().map(commit).collect(),
             conflicting,
@@ -103,10 +108,13 @@ impl Runtime {
                 if is_untested && project.gate.is_some() {
                     lines.push(format!("They were put on top of your newer commits on {base}, and the gate has not run on that."));
                 }
-                (lines, cards.into_iter().map(|(id, _)| id).collect())
+                (lines, cards.into_iter().map(|(id, _)| id).collect::<Vec<_>>())
             }
         };
         let _ = self.look(id).await;
+        // The merge is made, and must not be reported as failed.
+        let concerns = self.concerns(brought.clone()).await.unwrap_or_default();
+        lines.splice(..0, view::worth_a_look(&concerns));
         let displaced = look.displaced(base);
         lines.extend((!displaced.is_empty()).then(|| view::landing_again(base, &displaced)));
         lines.extend(look.elsewhere(base).iter().map(view::Lane::to_string));

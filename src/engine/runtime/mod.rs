@@ -25,6 +25,7 @@ mod panes;
 mod policy;
 mod preview;
 mod probe;
+mod proof;
 mod providers;
 mod remote;
 mod review;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::errands::json;
+use super::proof::Trial;
 use super::{Runtime, blocking, lock};
 use crate::engine::core::review::{Objection, ReviewErrand};
 use crate::engine::core::{GateOrder, Gated};
@@ -76,15 +77,15 @@ impl Runtime {
         (!files.is_empty()).then_some(Gated::Objection(Objection::Ignored { files, gate_output }))
     }
 
-    /// What keeps a card's `commit`, built on `onto`, from landing, if anything does.
+    /// What else keeps a card that has its proof from landing, if anything does.
     pub(super) async fn objection_to(
         &self,
         project: &Project,
-        commit: &str,
-        onto: &str,
+        &Trial { workspace, commit, onto, order, off }: &Trial<'_>,
         settings: &ReviewSettings,
+        (proof, test_files): (&Proof, &[String]),
     ) -> Result<Option<Gated>> {
-        let workspace = self.test_workspace(project);
+        let has_census = proof.tests.is_some() && !proof.not_checked.contains(&Unchecked::TipCensus);
         if settings.slop {
             let diagnostics = match self.lint(project, commit, onto, settings).await? {
                 Ok(diagnostics) => diagnostics,
@@ -93,17 +94,24 @@ impl Runtime {
             let subject = workspace.slop_subject(onto, commit, &settings.clean).await?;
             let (settings, redactor) = (settings.clone(), lock(&self.redactor).clone());
             let find = move || {
-                Ok(subject.findings(&settings, false, diagnostics, &|line| redactor.finds_credential(line)))
+                Ok(subject
+                    .findings(&settings, has_census, diagnostics, &|line| redactor.finds_credential(line)))
             };
             let findings = blocking(find).await?;
             if !findings.is_empty() {
                 return Ok(Some(Gated::Objection(Objection::Slop(findings))));
             }
         }
-        if !settings.peer {
-            return Ok(None);
-        }
-        let diff = workspace.diff_to_review(onto, commit).await?;
+        let diff = match (settings.peer, proof.open_doubts(&order.accepted, off).is_empty()) {
+            (false, true) => return Ok(None),
+            (true, true) => workspace.diff_to_review(onto, commit).await?,
+            (false, false) => workspace.test_diff(onto, commit, test_files).await?,
+            // The tests come first, since a long diff is cut.
+            (true, false) => {
+                workspace.test_diff(onto, commit, test_files).await?
+                    + &workspace.diff_to_review(onto, commit).await?
+            }
+        };
         Ok(Some(Gated::Objection(Objection::Unreviewed { diff })))
     }
 

@@ -18,6 +18,9 @@ views! {
         /// What waits for the project's other base branches.
         #[serde(default)]
         pub elsewhere: Vec<Lane>,
+        /// What in `commits` deserves a look.
+        #[serde(default)]
+        pub concerns: Vec<CardConcern>,
     }
 
     pub struct Commit {

@@ -19,6 +19,7 @@ mod goal;
 mod lanes;
 mod moving;
 mod paperwork;
+mod proof;
 mod providers;
 pub mod review;
 pub mod staff;
@@ -31,6 +32,7 @@ pub use goal::*;
 pub use lanes::*;
 pub use moving::Imported;
 pub use paperwork::{Contract, Contracts, Disposition, Outline, Phase, Verification};
+pub use proof::*;
 pub use providers::{Model, Models, Provider};
 pub use upkeep::{Health, Service};
 
@@ -303,6 +305,14 @@ views! {
         /// It has passed its gate, and waits for a reviewer's verdict or the person's.
         #[serde(default)]
         pub in_review: bool,
+        /// What its last gate showed. `None` before that, and on a `Board`.
+        #[serde(default)]
+        pub proof: Option<Proof>,
+        #[serde(default)]
+        pub proof_mark: Option<ProofMark>,
+        /// It lands only with a test that fails without its code.
+        #[serde(default)]
+        pub needs_test: bool,
         /// It landed, or would land, with no gate.
         pub ungated: bool,
         /// Set if it only shows what a guest does by itself.

@@ -60,6 +60,7 @@ pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> 
     let unsent = data.comments_on(card.id).len();
     let badges = [
         seat,
+        card.proof_mark.map(|mark| look.proof_mark(mark)),
         card.difficulty.map(|difficulty| look.difficulty(difficulty)),
         card.progress().map(|ticked| look.dim(format!("✓{ticked}"))),
         card.model.as_ref().map(|model| look.dim(model)),
@@ -72,6 +73,7 @@ pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> 
         (card.ungated && matches!(card.status, CardStatus::Testing | CardStatus::Done))
             .then(|| look.span(T::Ungated, theme.warn)),
         aged.then(|| filled(T::Age, &days, theme.warn)),
+        (card.needs_test && open).then(|| look.span(R::NeedsTest, theme.dim)),
         card.in_review.then(|| look.span(R::InReview, theme.warn.bold())),
         (unsent > 0).then(|| Span::styled(look.fill(R::Unsent, &[&unsent]), theme.warn)),
     ];
@@ -157,6 +159,10 @@ fn story(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>
         lines.extend([Line::default(), Line::from(vec![heading, look.dim(remark)])]);
         lines.extend(prose::quoted(&margin, body, width, theme.text));
     };
+    if let Some(proof) = &card.proof {
+        let style = if proof.passed && proof.concerns().is_empty() { theme.good } else { theme.warn };
+        section(look.span(R::Proof, style), String::new(), &look.proof(proof));
+    }
     if let Some(request) = &card.request {
         let pipeline = request.pipeline_url.as_ref().map(|url| look.fill(K::PipelineAt, &[url]));
         let body: Vec<_> =

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
-use crate::ui::look::{Canvas, Scroll, T};
+use crate::ui::look::{Canvas, Scroll, T, prose};
 use crate::ui::panel::{Cx, Panel, offered};
 
 #[derive(Default)]
@@ -40,6 +40,13 @@ impl Panel for Landed {
         };
         let summary = look.fill(T::LandedSummary, &[&landed.branch, &landed.into, &landed.commits.len()]);
         let mut lines = vec![Line::from(Span::styled(summary, look.theme.text.bold()))];
+        for one in &landed.concerns {
+            lines.extend(prose::paragraph(
+                &look.card_concern(one),
+                inside.width.saturating_sub(2),
+                look.theme.warn,
+            ));
+        }
         lines.extend(landed.commits.iter().map(|commit| {
             let id = Span::styled(format!("{:.8} ", commit.id), look.theme.warn);
             Line::from(vec![id, Span::raw(commit.subject.clone())])

@@ -11,6 +11,7 @@ use crate::ui::panel::{Cx, Job, Mode, Panel, offered};
 
 /// More would not fit the smallest screen.
 const MOST_NAMED: usize = 8;
+const MOST_CONCERNS: usize = 2;
 
 pub struct MergeQuestion(Confirm);
 
@@ -50,6 +51,10 @@ impl Panel for MergeQuestion {
             Some(Ok(landed)) if landed.commits.is_empty() => look.text(T::NothingLanded),
             Some(Ok(landed)) => {
                 let mut lines = vec![look.fill(T::AskMerge, &[&landed.into])];
+                let concerns = landed.concerns.iter().take(MOST_CONCERNS);
+                lines.extend(concerns.map(|one| crate::model::text::headline(&look.card_concern(one), 110)));
+                let more = landed.concerns.len().saturating_sub(MOST_CONCERNS);
+                lines.extend((more > 0).then(|| format!("≠ +{more}")));
                 lines.extend(landed.commits.iter().take(MOST_NAMED).map(|commit| {
                     format!("{} {}", commit.name(), crate::model::text::headline(&commit.subject, 52))
                 }));

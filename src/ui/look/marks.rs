@@ -123,6 +123,7 @@ impl Look {
             Role::Analyst => T::Analyst,
             Role::Infra => T::Infra,
             Role::Devops => T::Devops,
+            Role::Judge => return self.text(super::ReviewText::Judge),
         })
     }
 

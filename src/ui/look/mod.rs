@@ -5,6 +5,7 @@
 mod canvas;
 pub mod colour;
 mod marks;
+mod proof;
 pub mod prose;
 mod scroll;
 mod shipping;

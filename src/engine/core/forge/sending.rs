@@ -35,7 +35,9 @@ impl Core {
         };
         let ticket = ticket_url.map(|url| format!("Ticket: {}", url.replace(char::is_whitespace, "%20")));
         let made = format!("An agent built this in Trantor, as card {card}. {tested}");
-        let parts: Vec<_> = [ticket, Some(made), self.last_report(card)?].into_iter().flatten().collect();
+        let proof = self.store.proof(card)?.map(|proof| format!("Proof:\n\n{}", quoted(&proof.to_string())));
+        let parts: Vec<_> =
+            [ticket, Some(made), proof, self.last_report(card)?].into_iter().flatten().collect();
         let body = self.clean(parts.join("\n\n"));
         self.write_for_request(project, ForgeWrite::Open { repository, card, branch, base, title, body })
     }

@@ -1,5 +1,7 @@
 //! What the gate is told to check besides the tests, and what follows when a card fails that.
 
+use std::collections::BTreeSet;
+
 use super::*;
 use crate::workspace::{Hook, LARGEST_FILE};
 
@@ -12,6 +14,9 @@ pub enum Objection {
         command: String,
         output: String,
     },
+    LostTests(Vec<LostTest>),
+    /// It had to bring a test that fails without its code.
+    MissingTest,
     /// It needs a verdict on this diff.
     Unreviewed {
         diff: String,
@@ -36,7 +41,11 @@ pub enum Objection {
 impl Objection {
     pub(in crate::engine::core) fn landing_state(&self) -> LandingState {
         match self {
-            Self::Slop(_) | Self::Hook { .. } | Self::LargeFiles(_) => LandingState::Rejected,
+            Self::Slop(_)
+            | Self::Hook { .. }
+            | Self::LargeFiles(_)
+            | Self::LostTests(_)
+            | Self::MissingTest => LandingState::Rejected,
             _ => LandingState::Withdrawn,
         }
     }
@@ -47,11 +56,11 @@ impl Core {
     pub(in crate::engine::core) fn checks_for(&self, landing: &Landing) -> Result<Option<ReviewSettings>> {
         let Some(id) = landing.card.filter(|_| landing.kind == LandingKind::Card) else { return Ok(None) };
         let card = self.store.get::<Card>(&id)?;
-        Ok(Some(ReviewSettings { peer: self.lacks_verdict(landing)?, ..self.settings_for(&card)? }))
+        Ok(Some(ReviewSettings { peer: self.needs_review(&card)?, ..self.settings_for(&card)? }))
     }
 
     /// The project's settings, with whatever this card is spared turned off.
-    fn settings_for(&self, card: &Card) -> Result<ReviewSettings> {
+    pub(super) fn settings_for(&self, card: &Card) -> Result<ReviewSettings> {
         let mut settings = self.store.review_settings(&card.project)?;
         settings.off.extend(self.store.objections(card.id)?.accepted);
         // A revert by hand removes tests and brings old debt back, but must not slip a secret in.
@@ -69,11 +78,21 @@ impl Core {
             Objection::BreaksLinter { .. } => vec![SlopRule::Lint],
             Objection::Hook { .. } => vec![SlopRule::Hooks],
             Objection::LargeFiles(_) => vec![SlopRule::Oversize],
-            Objection::Unreviewed { .. } | Objection::Submodules(_) | Objection::Ignored { .. } => Vec::new(),
+            Objection::LostTests(lost) => {
+                let removed = lost.iter().filter(|test| test.how != TestLoss::Failed);
+                Vec::from_iter(removed.map(|test| test.how.rule()).collect::<BTreeSet<_>>())
+            }
+            Objection::MissingTest => vec![SlopRule::MissingTest],
+            Objection::Unreviewed { .. } => {
+                Vec::from_iter(self.open_doubts(&card)?.iter().map(Doubt::rule).collect::<BTreeSet<_>>())
+            }
+            Objection::Submodules(_) | Objection::Ignored { .. } => Vec::new(),
         };
         self.store.change_objections(id, |objections| objections.broken = broken)?;
         match objection {
             Objection::Unreviewed { diff } => self.open_review(card, &diff),
+            Objection::LostTests(lost) => self.tests_lost(card, &lost),
+            Objection::MissingTest => self.test_missing(card),
             Objection::Submodules(edits) => self.hold_with_submodule_edits(card, &edits),
             Objection::Ignored { files, gate_output } => {
                 self.ask_about_ignored(card, &files, gate_output.as_deref())

@@ -5,11 +5,15 @@
 mod checks;
 mod comments;
 mod hand_in;
+mod judge;
 mod peer;
+mod proof;
 mod settings;
 
 pub use checks::Objection;
 pub(super) use hand_in::split_commit_message;
+pub use proof::ProofOrder;
+pub(super) use proof::why_red;
 
 use super::access::Actor;
 use super::*;

@@ -1,9 +1,10 @@
-//! The review of a card by a seat of another vendor.
+//! The verdict on a card: that of a seat of another vendor, or a second opinion on its proof.
 //!
 //! A review is a row and a message, so a crash loses neither. The reviewer gets it as mail, beside
 //! any card of its own, so two seats can review each other. Only a verdict ends it in a landing.
 
 use super::super::mail::Post;
+use super::judge::Reviewer;
 use super::*;
 use crate::store::Within;
 
@@ -17,6 +18,11 @@ impl Core {
     }
 
     fn needs_verdict(&self, card: &Card) -> Result<bool> {
+        Ok(self.needs_review(card)? || !self.open_doubts(card)?.is_empty())
+    }
+
+    /// By a seat of another vendor, which then settles any doubt too.
+    pub(super) fn needs_review(&self, card: &Card) -> Result<bool> {
         let covers = |review: Review| review.state == ReviewState::Approved && Some(review.work) == card.work;
         Ok(self.store.review_settings(&card.project)?.peer && !self.store.find(&card.id)?.is_some_and(covers))
     }
@@ -25,7 +31,7 @@ impl Core {
         Ok(self.store.find::<Review>(&card)?.filter(|review| review.state == ReviewState::Open))
     }
 
-    fn vendor(&self, seat: &Seat) -> String {
+    pub(super) fn vendor(&self, seat: &Seat) -> String {
         vendor_of(self.model_of(seat).as_deref(), seat.driver, &seat.profile)
     }
 
@@ -66,11 +72,14 @@ impl Core {
             let card = self.store.get::<Card>(&review.id)?;
             if card.status != CardStatus::Testing || card.held.is_some() {
                 self.call_off_review(&card, "its card left testing")?;
+            } else if !self.needs_verdict(&card)? {
+                self.call_off_review(&card, "its card no longer needs a verdict")?;
+                self.queue_again(&card)?;
             } else if self.away(&card.project)?.is_none() {
                 self.follow_review(card, review)?;
             }
         }
-        Ok(())
+        self.retire_judges()
     }
 
     fn follow_review(&mut self, card: Card, mut review: Review) -> Result<()> {
@@ -78,7 +87,7 @@ impl Core {
         let (id, address) = (card.id, seat.address.clone());
         let cause = if seat.presence == Presence::Down || request.recipient != address {
             "is down"
-        } else if !self.may_review(&seat, &card, &review) {
+        } else if !self.may_give_verdict(&seat, &card, &review)? {
             "turns out to be of the author's vendor"
         } else if request.state == MessageState::Dead {
             review.silent.extend(address.name().parse::<Name>());
@@ -87,10 +96,14 @@ impl Core {
             && !self.awaits_answer(card.conversation, &address, true)?
         {
             if !review.reminded {
-                let text = format!(
-                    "Your turn ended without a verdict on card #{id}, whose change `trantor card diff {id}` shows. {}",
-                    how_to_answer(id)
-                );
+                let text = match seat.role {
+                    // It remembers nothing.
+                    Role::Judge => self.request_for_verdict(&card)?,
+                    _ => format!(
+                        "Your turn ended without a verdict on card #{id}, whose change `trantor card diff {id}` shows. {}",
+                        how_to_answer(id)
+                    ),
+                };
                 let reminder = self.post(Post::notice(card.conversation, address, text))?;
                 return self.store.save(&Review { request: Some(reminder.id), reminded: true, ..review });
             }
@@ -114,11 +127,22 @@ impl Core {
         Ok(self.store.seat_at(seat)?.zip(self.store.find(&request)?))
     }
 
+    fn may_give_verdict(&self, seat: &Seat, card: &Card, review: &Review) -> Result<bool> {
+        Ok(if self.is_peer_reviewed(card)? {
+            self.may_review(seat, card, review)
+        } else {
+            self.may_judge(seat, card, review)
+        })
+    }
+
+    fn is_peer_reviewed(&self, card: &Card) -> Result<bool> {
+        Ok(self.store.review_settings(&card.project)?.peer)
+    }
+
     fn may_review(&self, seat: &Seat, card: &Card, review: &Review) -> bool {
         seat.role == Role::Crew
-            && card.seat.as_ref() != Some(&seat.address)
             && review.vendor != Some(self.vendor(seat))
-            && !review.silent.iter().any(|name| **name == *seat.address.name())
+            && self.may_judge(seat, card, review)
     }
 
     /// More than a short wait stands before its next good turn.
@@ -129,11 +153,14 @@ impl Core {
 
     fn has_stand_in(&self, card: &Card, review: &Review) -> Result<bool> {
         let best = self.best_reviewer(card, review)?;
-        best.map_or(Ok(false), |seat| self.can_work_now(&seat))
+        best.map_or(Ok(false), |one| self.can_work_now(one.seat()))
     }
 
     /// One that can work, then one that is free, then the one that has waited longest.
-    fn best_reviewer(&self, card: &Card, review: &Review) -> Result<Option<Seat>> {
+    fn best_reviewer(&self, card: &Card, review: &Review) -> Result<Option<Reviewer>> {
+        if !self.is_peer_reviewed(card)? {
+            return self.best_judge(card, review);
+        }
         let mut ranked = Vec::new();
         for seat in self.store.seats(&Within::Project(card.project.clone()))? {
             if self.may_review(&seat, card, review) && self.is_schedulable(&seat)? {
@@ -142,11 +169,16 @@ impl Core {
                 ranked.push(((!self.can_work_now(&seat)?, is_busy, seat.last_turn_at), seat));
             }
         }
-        Ok(ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, seat)| seat))
+        Ok(ranked.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, seat)| Reviewer::Seated(seat)))
     }
 
     fn find_reviewer(&mut self, mut card: Card, review: Review) -> Result<()> {
-        let Some(seat) = self.best_reviewer(&card, &review)? else {
+        let Some(reviewer) = self.best_reviewer(&card, &review)? else {
+            if let Some(doubts) = self.doubts_in_words(&card)?
+                && !self.is_peer_reviewed(&card)?
+            {
+                return self.hold_for_doubts(card, &doubts);
+            }
             if review.reported {
                 return Ok(());
             }
@@ -154,13 +186,7 @@ impl Core {
             self.store.save(&Review { reported: true, ..review })?;
             return self.escalate(card.conversation, text);
         };
-        let text = format!(
-            "{}{}\n\n{}\n{}",
-            include_str!("../../prompts/review.txt").replace("{card}", &card.id.to_string()),
-            how_to_answer(card.id),
-            prompt::data("kind=\"card\"", &prompt::contract(&card)),
-            prompt::data("kind=\"diff\"", &self.store.diff_in_review(card.id)?),
-        );
+        let (seat, text) = (self.seat_reviewer(reviewer)?, self.request_for_verdict(&card)?);
         let request = self.post(Post::notice(card.conversation, seat.address.clone(), text))?.id;
         self.card_changed(&mut card, EventKind::CardReviewed, &format!("{} reviews it", seat.address))?;
         self.store.save(&Review {
@@ -169,6 +195,21 @@ impl Core {
             reported: false,
             ..review
         })
+    }
+
+    fn request_for_verdict(&self, card: &Card) -> Result<String> {
+        let task = match self.is_peer_reviewed(card)? {
+            true => include_str!("../../prompts/review.txt"),
+            false => include_str!("../../prompts/judge_card.txt"),
+        };
+        Ok(format!(
+            "{}{}\n{}\n{}\n{}",
+            task.replace("{card}", &card.id.to_string()),
+            how_to_answer(card.id),
+            self.question_about_doubts(card)?,
+            prompt::data("kind=\"card\"", &prompt::contract(card)),
+            prompt::data("kind=\"diff\"", &self.store.diff_in_review(card.id)?),
+        ))
     }
 
     /// A swap may have passed the request on to another seat, so it is found by its id too.
@@ -190,18 +231,6 @@ impl Core {
         let Some(review) = self.review_in_progress(card.id)? else { return Ok(()) };
         self.dismiss_reviewer(card, &review, reason)?;
         self.store.forget_review(card.id)
-    }
-
-    /// Review has been turned off, so what waits for it goes on.
-    pub(super) fn release_reviews(&mut self, project: &Name) -> Result<()> {
-        for review in self.store.open_reviews()? {
-            let card = self.store.get::<Card>(&review.id)?;
-            if card.project == *project {
-                self.call_off_review(&card, "review was turned off")?;
-                self.queue_again(&card)?;
-            }
-        }
-        Ok(())
     }
 
     /// Gives the seats that gave no verdict another try.
@@ -246,6 +275,7 @@ impl Core {
         let note = format!("Verdict: approve. {}", summary.unwrap_or_default());
         self.note_card(actor, &card, note.trim_end().to_owned())?;
         self.store.put_review(self.new_review(&card, ReviewState::Approved)?, None)?;
+        self.accept_doubts(&card, by.clone())?;
         self.card_changed(&mut card, EventKind::CardReviewed, &format!("approved by {by}"))?;
         if card.held.is_some() {
             self.hand_in_again(card)
@@ -259,7 +289,7 @@ impl Core {
     fn require_approvable(&self, card: &Card) -> Result<()> {
         require_open(card)?;
         self.refuse_if_away(&card.project)?;
-        if !self.store.review_settings(&card.project)?.peer {
+        if !self.is_peer_reviewed(card)? && self.open_doubts(card)?.is_empty() {
             return Err(Error::refused(format!(
                 "the cards of {} need no verdict; `trantor review set --peer on` asks for one",
                 card.project

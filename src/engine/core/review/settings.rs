@@ -53,9 +53,6 @@ impl Core {
         self.store.set_review_settings(&project.id, settings.clone())?;
         let text = format!("the review settings of {} changed", project.id);
         self.log(self.event(EventKind::ProjectChanged, text).in_project(&project))?;
-        if !settings.peer {
-            self.release_reviews(&project.id)?;
-        }
         // A running gate has the settings as they were when it started.
         for landing in self.store.open_landings()? {
             if landing.project == project.id

@@ -314,6 +314,7 @@ fn each_role_may_send_exactly_its_commands() {
     for &role in Role::ALL {
         let expected: &[&str] = match role {
             Role::Worker => &[TALK],
+            Role::Judge => &[TALK, "Review.Approve Review.SendBack"],
             Role::Analyst => &[TALK, OBSERVE, SURVEY],
             Role::Infra => &[TALK, OBSERVE, SURVEY, PROPOSE, "Staff.Probes Staff.ProbeRun"],
             Role::Devops => {

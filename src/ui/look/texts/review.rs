@@ -23,5 +23,30 @@ texts! {
     Approved "Card #{} is approved." "O cartão #{} foi aprovado.",
     AskAcceptSlop "Let card #{} pass with what the slop check last found? Its story lists the findings."
         "Deixar o cartão #{} passar com o que a checagem de desleixo achou? A história dele lista os achados.",
+    Judge "judge" "juiz",
+    Proof "Proof" "Prova",
+    NeedsTest "needs a test" "exige um teste",
+    TestsRan "Tests that ran: {}. Skipped: {}." "Testes executados: {}. Pulados: {}.",
+    TestsFailed "Failed: {}" "Falharam: {}",
+    TestsDeleted "Deleted: {}" "Apagados: {}",
+    TestsSkipped "Now skipped: {}" "Agora pulados: {}",
+    TestsNeverRan "Never ran: {}" "Não rodaram: {}",
+    TestsAdded "Added: {}" "Novos: {}",
+    TestsRedToGreen "Red to green: {}" "De vermelho a verde: {}",
+    TestsChanged "changes what tests expect ({}): {}" "muda o que os testes esperam ({}): {}",
+    TestsRemoved "removes tests: {}" "remove testes: {}",
+    FilesDeleted "deletes {} of {} files ({})" "apaga {} de {} arquivos ({})",
+    AcceptedBy "accepted by {}" "aceito por {}",
+    NotAccepted "not accepted yet" "ainda não aceito",
+    NoGate "Not checked: anything, since the project has no gate." "Nada foi verificado, pois o projeto não tem teste.",
+    NoCensus "Not checked: which tests ran, since the runner gives no census."
+        "Não verificado: quais testes rodaram, pois o executor não informa.",
+    NoTipCensus "Not checked: whether a test was lost, since the tip gave no census."
+        "Não verificado: se algum teste sumiu, pois não há a lista de antes.",
+    OldTestsUnbuilt "Not checked: old tests that cannot be built with the new code."
+        "Não verificado: testes antigos que não compilam com o código novo.",
+    NewTestsUnbuilt "Not checked: new tests that cannot be built without the new code."
+        "Não verificado: testes novos que não compilam sem o código novo.",
+    GateLog "Whole log: {}" "Log completo: {}",
     SlopAccepted "Those findings are accepted for card #{}." "Os achados foram aceitos para o cartão #{}.",
 }

@@ -1,0 +1,171 @@
+//! What a card does to the tests, and which of the tip's tests must therefore judge its code.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::files::name_of;
+use super::{Part, TestFiles, doc_examples, rust, settings};
+use crate::model::{Census, TestResult};
+use crate::slop::{FileChange, Patch, TestChanges, is_code, test_changes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+}
+
+pub struct Change {
+    pub path: String,
+    pub status: Status,
+    /// It is one end of a rename.
+    pub moved: bool,
+}
+
+/// The old tests that an edit could have bent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Those in these files. With no file, none.
+    Files(BTreeSet<String>),
+    All,
+}
+
+pub struct Edits {
+    /// The changed files that hold tests, or what tests use.
+    pub files: Vec<String>,
+    pub scope: Scope,
+    /// The card changes something besides them.
+    pub changes_code: bool,
+    pub tests: TestChanges,
+}
+
+/// What changes the process for the tests of other files too.
+static SHARED_STATE: LazyLock<Regex> = LazyLock::new(|| {
+    let assignment = r"^\s*(?<owner>[A-Za-z_]\w*)(\.\w+|\[[^\]]*\])*\.\w+\s*=[^=]";
+    let others = r"(^|[^.\w])setattr\(|sys\.(modules|path|meta_path)|__dict__|\bload_tests\b|\bpytest_plugins\b|\)\.start\(\)|\batexit\b|os\._exit|^func (TestMain|init)\(|System\.setProperty";
+    Regex::new(&format!("{assignment}|{others}")).expect("a valid pattern")
+});
+
+impl Edits {
+    /// `tip` and `card` are the censuses before and after the change.
+    pub fn of(changes: &[Change], patch: &Patch, tip: Option<&Census>, card: Option<&Census>) -> Self {
+        let test_files = TestFiles::of(tip.into_iter().chain(card));
+        let texts: HashMap<_, _> = patch.files.iter().map(|file| (&file.path, file)).collect();
+        let (mut files, mut narrow, mut is_wide) = (Vec::new(), BTreeSet::new(), false);
+        let (mut changes_code, mut changes_data) = (false, false);
+        let binary = FileChange::default();
+        for change in changes {
+            let (path, file) = (&change.path, texts.get(&change.path).copied().unwrap_or(&binary));
+            let part = test_files.part_of(path);
+            changes_code |= part != Some(Part::Whole);
+            let reach = match part {
+                None => continue,
+                Some(Part::Whole) => reach_of_test_file(change, file, tip, card),
+                Some(Part::Some) => match reach_of_shared_file(change, file) {
+                    Some(reach) => reach,
+                    None => continue,
+                },
+            };
+            files.push(path.clone());
+            narrow.extend((reach == Reach::OwnFile).then(|| path.clone()));
+            is_wide |= reach == Reach::All;
+            changes_data |= reach == Reach::All && change.status == Status::Modified && !is_code(path);
+        }
+        let mut tests = test_changes(patch);
+        tests.only_rearranges &= !changes_data;
+        Self { files, scope: if is_wide { Scope::All } else { Scope::Files(narrow) }, changes_code, tests }
+    }
+
+    pub fn touches_old_tests(&self) -> bool {
+        self.scope != Scope::Files(BTreeSet::new())
+    }
+}
+
+impl Scope {
+    /// `text` is that of the file at the tip.
+    pub fn is_test_of(name: &str, test: &TestResult, path: &str, text: &str) -> bool {
+        match &test.file {
+            // Go's tests share their package's helpers and variables.
+            Some(file) if file.ends_with(".go") => folder_of(file) == folder_of(path),
+            Some(file) if !file.ends_with(".rs") => file == path,
+            file => file.as_deref() == Some(path) || text.contains(Census::own_name(name)),
+        }
+    }
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// It cannot change what an old test does.
+    Nothing,
+    OwnFile,
+    All,
+}
+
+fn reach_of_test_file(
+    change: &Change,
+    file: &FileChange,
+    tip: Option<&Census>,
+    card: Option<&Census>,
+) -> Reach {
+    let (path, name) = (&*change.path, name_of(&change.path));
+    let holds_tests = |census: &Census, text: &str| {
+        let is_here = |(name, test): (&String, &TestResult)| match &test.file {
+            Some(file) if !file.ends_with(".rs") => file == path,
+            _ => text.contains(Census::own_name(name)),
+        };
+        is_code(path) && census.tests.iter().any(is_here)
+    };
+    if settings::is_whole_file(name) || name == "conftest.py" {
+        return Reach::All;
+    }
+    let is_rust = name.ends_with(".rs");
+    match change.status {
+        _ if changes_shared_state(file) => Reach::All,
+        // Rust builds a file only if a module declares it, or as a program of its own.
+        Status::Added if is_rust || !is_code(path) || file.new.text.is_empty() => Reach::Nothing,
+        // A new file of code with no test in it can take the place of a module of the product.
+        Status::Added if card.is_some_and(|card| !holds_tests(card, &file.new.text)) => Reach::All,
+        Status::Added => Reach::Nothing,
+        _ if is_rust && rust::edit(&file.old.text, &file.new.text, true) != rust::Edit::Other => {
+            Reach::Nothing
+        }
+        _ if tip.is_some_and(|tip| holds_tests(tip, &file.old.text)) => Reach::OwnFile,
+        _ => Reach::All,
+    }
+}
+
+/// `None` if only the product's part of it changes.
+fn reach_of_shared_file(change: &Change, file: &FileChange) -> Option<Reach> {
+    let (name, old, new) = (name_of(&change.path), &file.old.text, &file.new.text);
+    if settings::shares_file(name) {
+        return settings::differ(name, old, new).then_some(Reach::All);
+    }
+    let items = if name.ends_with(".rs") { rust::edit(old, new, false) } else { rust::Edit::None };
+    match items {
+        rust::Edit::Other => Some(if old.contains("test]") { Reach::OwnFile } else { Reach::All }),
+        _ if doc_examples::graft(file).is_some() => Some(Reach::OwnFile),
+        rust::Edit::OnlyAdds => Some(Reach::Nothing),
+        rust::Edit::None => None,
+    }
+}
+
+/// JavaScript's runners and Rust give each file, or each test, its own state.
+fn changes_shared_state(file: &FileChange) -> bool {
+    let shares = [".py", ".go", ".java", ".kt", ".rb"].iter().any(|ending| file.path.ends_with(ending));
+    shares
+        && file.new.changed_lines().filter_map(|(_, line)| SHARED_STATE.captures(line)).any(|found| {
+            // A field of the test or of a local value is its own. A module or a class is imported.
+            found.name("owner").is_none_or(|owner| {
+                let is_import =
+                    |line: &&str| ["import ", "from "].iter().any(|word| line.trim_start().starts_with(word));
+                let mut imported = file.new.text.lines().filter(is_import).flat_map(crate::slop::words);
+                owner.as_str().starts_with(char::is_uppercase) || imported.any(|word| word == owner.as_str())
+            })
+        })
+}

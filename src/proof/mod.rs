@@ -1,0 +1,18 @@
+//! Judges a card by its tests: what it does to them, and what the runs of the gate then show.
+//!
+//! Everything here is pure. `docs/proof.md` has the rules, and `engine/runtime/proof.rs` the order of the runs.
+
+mod deletion;
+mod doc_examples;
+mod edits;
+mod files;
+mod roll_call;
+mod rust;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub use deletion::{gone_files, large_share};
+pub use edits::{Change, Edits, Scope, Status};
+pub use files::{Part, TestFiles, graft};
+pub use roll_call::{RollCall, confirmed, failures_of, red_without_code};

@@ -1,0 +1,93 @@
+//! The settings of test runners, which decide what runs and what it sees.
+
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item};
+
+/// The starts of the names of files that hold nothing else.
+const WHOLE_FILES: &[&str] = &[
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    "sitecustomize.py",
+    "jest.config.",
+    "jest.setup.",
+    "vitest.config.",
+    "vitest.setup.",
+    "vitest.workspace.",
+    "setupTests.",
+    ".mocharc",
+    "ava.config.",
+    "karma.conf.",
+    "playwright.config.",
+    "nextest.toml",
+    "junit-platform.properties",
+    "phpunit.xml",
+];
+const PACKAGE_KEYS: &[&str] = &["jest", "mocha", "ava"];
+const INI_SECTIONS: &[&str] = &["[tool:pytest]", "[pytest]"];
+
+pub fn is_whole_file(name: &str) -> bool {
+    WHOLE_FILES.iter().any(|start| name.starts_with(start))
+}
+
+pub fn shares_file(name: &str) -> bool {
+    matches!(name, "package.json" | "pyproject.toml" | "Cargo.toml" | "setup.cfg" | "tox.ini")
+}
+
+pub fn differ(name: &str, old: &str, new: &str) -> bool {
+    graft(name, "", old) != graft(name, "", new)
+}
+
+/// The file `code` with the runner's settings of the file `tests`. `None` if either cannot be read.
+pub fn graft(name: &str, code: &str, tests: &str) -> Option<String> {
+    let [code, tests] = [code, tests].map(|text| text.trim_start_matches('\u{feff}'));
+    match name {
+        "package.json" => graft_json(code, tests),
+        "pyproject.toml" => graft_toml(code, tests, Some("tool"), "pytest"),
+        "Cargo.toml" => graft_toml(code, tests, None, "test"),
+        _ => {
+            Some(ini_lines(code, false).chain(ini_lines(tests, true)).flat_map(|line| [line, "\n"]).collect())
+        }
+    }
+}
+
+fn graft_json(code: &str, tests: &str) -> Option<String> {
+    let read = |text: &str| serde_json::from_str::<Value>(if text.is_empty() { "{}" } else { text }).ok();
+    let (mut code, tests) = (read(code)?, read(tests)?);
+    let fields = code.as_object_mut()?;
+    for key in PACKAGE_KEYS {
+        match tests.get(key) {
+            Some(value) => fields.insert((*key).to_owned(), value.clone()),
+            None => fields.remove(*key),
+        };
+    }
+    Some(format!("{code:#}\n"))
+}
+
+fn graft_toml(code: &str, tests: &str, table: Option<&str>, key: &str) -> Option<String> {
+    let (mut code, tests) = (code.parse::<DocumentMut>().ok()?, tests.parse::<DocumentMut>().ok()?);
+    let theirs =
+        table.map_or(Some(tests.as_item()), |table| tests.get(table)).and_then(|table| table.get(key));
+    let own = match table {
+        Some(table) if theirs.is_none() && !code.contains_key(table) => return Some(code.to_string()),
+        Some(table) => code.entry(table).or_insert(Item::Table(toml_edit::Table::new())),
+        None => code.as_item_mut(),
+    };
+    let own = own.as_table_like_mut()?;
+    match theirs {
+        Some(settings) => own.insert(key, settings.clone()),
+        None => own.remove(key),
+    };
+    Some(code.to_string())
+}
+
+/// The lines inside pytest's section, or those outside it.
+fn ini_lines(text: &str, inside: bool) -> impl Iterator<Item = &str> {
+    let mut is_inside = false;
+    text.lines().filter(move |line| {
+        if line.starts_with('[') {
+            is_inside = INI_SECTIONS.contains(&line.trim_end());
+        }
+        is_inside == inside && !(inside && line.trim().is_empty())
+    })
+}

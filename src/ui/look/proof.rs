@@ -1,0 +1,71 @@
+//! A card's proof on the screen: one glyph, the lines of its story, and what deserves a look.
+
+use ratatui::text::Span;
+
+use super::{Look, ReviewText as R};
+use crate::model::view::CardConcern;
+use crate::model::{Address, Concern, Deletion, Proof, ProofMark, TestLoss, Unchecked, name_some};
+
+impl Look {
+    pub fn proof_mark(&self, mark: ProofMark) -> Span<'static> {
+        match mark {
+            ProofMark::Proven => Span::styled("■", self.theme.good),
+            ProofMark::Counted => Span::styled("□", self.theme.good),
+            ProofMark::Concern => Span::styled("≠", self.theme.warn.bold()),
+            ProofMark::Uncounted => self.dim("?"),
+        }
+    }
+
+    pub fn proof(&self, proof: &Proof) -> String {
+        let mut lines =
+            Vec::from_iter(proof.tests.map(|ran| self.fill(R::TestsRan, &[&ran, &proof.skipped])));
+        let failed = proof.failures.iter().filter(|_| proof.changed.is_empty()).map(|test| &test.name);
+        let lost = |how| name_some(proof.lost.iter().filter(|test| test.how == how).map(|test| &test.name));
+        let lists = [
+            (R::TestsFailed, name_some(failed) + &lost(TestLoss::Failed)),
+            (R::TestsDeleted, lost(TestLoss::Deleted)),
+            (R::TestsSkipped, lost(TestLoss::Skipped)),
+            (R::TestsNeverRan, lost(TestLoss::NeverRan)),
+            (R::TestsAdded, name_some(&proof.added)),
+            (R::TestsRedToGreen, name_some(&proof.red_to_green)),
+        ];
+        lines.extend(
+            lists
+                .iter()
+                .filter(|(_, names)| !names.is_empty())
+                .map(|(text, names)| self.fill(*text, &[names])),
+        );
+        lines.extend(proof.concerns().iter().map(|concern| self.concern(concern)));
+        lines.extend(proof.not_checked.iter().map(|what| {
+            self.text(match what {
+                Unchecked::Gate => R::NoGate,
+                Unchecked::Census => R::NoCensus,
+                Unchecked::TipCensus => R::NoTipCensus,
+                Unchecked::OldTests => R::OldTestsUnbuilt,
+                Unchecked::NewTests => R::NewTestsUnbuilt,
+            })
+        }));
+        lines.extend(proof.log.as_ref().map(|log| self.fill(R::GateLog, &[&log.display()])));
+        lines.join("\n")
+    }
+
+    pub fn card_concern(&self, one: &CardConcern) -> String {
+        format!("≠ #{} {}", one.card, self.concern(&one.concern))
+    }
+
+    fn concern(&self, concern: &Concern) -> String {
+        let by = |by: &Option<Address>| match by {
+            Some(by) => self.fill(R::AcceptedBy, &[&self.who(by, None)]),
+            None => self.text(R::NotAccepted),
+        };
+        match concern {
+            Concern::Changed { tests, accepted_by } => {
+                self.fill(R::TestsChanged, &[&by(accepted_by), &name_some(tests)])
+            }
+            Concern::Removed { tests } => self.fill(R::TestsRemoved, &[&name_some(tests)]),
+            Concern::Deleted { deleted: Deletion { files, of }, accepted_by } => {
+                self.fill(R::FilesDeleted, &[files, of, &by(accepted_by)])
+            }
+        }
+    }
+}
