@@ -12,7 +12,7 @@ macro_rules! pages {
 
 const PAGES: &[(&str, &str)] = pages!(
     "access" "advisor" "architecture" "commands" "commits" "configuration" "drivers" "faults" "forges"
-    "gate" "goals" "guards" "limits" "moving" "operations" "performance" "processes" "providers"
+    "gate" "goals" "guards" "limits" "moving" "operations" "performance" "processes" "proof" "providers"
     "recovery" "review" "roles" "sandbox" "screen" "search" "security" "sessions" "sign-in" "tickets"
     "trackers" "worktrees"
 );

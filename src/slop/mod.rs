@@ -18,7 +18,7 @@ mod source;
 mod suite;
 mod test_changes;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -26,6 +26,7 @@ mod nothing_dropped;
 mod paperwork;
 mod preview;
 mod promises;
+mod proof;
 mod providers;
 mod real_crew;
 mod real_guests;

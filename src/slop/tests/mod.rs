@@ -7,7 +7,7 @@ use super::*;
 /// A path, its text before the change and its text after.
 type File<'a> = (&'a str, &'a str, &'a str);
 
-fn patch(files: &[File]) -> Patch {
+pub fn patch(files: &[File]) -> Patch {
     let version = |text: &str, other: &str| {
         let mut others = Tally::of(other.lines());
         Version { text: format!("{text}\n"), changed: text.lines().map(|line| !others.take(&line)).collect() }
