@@ -1,6 +1,7 @@
-//! A card's way through a real project's gate in the sandbox, beside the same with no sandbox.
+//! A real project's gate in the sandbox, beside the same with no sandbox.
 //!
-//! The project is `strsim`, a dependency of ours, so its source and tests are on this machine.
+//! The project is the checkout that `TRANTOR_BENCH_PROJECT` names, with this user's toolchains and caches. By default
+//! it is `strsim`, a dependency of ours, whose source and tests are on this machine.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,75 +9,113 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::Run;
-use crate::support::{Line, Rig, Samples, Scratch, Target, Unit, output_of, timed};
+use crate::support::{Line, Rig, Samples, Scratch, Target, Unit, output_of};
 
-/// The card changes the library, so each gate builds it and runs its unit, integration and doc tests.
-const GATE: &str = "cargo test --offline";
-const CARD: &str = "cat >/dev/null; echo \"// $TRANTOR_CARD\" >>src/lib.rs";
+const PROJECT: &str = "TRANTOR_BENCH_PROJECT";
+/// In place of the gate that `init` finds.
+const GATE: &str = "TRANTOR_BENCH_GATE";
+/// With all means, with those of Ubuntu 24.04, and with none.
+const WITHOUT: [&str; 3] = ["", "namespaces,new-landlock", "namespaces,landlock,seccomp"];
+/// From the start of the last card's gate until that card has landed.
+const LAST_GATE: &str =
+    "SELECT max(at) FILTER (WHERE kind = 'card.landed') - max(at) FILTER (WHERE kind = 'gate.started')
+                         FROM events";
 
-fn project_source() -> PathBuf {
-    let mut metadata = Command::new(env!("CARGO"));
-    metadata.args(["metadata", "--offline", "--format-version=1", "--filter-platform=host-tuple"]);
-    let metadata: Value = output_of(metadata.current_dir(env!("CARGO_MANIFEST_DIR"))).parse().unwrap();
-    let package = metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == "strsim");
-    Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name(".")
+struct Project {
+    source: PathBuf,
+    gate: Option<String>,
+    /// What each card does.
+    card: &'static str,
+    env: Vec<(String, String)>,
+    rounds: usize,
 }
 
-fn rig(source: &Path, without: &str) -> Rig {
-    let scratch = Scratch::with_files(1);
-    output_of(scratch.program("cp").arg("-r").arg(source).arg("."));
-    scratch.write("shop/.gitignore", "target\nCargo.lock\n");
-    for args in [&["add", "."][..], &["commit", "-qm", "Add the project"]] {
-        output_of(scratch.program("git").args(args));
+impl Project {
+    fn given() -> Option<Self> {
+        Some(Self {
+            source: Path::new(&std::env::var_os(PROJECT)?).canonicalize().expect("the project's folder"),
+            gate: std::env::var(GATE).ok(),
+            card: "echo $TRANTOR_CARD >>cards.txt",
+            env: std::env::vars().filter(|(name, _)| !name.starts_with("TRANTOR_")).collect(),
+            rounds: 20,
+        })
     }
-    let rig = Rig { scratch };
-    let path =
-        format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(env!("CARGO")).parent().unwrap().display());
-    // The first command starts the application, and `init` and `up` record the PATH.
-    let run = |args: &[&str]| {
-        output_of(rig.command(args).env("PATH", &path).env("TRANTOR_SANDBOX_WITHOUT", without))
-    };
-    run(&["status"]);
-    rig.run(&["init", "--gate", GATE]);
-    let asked: Value = run(&["approvals", "--json"]).parse().unwrap();
-    for approval in asked["items"].as_array().unwrap() {
-        run(&["approve", &approval["id"].to_string()]);
+
+    fn strsim() -> Self {
+        let mut metadata = Command::new(env!("CARGO"));
+        metadata.args(["metadata", "--offline", "--format-version=1", "--filter-platform=host-tuple"]);
+        let metadata: Value = output_of(metadata.current_dir(env!("CARGO_MANIFEST_DIR"))).parse().unwrap();
+        let package = metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == "strsim");
+        let tools = Path::new(env!("CARGO")).parent().unwrap().display();
+        Self {
+            source: Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name(""),
+            gate: Some("cargo test --offline".into()),
+            // So each gate builds the library, and runs its unit, integration and doc tests.
+            card: "echo \"// $TRANTOR_CARD\" >>src/lib.rs",
+            env: vec![("PATH".into(), format!("{tools}:/usr/local/bin:/usr/bin:/bin"))],
+            rounds: 40,
+        }
     }
-    rig.seat(1, CARD, 1);
-    run(&["up", "bot-1"]);
-    rig
+
+    /// An installation with a copy of the project, ignored files included.
+    fn rig(&self, without: &str) -> Rig {
+        let scratch = Scratch::with_files(1);
+        std::fs::remove_dir_all(scratch.path("shop")).unwrap();
+        output_of(Command::new("cp").arg("-a").arg(self.source.join(".")).arg(scratch.path("shop")));
+        let _ = std::fs::remove_file(scratch.path("shop/.trantor/project.json"));
+        let git = |args: &[&str]| output_of(scratch.program("git").args(args));
+        if !scratch.path("shop/.git").exists() {
+            scratch.write("shop/.gitignore", "target\nCargo.lock\n");
+            for args in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "Start"]] {
+                git(args);
+            }
+        }
+        for name in
+            git(&["for-each-ref", "--format=%(refname)", "refs/trantor", "refs/heads/trantor"]).lines()
+        {
+            git(&["update-ref", "--no-deref", "-d", name]);
+        }
+        let rig = Rig { scratch };
+        let config = format!("[seats.bot]\ncommand = ['/bin/sh', '-c', 'cat >/dev/null; {}']\n", self.card);
+        rig.scratch.write("trantor/config.toml", config);
+        // The first command starts the application, and `init` and `up` record the environment.
+        let run = |args: &[&str]| {
+            output_of(rig.command(args).envs(self.env.clone()).env("TRANTOR_SANDBOX_WITHOUT", without))
+        };
+        run(&self.gate.as_ref().map_or(vec!["init"], |gate| vec!["init", "--gate", gate]));
+        let asked: Value = run(&["approvals", "--json"]).parse().unwrap();
+        for approval in asked["items"].as_array().unwrap() {
+            run(&["approve", &approval["id"].to_string()]);
+        }
+        run(&["up", "bot"]);
+        rig
+    }
 }
 
 pub fn measure(run: &Run) -> Vec<Line> {
-    let source = project_source();
-    let rigs =
-        ["", "namespaces,new-landlock", "namespaces,landlock,seccomp"].map(|without| rig(&source, without));
+    let project = Project::given().unwrap_or_else(Project::strsim);
+    let rigs = WITHOUT.map(|without| project.rig(without));
     let mut samples = <[Samples; 3]>::default();
-    let rounds = run.size(40);
-    // The first card also makes the worktrees.
-    for round in 0..=rounds {
-        for (rig, samples) in rigs.iter().zip(&mut samples) {
-            let seconds = timed(|| {
-                rig.run(&["card", "add", "Add a comment", "--seat", "bot-1"]);
-                rig.run(&["wait"]);
-            });
+    // The first card also makes the worktrees and fills the caches.
+    for round in 0..=run.size(project.rounds) {
+        for turn in 0..rigs.len() {
+            // Each takes each place in turn.
+            let side = (round + turn) % rigs.len();
+            let rig = &rigs[side];
+            let card: Value =
+                rig.run(&["card", "add", "Add a line", "--seat", "bot", "--json"]).parse().unwrap();
+            rig.run(&["wait"]);
+            let gated = "cards WHERE status = 'done' AND bounces = 0 \
+                         AND id IN (SELECT card FROM landings WHERE gate IS NOT NULL)";
+            assert_eq!(rig.count(gated), round + 1, "{}", rig.run(&["why", &card["id"].to_string()]));
+            let milliseconds: f64 = rig.database().query_row(LAST_GATE, [], |row| row.get(0)).unwrap();
             if round > 0 {
-                samples.push(seconds);
+                samples[side].push(milliseconds / 1000.0);
             }
         }
-    }
-    for rig in &rigs {
-        assert_eq!(
-            rig.count("cards WHERE status = 'done' AND bounces = 0"),
-            rounds + 1,
-            "a card did not land"
-        );
     }
     let [namespaces, landlock, unconfined] = samples.map(|samples| samples.median());
     let line =
         |work, ours| Line::new(work, Unit::Seconds, ours, ("no sandbox", unconfined), Target::AtMost(1.05));
-    vec![
-        line("A card through a real project's gate", namespaces),
-        line("The same without user namespaces", landlock),
-    ]
+    vec![line("A real project's gate", namespaces), line("The same without user namespaces", landlock)]
 }

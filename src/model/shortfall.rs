@@ -5,6 +5,9 @@ text_enum! {
         Files = "files",
         Truncation = "truncation",
         Sockets = "sockets",
+        Permissions = "permissions",
+        Terminals = "terminals",
+        Signals = "signals",
         Network = "network",
         Udp = "udp",
         HighPorts = "high_ports",
@@ -28,6 +31,18 @@ impl Shortfall {
             Self::Truncation => {
                 "Seats and gates can empty any file of yours whose name they know. Stopping that needs \
                  Linux 6.2 or user namespaces."
+            }
+            Self::Permissions => {
+                "Seats and gates can change the permissions and times of any file of yours whose name they \
+                 know, though they still cannot read or write it. Stopping that needs user namespaces."
+            }
+            Self::Terminals => {
+                "Seats and gates can write to your other terminals and read what you type there, and can use \
+                 a file in /dev/shm whose name they know. Stopping that needs user namespaces."
+            }
+            Self::Signals => {
+                "Seats and gates can signal your other processes, and so end them. Stopping that needs \
+                 Linux 6.12."
             }
             Self::Network => {
                 "Seats and gates can reach any host, by ignoring Trantor's proxy. Stopping that needs user \

@@ -1,7 +1,7 @@
 //! One driver per kind of agent: a turn goes in, a normalized stream comes out.
 //!
 //! How a turn ended comes from the CLI's structured output or from its death, never from what the agent
-//! wrote. Nothing is written to the person's CLI configuration. Nothing here knows cards, mailboxes
+//! wrote. Nothing but a renewed token is written to the person's CLI folder. Nothing here knows cards, mailboxes
 //! or the database.
 
 mod acp;
@@ -43,8 +43,8 @@ use self::http::Http;
 pub use self::http::work as http_seat;
 pub use self::needs::{Needs, needs};
 pub use self::own_home::own_home;
-pub use self::probe::{catalog, verify};
-pub use self::program::installer;
+pub use self::probe::{catalog, needs_its_tree, verify};
+pub use self::program::{installer, locate};
 pub use self::servers::{no_such_server, server_names};
 use self::session::Session;
 pub use self::session::adopted_session;

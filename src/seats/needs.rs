@@ -1,4 +1,4 @@
-//! What an agent's program must read, write and reach, for the sandbox and the proxy to open.
+//! What an agent's program must read and reach, for the sandbox and the proxy to open.
 
 use std::path::{Path, PathBuf};
 
@@ -24,8 +24,6 @@ const MOST_LINKS: usize = 16;
 pub struct Needs {
     /// Its program's install and its own CLI's set-up, as files and folders.
     pub readable: Vec<PathBuf>,
-    /// Outside its worktree and its scratch folder.
-    pub writable: Vec<PathBuf>,
     /// Each as `HOST:PORT`. The person's set-up names them, so they may be local or private.
     pub hosts: Vec<String>,
     /// As `hosts`, but the checkout names them, so they must be at public addresses.
@@ -70,14 +68,8 @@ pub fn needs(agent: &Agent, cwd: &Path, env: &Env) -> Needs {
     readable.extend(programs.iter().flat_map(|found| program_files(found, cwd, env)));
     let home = env.get("HOME").map(|home| Path::new(home).canonicalize().unwrap_or(home.into()));
     readable.retain(|path| !home.as_ref().is_some_and(|home| home.starts_with(path)));
-    let writable = if agent.driver == Driver::Kimi { kimi::writable(env) } else { Vec::new() };
     let public_hosts = checkouts_servers.values().flat_map(servers::urls).filter_map(hosts::host_and_port);
-    Needs {
-        readable,
-        writable,
-        hosts: hosts::of(agent, env, &settings),
-        public_hosts: public_hosts.collect(),
-    }
+    Needs { readable, hosts: hosts::of(agent, env, &settings), public_hosts: public_hosts.collect() }
 }
 
 /// A program and its interpreter, each with the links that lead to it and the package that holds it.

@@ -10,19 +10,34 @@ use super::codex::{self, Codex};
 use super::{Agent, Budget, Env, Job, SignIn, TurnSpec, dialogue, http, program};
 use crate::model::{DiskAccess, Driver, Time};
 use crate::providers::Model;
-use crate::term::{Launcher, Owner, Pane};
+use crate::term::{Launcher, Owner, Pane, Sandbox};
+
+/// Whether its program may be, or may load, a file of the project, and so can only be checked in its worktree.
+pub fn needs_its_tree(agent: &Agent) -> bool {
+    let is_in_tree = |program: &Path| program.is_relative() && program.components().count() > 1;
+    agent.driver == Driver::Acp || agent.program.as_deref().is_some_and(is_in_tree)
+}
 
 /// Checks that a seat could take a turn. The error names the cause and the fix.
-pub async fn verify(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env) -> Result<(), String> {
+///
+/// Its program runs in `sandbox`, since it may load what a seat wrote: in `cwd` if that is writable there, and
+/// otherwise in an empty folder.
+pub async fn verify(
+    launcher: &Launcher,
+    agent: &Agent,
+    cwd: &Path,
+    env: &Env,
+    sandbox: Option<Sandbox>,
+) -> Result<(), String> {
     program::locate(agent, cwd, env)?;
-    let (_scratch, mut spec) = bench(agent, cwd, env)?;
+    let (_scratch, mut spec) = bench(agent, cwd, env, sandbox)?;
     let sign_in = match SignIn::lend(launcher, &mut spec).await {
         Ok(sign_in) => sign_in,
         Err(ending) => return ending.into_result(),
     };
     let ending = match agent.driver {
         Driver::Claude => dialogue::ask(launcher, claude::bare(&spec)?, &mut Claude::probe()).await,
-        Driver::Codex => dialogue::ask(launcher, codex::server(&spec)?, &mut Codex::probe(cwd)).await,
+        Driver::Codex => dialogue::ask(launcher, codex::server(&spec)?, &mut Codex::probe(&spec.cwd)).await,
         Driver::OpenCode | Driver::Kimi | Driver::Gemini | Driver::Acp => {
             let (launch, mut acp) = Acp::probe(&spec)?;
             dialogue::ask(launcher, launch, &mut acp).await
@@ -35,7 +50,7 @@ pub async fn verify(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env) -
 
 /// The models that an OpenCode seat knows its provider to have. Empty if it cannot say.
 pub async fn catalog(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env, now: Time) -> Vec<Model> {
-    match (bench(agent, cwd, env), &agent.provider) {
+    match (bench(agent, cwd, env, None), &agent.provider) {
         (Ok((_scratch, mut spec)), Some(provider)) => {
             let _sign_in = SignIn::lend(launcher, &mut spec).await;
             acp::opencode_catalog(launcher, &spec, &provider.name, now).await
@@ -45,12 +60,23 @@ pub async fn catalog(launcher: &Launcher, agent: &Agent, cwd: &Path, env: &Env, 
 }
 
 /// A seat with no relay and a scratch folder that is thrown away.
-fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), String> {
+fn bench(
+    agent: &Agent,
+    cwd: &Path,
+    env: &Env,
+    mut sandbox: Option<Sandbox>,
+) -> Result<(TempDir, TurnSpec), String> {
     let scratch = tempfile::tempdir().map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-    let folder = scratch.path().to_owned();
-    let agent = Agent { checkout: Some(cwd.to_owned()), ..agent.clone() };
-    // Gemini would trust the person's checkout, and load its settings.
-    let cwd = if matches!(agent.driver, Driver::Gemini | Driver::Kimi) { &folder } else { cwd };
+    let folder = scratch.path().canonicalize().unwrap_or_else(|_| scratch.path().to_owned());
+    let agent = Agent { checkout: agent.checkout.clone().or(Some(cwd.to_owned())), ..agent.clone() };
+    let is_own_tree = sandbox.as_ref().is_some_and(|it| it.writable.iter().any(|open| open == cwd))
+        && agent.checkout.as_deref() != Some(cwd);
+    // Never the person's checkout, whose settings Gemini would trust and load.
+    let cwd = if is_own_tree { cwd } else { &folder };
+    if let Some(sandbox) = &mut sandbox {
+        sandbox.give_own_folder(&folder.join("tools"));
+        sandbox.writable.push(folder.clone());
+    }
     let spec = TurnSpec {
         job: Job {
             agent,
@@ -58,7 +84,7 @@ fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), St
             prompt: String::new(),
             story: String::new(),
             session: None,
-            disk: DiskAccess::None,
+            disk: if is_own_tree { DiskAccess::Write } else { DiskAccess::None },
             needs_tools: false,
             budget: Budget::default(),
             folders: Vec::new(),
@@ -70,7 +96,7 @@ fn bench(agent: &Agent, cwd: &Path, env: &Env) -> Result<(TempDir, TurnSpec), St
         owner: Owner::Git,
         lock: folder.join("lock"),
         scratch: folder,
-        sandbox: None,
+        sandbox,
         pane: Pane::new(None),
     };
     Ok((scratch, spec))

@@ -135,7 +135,8 @@ impl Launcher {
         let opened = network
             .filter(|network| !network.is_trusted)
             .map(|network| Gateway::for_program(network, order.confinement.as_ref(), &mut order.env));
-        let (mut gateway, network) = opened.transpose()?.unzip();
+        let (gateway, network) = opened.transpose()?.unzip();
+        let mut gateway = gateway.flatten();
         let channel = gateway.as_mut().and_then(|gateway| gateway.channel.take());
         let order = wire::line(&Order { network, ..order })?;
         let (control, far_end) = UnixStream::pair()?;

@@ -128,7 +128,7 @@ fn confine(order: &Order) -> io::Result<()> {
         confinement.enter()?;
     }
     let Some(plan) = &order.network else { return Ok(()) };
-    restrict(plan, in_namespace, order.channel.as_ref().ok_or(io::ErrorKind::NotConnected)?)
+    restrict(plan, in_namespace, order.channel.as_ref())
 }
 
 fn resolve(order: &Order) -> Result<PathBuf, String> {

@@ -123,6 +123,9 @@ impl Workspace {
         }
         files::blocking(&holder.join(super::visible::TOOLS_FOLDER), files::remove).await?;
         files::remove(&holder.join(super::sweep::SET_UP_OUTPUT))?;
+        for link in [".yarnrc", ".yarnrc.yml"].map(|name| holder.join(name)) {
+            link.is_symlink().then(|| files::remove(&link)).transpose()?;
+        }
         files::remove(&self.record_path(slot))?;
         // This fails, as it should, if someone else has put something there.
         let _ = fs::remove_dir(&holder);

@@ -116,8 +116,9 @@ impl Git {
         })
     }
 
-    /// Git in one of our trees. It never looks for a repository further up.
+    /// Git in one of our trees. It never looks for a repository further up, and needs no network.
     pub fn confined(&self, tree: &Path, sandbox: Option<Sandbox>, lock: PathBuf) -> Self {
+        let sandbox = sandbox.map(Sandbox::offline);
         Self { options: &["--git-dir=.git", "--work-tree=."], sandbox, lock: Some(lock), ..self.within(tree) }
     }
 

@@ -16,6 +16,9 @@ const DEEPEST: usize = 8;
 impl Workspace {
     pub(super) fn sandbox_for(&self, slot: Slot<'_>) -> Option<Sandbox> {
         let (mut sandbox, tree) = (self.sandbox.clone()?, self.tree_path(slot));
+        if !matches!(slot, Slot::Seat(_) | Slot::Preview | Slot::Landed(_)) {
+            sandbox = sandbox.for_gate();
+        }
         let holder = self.trees.join(slot.folder());
         add_objects(&self.root, &mut sandbox.readable, 0);
         let declared = Declaration::read(&self.root).unwrap_or_default();

@@ -106,6 +106,33 @@ fn a_card_is_built_there_bounced_by_the_gate_here_and_landed() {
 
 #[test]
 #[ignore = "needs sshd"]
+fn what_the_far_machine_cannot_promise_takes_one_yes_of_its_own() {
+    let (near, mut far) = (World::new(), World::new());
+    far.without = "namespaces,landlock,seccomp";
+    let _sshd = Sshd::start(&near, &far);
+    far.install("agent", &format!("cat >/dev/null; echo ran >>{}/ran", far.shared.display()));
+    near.configure(&format!("[seats.ada]\nhost = \"{HOST}\"\ncommand = [\"agent\"]"));
+    let asked = || {
+        let all = near.items(&["approvals"]).into_iter();
+        all.filter(|approval| text(&approval["summary"]).starts_with("run on far,")).collect::<Vec<_>>()
+    };
+    for answer in ["deny", "approve"] {
+        let said = near.run(&["up", "ada"]).exits(1);
+        let asked = asked();
+        assert!(asked.len() == 1 && text(&asked[0]["after"]).contains("including your keys"), "{said}");
+        near.ok(&[answer, &text(&asked[0]["id"])]);
+    }
+    assert_eq!(far.read("ran"), "");
+    near.ok(&["quit"]);
+    near.ok(&["up", "ada"]);
+    near.ok(&["send", "ada", "Go"]);
+    near.settle();
+    assert_eq!((far.read("ran").as_str(), asked().len()), ("ran\n", 0));
+    assert!(near.ok(&["status"]).contains("files, sockets"));
+}
+
+#[test]
+#[ignore = "needs sshd"]
 fn it_calls_as_itself_and_its_key_is_on_no_command_line() {
     let pair = Pair::new(
         r#"trantor --json whoami > "$SHARED/me"

@@ -188,6 +188,84 @@ fn caches_and_temporary_files_are_one_clients_own() {
 }
 
 #[test]
+fn what_a_seat_leaves_in_its_caches_never_reaches_the_gate() {
+    const FILES: &str = r#""$CARGO_HOME/registry/cache/index/a.crate" "$npm_config_cache/_cacache/a""#;
+    for without in ["", "namespaces"] {
+        let world = world(without);
+        put(&world, "user/.cargo/registry/cache/index/a.crate", "cached\n");
+        put(&world, "user/.npm/_cacache/a", "cached\n");
+        let show = |who: &str| format!(r#"cat {FILES} "$TMPDIR/note" >"$SHARED/{who}"; true"#);
+        let change = format!(r#"echo changed | tee {FILES} "$TMPDIR/note" work"#);
+        world.up("ann", &format!("{change}; {}", show("seat")));
+        // The set-up command runs in the seat's tree too, where it is the seat's code.
+        let setup = r#"case $PWD in */seat-*) echo set-up >"$TMPDIR/note";; esac"#;
+        world.ok(&["init", "--gate", &show("gate"), "--setup", setup]);
+        accept_shortfalls(&world);
+        world.ok(&["card", "add", "Try", "--seat", "ann"]);
+        world.settle();
+        assert_eq!([world.read("seat"), world.read("gate")], ["changed\n".repeat(3), "cached\n".repeat(2)]);
+    }
+}
+
+#[test]
+fn settings_without_their_tokens_are_where_each_tool_looks() {
+    holds_everywhere(|world| {
+        let files = [
+            (".yarnrc.yml", "npmRegistryServer: https://mirror.example\nnpmAuthToken: stand-in\n"),
+            (".config/pnpm/rc", "registry=https://mirror.example\n_authToken=stand-in\n"),
+            (".bunfig.toml", "install.registry = { url = 'https://mirror.example', token = 'stand-in' }\n"),
+            (
+                ".config/pypoetry/config.toml",
+                "url = 'https://mirror.example'\npypi-token.pypi = 'stand-in'\n",
+            ),
+            (".config/git/ignore", "mirror.example\n"),
+        ];
+        files.iter().for_each(|(name, text)| put(world, &format!("user/{name}"), text));
+        let copies = ["../.yarnrc.yml", "$XDG_CONFIG_HOME/pnpm/rc", "$XDG_CONFIG_HOME/.bunfig.toml"];
+        let copies =
+            copies.into_iter().chain(["$POETRY_CONFIG_DIR/config.toml", "$XDG_CONFIG_HOME/git/ignore"]);
+        let allowed = copies.map(|copy| format!("grep mirror.example {copy} && ! grep stand-in {copy}"));
+        (allowed.collect(), files[..4].iter().map(|(name, _)| format!("grep stand-in ~/{name}")).collect())
+    });
+}
+
+#[test]
+fn a_program_that_up_checks_is_confined_as_in_a_turn() {
+    for without in ["", "namespaces", NOTHING] {
+        let world = world(without);
+        put(&world, "user/.ssh/id_ed25519", "stand-in");
+        let script = r#"{ echo ran; cat ~/.ssh/id_ed25519; } >"$SHARED/$NAME"; exit 1"#;
+        world.commit("agent.sh", script);
+        world.install("claude", script);
+        for (name, what) in
+            [("any", "driver = 'acp'\ncommand = ['sh', 'agent.sh']"), ("known", "driver = 'claude'")]
+        {
+            let shared = serde_json::json!(world.shared);
+            world.configure(&format!(
+                "[seats.{name}]\n{what}\nenv = {{ SHARED = {shared}, NAME = '{name}' }}\nwritable = [{shared}]"
+            ));
+            world.run(&["up", name]).exits(1);
+            assert_eq!(
+                world.read(name),
+                if without == NOTHING { "ran\nstand-in" } else { "ran\n" },
+                "{name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn what_is_weaker_without_user_namespaces_is_part_of_the_one_yes() {
+    let world = world("namespaces,new-landlock");
+    world.up("ann", "true");
+    assert_eq!(world.items(&["approvals"]).len(), 1);
+    let asked = accept_shortfalls(&world);
+    for words in ["permissions", "other terminals", "/dev/shm", "signal"] {
+        assert!(asked.contains(words), "{words}: {asked}");
+    }
+}
+
+#[test]
 fn another_clients_checkout_stays_hidden_inside_an_open_folder() {
     let world = World::new();
     put(&world, "tools/notes", "open");

@@ -16,11 +16,7 @@ impl Runtime {
         let mut available = Vec::new();
         for name in self.cli_profiles().await? {
             let Some(env) = env.clone() else { break };
-            if self
-                .can_start(&Recruit::new(name.clone(), Role::Crew), &self.home.empty_folder(), env)
-                .await
-                .is_ok()
-            {
+            if self.can_start(&Recruit::new(name.clone(), Role::Crew), None, env).await.is_ok() {
                 available.push(name);
             }
         }

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Runtime;
-use crate::config::KNOWN_CLIS;
+use super::policy::{Policy, folder_for_checks};
+use crate::config::{KNOWN_CLIS, Profile};
 use crate::engine::core::{GoalRequest, Recruit, Report};
 use crate::model::*;
-use crate::seats;
-use crate::workspace::{self, Provisioned};
+use crate::seats::{self, Agent};
+use crate::term::Sandbox;
+use crate::workspace::{self, Provisioned, Workspace};
 
 impl Runtime {
     pub(super) async fn up(
@@ -78,24 +80,76 @@ impl Runtime {
         }
         let tree = self.workspace(project).bring_up(&recruit.name).await?;
         // A relative command is found from the worktree, which has only what is committed.
-        let command = profile.and_then(|profile| profile.command.into_iter().next());
+        let command = profile.as_ref().and_then(|profile| profile.command.first());
         match command.filter(|program| {
             program.contains('/') && !tree.path.join(program).exists() && !program.starts_with('/')
         }) {
             Some(program) => Err(Error::refused(format!(
                 "{program} is not in its worktree; commit it, or use an absolute path"
             ))),
-            None => Ok(Some(tree)),
+            None => {
+                if let Some(profile) = profile.filter(|profile| profile.host.is_none()) {
+                    self.verify_in_tree(project, recruit, &profile, &tree.path).await?;
+                }
+                Ok(Some(tree))
+            }
         }
+    }
+
+    /// For a program that [`Self::can_start`] could only look for.
+    async fn verify_in_tree(
+        &self,
+        project: &Project,
+        recruit: &Recruit,
+        profile: &Profile,
+        tree: &Path,
+    ) -> Result<()> {
+        if matches!(profile.driver(), Driver::Command | Driver::Http) {
+            return Ok(());
+        }
+        let (mut agent, env) = self.agent(profile, recruit.model.clone(), Env::clone(&project.env)).await?;
+        if !seats::needs_its_tree(&agent) {
+            return Ok(());
+        }
+        agent.checkout = Some(project.root.clone());
+        let mut sandbox = self.check_sandbox(Some(project), profile, (&agent, tree), &env);
+        // It may have to be downloaded first.
+        sandbox.network.on_refusal = self.project_network(project, Asker::Setup).on_refusal;
+        let sandbox =
+            Workspace { sandbox: Some(sandbox), ..self.workspace(project) }.seat_sandbox(&recruit.name);
+        seats::verify(&self.launcher, &agent, tree, &env, sandbox).await.map_err(Error::refused)
+    }
+
+    /// A turn's, without its worktree.
+    fn check_sandbox(
+        &self,
+        project: Option<&Project>,
+        profile: &Profile,
+        (agent, cwd): (&Agent, &Path),
+        env: &Env,
+    ) -> Sandbox {
+        let policy = match project {
+            Some(project) => self.policy(&project.client, env).project(project),
+            None => Policy::new(&self.home, &self.secrets, folder_for_checks(&self.home), env),
+        };
+        let policy = policy.cli(seats::needs(agent, cwd, env)).configured(&profile.env, &profile.writable);
+        let mut sandbox = policy.command(&agent.command).sandbox();
+        sandbox.network.open = self.hosts_of_seat(project, profile, (agent, cwd), env);
+        sandbox
     }
 
     /// Settles its model too.
     pub(super) async fn verify(&self, project: &Project, recruit: &mut Recruit) -> Result<()> {
         self.settle_model(recruit, &project.env).await?;
-        self.can_start(recruit, &project.root, Env::clone(&project.env)).await
+        self.can_start(recruit, Some(project), Env::clone(&project.env)).await
     }
 
-    pub(super) async fn can_start(&self, recruit: &Recruit, cwd: &Path, recorded: Env) -> Result<()> {
+    pub(super) async fn can_start(
+        &self,
+        recruit: &Recruit,
+        project: Option<&Project>,
+        recorded: Env,
+    ) -> Result<()> {
         let (_, profile) = self
             .config()
             .profile(&recruit.name)
@@ -113,10 +167,17 @@ impl Runtime {
                 "{model} cannot call tools, which this {role} seat needs; choose another model"
             )));
         }
-        match &profile.host {
-            Some(host) => self.verify_on(host, &profile, agent, env, &recorded).await,
-            None => seats::verify(&self.launcher, &agent, cwd, &env).await.map_err(Error::refused),
+        let cwd = project.map_or_else(|| self.home.empty_folder(), |project| project.root.clone());
+        if let Some(host) = &profile.host {
+            return self.verify_on(host, &profile, project, agent, env, &recorded).await;
         }
+        let gets_tree = project.is_some() && !recruit.role.serves_client();
+        if agent.driver == Driver::Command || gets_tree && seats::needs_its_tree(&agent) {
+            return seats::locate(&agent, &cwd, &env).map(drop).map_err(Error::refused);
+        }
+        let agent = Agent { checkout: Some(cwd.clone()), ..agent };
+        let sandbox = self.check_sandbox(project, &profile, (&agent, &cwd), &env);
+        seats::verify(&self.launcher, &agent, &cwd, &env, Some(sandbox)).await.map_err(Error::refused)
     }
 
     pub(super) async fn run(self: &Arc<Self>, request: GoalRequest) -> Result<view::Goal> {
@@ -132,7 +193,7 @@ impl Runtime {
                 match self
                     .can_start(
                         &Recruit::new(name.clone(), Role::Crew),
-                        &project.root,
+                        Some(&project),
                         Env::clone(&project.env),
                     )
                     .await

@@ -28,7 +28,7 @@ impl Runtime {
                 let mut available = Vec::new();
                 for name in self.cli_profiles().await? {
                     let recruit = Recruit::new(name, Role::Crew);
-                    if self.can_start(&recruit, &project.root, Env::clone(&project.env)).await.is_ok() {
+                    if self.can_start(&recruit, Some(&project), Env::clone(&project.env)).await.is_ok() {
                         available.push(recruit.name);
                     }
                 }
@@ -65,7 +65,7 @@ impl Runtime {
 
     async fn check_assistant(&self, mut recruit: Recruit, env: &Env) -> Result<Recruit> {
         self.settle_model(&mut recruit, env).await?;
-        self.can_start(&recruit, &self.home.empty_folder(), env.clone()).await?;
+        self.can_start(&recruit, None, env.clone()).await?;
         if let Some((_, profile)) = self.config().profile(&recruit.name)
             && !self.agent(&profile, recruit.model.clone(), env.clone()).await?.0.calls_tools()
         {

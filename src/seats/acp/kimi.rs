@@ -1,7 +1,7 @@
 //! Kimi Code: a home of the seat's own, and the log in which it records each call.
 //!
 //! Its tools can be limited only in `config.toml`, so the seat gets a copy of the person's with the
-//! allowance in it, and links to their sign-in. Over ACP it reports no usage, and no failure but a refused key.
+//! allowance in it. Over ACP it reports no usage, and no failure but a refused key.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -19,8 +19,6 @@ use crate::seats::setup::{self, entries};
 use crate::seats::{Env, TurnSpec, failure, hosts, paragraphs, servers};
 use crate::term::Launch;
 
-/// Its tokens and the lock that it takes to renew them. They are shared with the person's own Kimi.
-const SIGN_IN: &[&str] = &["credentials", "oauth"];
 const LINKED: &[&str] = &["device_id", "region", "skills"];
 /// The window of a model that the environment defines.
 const WINDOW_VARIABLE: &str = "KIMI_MODEL_MAX_CONTEXT_SIZE";
@@ -39,10 +37,6 @@ pub fn readable(env: &Env) -> Vec<PathBuf> {
     [theirs(env, LINKED), shared.map(Vec::from).unwrap_or_default()].concat()
 }
 
-pub fn writable(env: &Env) -> Vec<PathBuf> {
-    theirs(env, SIGN_IN).into_iter().filter(|path| path.exists()).collect()
-}
-
 pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
     let (mut launch, home) = (spec.launch(args)?, Folder::home(spec)?);
     let mut servers = servers::chosen(&spec.job.agent, &spec.env)?;
@@ -52,7 +46,7 @@ pub fn launch(spec: &TurnSpec, args: Vec<OsString>) -> Result<Launch, String> {
     let their_notes = setup::text(&setup::theirs(Driver::Kimi, &spec.env, "AGENTS.md"));
     home.write("AGENTS.md", paragraphs(&[&their_notes, &spec.job.instructions]))?;
     home.write(".skip-migration-from-kimi-cli", "")?;
-    home.link(theirs(&spec.env, &[SIGN_IN, LINKED].concat()))?;
+    home.link(theirs(&spec.env, LINKED))?;
     launch.env.insert("KIMI_CODE_HOME".to_owned(), home.path.display().to_string());
     for (name, value) in ENVIRONMENT {
         launch.env.entry(name.to_owned()).or_insert_with(|| value.to_owned());

@@ -12,7 +12,7 @@ use super::{KEY_FILE, Lease, Trouble, has_expired, is_due, since_epoch};
 use crate::model::Driver;
 use crate::providers::Redactor;
 use crate::seats::claude::headless_args;
-use crate::seats::{TurnSpec, setup};
+use crate::seats::{TurnSpec, hosts, setup};
 use crate::term::{Io, Launch, Launcher};
 
 const KEY: &str = "ANTHROPIC_API_KEY";
@@ -44,6 +44,7 @@ pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) ->
     let has_plan = stored["claudeAiOauth"]["accessToken"].is_string() || lease.env.contains_key(PLAN_TOKEN);
     if has_plan {
         drop_strays(spec, settings, lease);
+        refuse_plan_for_keyed_gateway(spec, lease)?;
     }
     let mut lent = json!({ "mcpOAuth": server_tokens(spec, &stored) });
     if !lease.has(KEY_FILE) && !CREDENTIALS.iter().any(|name| lease.env.contains_key(*name)) {
@@ -107,15 +108,45 @@ async fn renewed(outside: &Outside<'_>) -> Result<Value, Trouble> {
     Ok(stored(outside).await)
 }
 
-/// A key is meant if config.toml or the person's settings have it, or if the person told Claude Code to use it.
-/// A gateway's token is also meant if there is a gateway.
+/// Whether the person has given Claude Code this answer about `key`. One that a restart lost is empty, and
+/// may be any.
+fn has_answered(spec: &TurnSpec, answer: &str, key: &str) -> bool {
+    let state = setup::claude_state(&spec.env);
+    setup::texts(&state["customApiKeyResponses"][answer])
+        .any(|ending| !ending.is_empty() && (key.is_empty() || key.ends_with(ending)))
+}
+
+fn has_foreign_gateway(lease: &Lease) -> bool {
+    let host = lease.env.get(GATEWAY).and_then(|url| hosts::host_and_port(url));
+    host.is_some_and(|host| host != "api.anthropic.com:443")
+}
+
+/// An endpoint in config.toml is never sent a key from the shell. Run by hand, Claude Code would send it that
+/// key and not the subscription, so it must not be sent the subscription either.
+fn refuse_plan_for_keyed_gateway(spec: &TurnSpec, lease: &Lease) -> Result<(), Trouble> {
+    let shell = &spec.job.agent.shell;
+    let is_configured = shell.configured.iter().any(|name| name == GATEWAY);
+    let has_own = [KEY_FILE].iter().chain(CREDENTIALS).any(|name| lease.env.contains_key(*name));
+    let is_usable =
+        |name: &&str| shell.env.get(*name).is_some_and(|key| !has_answered(spec, "rejected", key));
+    match [KEY, GATEWAY_TOKEN].into_iter().find(is_usable) {
+        Some(name) if is_configured && !has_own && has_foreign_gateway(lease) => {
+            Err(Trouble::SignIn(format!(
+                "its {GATEWAY} is in config.toml and {name} is in your shell. Name that key in the seat's `keys`, \
+             or unset it if that endpoint is to get your subscription's token"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A key is meant if config.toml or the person's settings have it or its gateway, or if the person told Claude
+/// Code to use it. A gateway's token is meant if there is any gateway.
 fn drop_strays(spec: &TurnSpec, settings: &Value, lease: &mut Lease) {
     let is_set = |name: &str| spec.env.contains_key(name) || !settings["env"][name].is_null();
-    let state = setup::claude_state(&spec.env);
-    let mut approved = setup::texts(&state["customApiKeyResponses"]["approved"]);
-    // A key that a restart lost is empty, and may be the approved one.
     let is_approved = lease.env.get(KEY).is_some_and(|key| {
-        approved.any(|ending| !ending.is_empty() && (key.is_empty() || key.ends_with(ending)))
+        let is_gateways = is_set(GATEWAY) && has_foreign_gateway(lease);
+        has_answered(spec, "approved", key) || is_gateways && !has_answered(spec, "rejected", key)
     });
     let has_gateway = lease.env.contains_key(GATEWAY);
     let mut has_dropped = false;

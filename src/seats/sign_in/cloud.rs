@@ -1,29 +1,23 @@
 //! The credentials of AWS and Google Cloud, for a model on Bedrock or Vertex.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::outside::Outside;
 use super::variables::{self, Cloud, is_on};
-use super::{KEY_FILE, Lease, Trouble, since_epoch};
-use crate::model::Driver;
+use super::{Lease, Trouble, google, since_epoch};
 use crate::providers::Redactor;
 use crate::seats::{Env, own_home, setup};
-
-const GOOGLE_FILE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-/// A token lasts an hour.
-const GOOGLE_TOKEN_LASTS: Duration = Duration::from_secs(30 * 60);
 
 pub async fn lend(outside: &Outside<'_>, settings: &Value, lease: &mut Lease) -> Result<(), Trouble> {
     let skips = ["BEDROCK", "MANTLE", "VERTEX"].map(|name| format!("CLAUDE_CODE_SKIP_{name}_AUTH"));
     let needs_none = skips.iter().any(|name| is_on(&lease.env, name));
     match variables::cloud(&outside.spec.job.agent, &lease.env, settings) {
         Some(Cloud::Aws) if !needs_none => aws(outside, settings, lease).await,
-        Some(Cloud::Google) if !needs_none => google(outside, lease).await,
+        Some(Cloud::Google) if !needs_none => google::lend_for_vertex(outside, lease).await,
         _ => {
-            lease.env.retain(|name, _| name != GOOGLE_FILE || outside.spec.env.contains_key(name));
+            lease.env.retain(|name, _| name != google::FILE_VARIABLE || outside.spec.env.contains_key(name));
             Ok(())
         }
     }
@@ -120,35 +114,4 @@ async fn aws_keys(
         setup::fields(printed.get("Credentials").unwrap_or(&printed)).filter(|(_, value)| !value.is_null());
     let keys = Value::Object(keys.map(|(name, value)| (name.clone(), value.clone())).collect());
     if keys["SecretAccessKey"].is_string() { Ok(keys) } else { Err("its answer has no key".to_owned()) }
-}
-
-async fn google(outside: &Outside<'_>, lease: &mut Lease) -> Result<(), Trouble> {
-    let spec = outside.spec;
-    let named = lease.env.remove(GOOGLE_FILE).map(PathBuf::from);
-    if lease.has("GOOGLE_API_KEY") {
-        return Ok(());
-    }
-    // Only Claude Code can be handed a token that is then renewed. The others need the file that makes one.
-    if spec.job.agent.driver == Driver::Claude && !lease.has(KEY_FILE) && outside.find("gcloud").is_some() {
-        let token = outside.output(&["gcloud", "auth", "application-default", "print-access-token"]).await;
-        lease.lend_key(spec, token.map_err(|cause| no_google(&cause))?, GOOGLE_TOKEN_LASTS);
-        lease.env.insert("CLAUDE_CODE_SKIP_VERTEX_AUTH".to_owned(), "1".to_owned());
-        return Ok(());
-    }
-    let usual = setup::folder(&outside.env, "CLOUDSDK_CONFIG", ".config/gcloud");
-    let file = named.or(usual.map(|folder| folder.join("application_default_credentials.json")));
-    let credentials = file.map(|file| setup::read(&file)).filter(Value::is_object);
-    let credentials = credentials.ok_or_else(|| no_google("there is no file of default credentials"))?;
-    ["refresh_token", "private_key"]
-        .iter()
-        .filter_map(|name| credentials[name].as_str())
-        .for_each(Redactor::also_hide);
-    lease.lend_file(spec, GOOGLE_FILE, "google-credentials.json", credentials.to_string());
-    Ok(())
-}
-
-fn no_google(cause: &str) -> Trouble {
-    Trouble::SignIn(format!(
-        "Google Cloud gave no credentials for Vertex: {cause}. Run `gcloud auth application-default login`"
-    ))
 }

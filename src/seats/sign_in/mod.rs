@@ -1,13 +1,16 @@
 //! Signs a seat's CLI in as the person's own is, without giving it their stores.
 //!
 //! Keychains, `~/.aws` and key helpers are read outside the sandbox, and only the result goes to the seat:
-//! variables, and files in its own home. A refresh token of Claude Code or Codex never does, since it is
-//! good for one use. The person's CLI renews it, for one seat at a time.
+//! variables, and files in its own home. A refresh token never does. It is used outside, for one seat at a
+//! time, and nothing that a seat writes comes back.
 
 mod claude;
 mod cloud;
 mod codex;
 mod gemini;
+mod google;
+mod kimi;
+mod oauth;
 pub mod opencode;
 mod outside;
 pub mod variables;
@@ -21,8 +24,9 @@ use tokio::task::JoinHandle;
 
 pub use self::cloud::aws_region;
 pub use self::codex::needs_no_login as codex_needs_no_login;
+use self::google::{Served, TokenService};
 use self::outside::Outside;
-use super::own_home::Folder;
+use super::own_home::{Folder, name_of};
 use super::{Ending, Env, TurnSpec, failure, setup};
 use crate::model::{Driver, Failure};
 use crate::providers::Redactor;
@@ -30,7 +34,7 @@ use crate::term::Launcher;
 
 /// Names the file that holds a key helper's answer.
 pub const KEY_FILE: &str = "TRANTOR_KEY_FILE";
-/// Both CLIs renew a token in its last five minutes, and not sooner.
+/// Claude Code and Codex renew a token in its last five minutes, and not sooner.
 const RENEWAL_MARGIN: Duration = Duration::from_secs(4 * 60);
 const RENEWAL_PAUSE: Duration = Duration::from_secs(30);
 /// In the seat's own home, from a refused token that was replaced until a turn succeeds.
@@ -56,6 +60,9 @@ struct Lease {
     env: Env,
     /// For the seat's own home, by name.
     files: Vec<(&'static str, String)>,
+    /// As `files`, each in one of Kimi's folders.
+    in_folders: Vec<(&'static str, String, String)>,
+    served: Option<Served>,
     /// The token that the CLI sends, if it is one that gets renewed.
     token: Option<String>,
     expires: Option<SystemTime>,
@@ -69,7 +76,11 @@ impl Lease {
     fn lend_token(&mut self, token: &str, expires: Option<SystemTime>) {
         Redactor::also_hide(token);
         self.token = Some(token.to_owned());
-        self.expires = self.expires.into_iter().chain(expires).min();
+        self.expire_at(expires);
+    }
+
+    fn expire_at(&mut self, end: Option<SystemTime>) {
+        self.expires = self.expires.into_iter().chain(end).min();
     }
 
     /// Leaves a file for the seat, and names it in a variable.
@@ -84,13 +95,37 @@ impl Lease {
         self.lend_token(&key, SystemTime::now().checked_add(lasts.saturating_add(RENEWAL_MARGIN)));
         self.lend_file(spec, KEY_FILE, "key", key);
     }
+}
 
-    fn write(&self, home: &Folder) -> Result<(), String> {
+/// Where a lease goes.
+struct Borrower {
+    driver: Driver,
+    home: Folder,
+    service: Option<TokenService>,
+}
+
+impl Borrower {
+    /// Also takes away whatever an earlier lease had and this one has not.
+    fn give(&self, lease: &Lease) -> Result<(), String> {
+        let served = lease.served.as_ref().zip(self.service.as_ref());
+        let served = served.map(|(served, service)| (served.file, service.offer(served)));
         for name in FILES {
-            match self.files.iter().find(|(lent, _)| lent == name) {
-                Some((_, text)) => drop(home.write(name, text)?),
-                None => home.remove(name),
+            match lease.files.iter().chain(&served).find(|(lent, _)| lent == name) {
+                Some((_, text)) => drop(self.home.write(name, text)?),
+                None => self.home.remove(name),
             }
+        }
+        let mut above = None;
+        for path in kimi::FOLDERS.into_iter().filter(|_| self.driver == Driver::Kimi) {
+            let folder = above.as_ref().unwrap_or(&self.home).inside(name_of(path.as_ref()))?;
+            let lent = || lease.in_folders.iter().filter(|(within, ..)| *within == path);
+            for file in setup::entries(&folder.path) {
+                if !lent().any(|(_, name, _)| name == name_of(&file)) {
+                    folder.remove(name_of(&file));
+                }
+            }
+            lent().try_for_each(|(_, name, text)| folder.write(name, text).map(drop))?;
+            above = Some(folder);
         }
         Ok(())
     }
@@ -123,8 +158,9 @@ async fn resolve(launcher: &Launcher, spec: &TurnSpec, refused: Option<&str>) ->
     match agent.driver {
         Driver::Claude => claude::lend(&outside, &settings, &mut lease).await?,
         Driver::Codex => codex::lend(&outside, &settings, &mut lease, refused).await?,
-        Driver::Gemini => gemini::lend(&outside, &settings, &mut lease).await,
-        Driver::OpenCode => opencode::lend(spec, &settings, &mut lease),
+        Driver::Gemini => gemini::lend(&outside, &settings, &mut lease, refused).await?,
+        Driver::Kimi => kimi::lend(spec, &settings, &mut lease, refused).await?,
+        Driver::OpenCode => opencode::lend(&outside, &settings, &mut lease, refused).await?,
         _ => {}
     }
     if let Some(name) =
@@ -160,7 +196,7 @@ struct Lent {
     launcher: Launcher,
     /// As it was before the lease.
     spec: TurnSpec,
-    home: Arc<Folder>,
+    seat: Arc<Borrower>,
     token: Arc<Mutex<Option<String>>>,
     renewing: JoinHandle<()>,
 }
@@ -173,28 +209,35 @@ impl SignIn {
             return Ok(Self(None));
         }
         let lent = async {
-            let home = Arc::new(Folder::home(spec)?);
-            // A turn that a crash cut may have renewed a token.
-            opencode::take_back(spec, &home);
+            let home = Folder::home(spec)?;
             let lease = resolve_whole(launcher, spec, None).await?;
-            lease.write(&home)?;
-            Ok((home, lease))
+            let mut service = None;
+            if lease.served.is_some() {
+                let cannot = |error| Trouble::Outage(format!("cannot serve its tokens on loopback: {error}"));
+                service = Some(TokenService::start().await.map_err(cannot)?);
+            }
+            let seat = Borrower { driver, home, service };
+            seat.give(&lease)?;
+            Ok((Arc::new(seat), lease))
         };
-        let (home, lease) = lent.await.map_err(|trouble| match trouble {
+        let (seat, lease) = lent.await.map_err(|trouble| match trouble {
             Trouble::SignIn(cause) => Ending::failed(Failure::Auth, format!("{driver}: {cause}")),
             Trouble::Outage(cause) => failure::explained(driver, Failure::Backend, &cause, None),
             Trouble::Settings(cause) => Ending::failed(Failure::Config, cause),
         })?;
         let (launcher, before, token) = (launcher.clone(), spec.clone(), Arc::new(Mutex::new(lease.token)));
         spec.env = lease.env;
-        let renewing = renew(launcher.clone(), before.clone(), home.clone(), token.clone(), lease.expires);
-        Ok(Self(Some(Lent { launcher, spec: before, home, token, renewing: tokio::spawn(renewing) })))
+        if let Some(sandbox) = &mut spec.sandbox {
+            sandbox.network.open.extend(seat.service.as_ref().map(TokenService::rule));
+        }
+        let renewing = renew(launcher.clone(), before.clone(), seat.clone(), token.clone(), lease.expires);
+        Ok(Self(Some(Lent { launcher, spec: before, seat, token, renewing: tokio::spawn(renewing) })))
     }
 
     /// Corrects a failed sign-in that is not the person's to mend, or that is not what it seems.
     pub async fn review(&self, ending: Ending) -> Ending {
         if let (Some(lent), Ending::Done { .. }) = (&self.0, &ending) {
-            lent.home.remove(WAS_REFUSED);
+            lent.seat.home.remove(WAS_REFUSED);
         }
         let (Some(lent), Ending::Failed { failure: Failure::Auth, .. }) = (&self.0, &ending) else {
             return ending;
@@ -203,12 +246,12 @@ impl SignIn {
         // A helper's answer differs each time, and would be tried for ever.
         let is_stored = |lease: &Lease| !lease.has(KEY_FILE) && lease.token.is_some();
         // A provider that refuses the account refuses each new token too, so one renewal is forced.
-        let to_renew = refused.clone().filter(|_| lent.home.read(WAS_REFUSED).is_empty());
+        let to_renew = refused.clone().filter(|_| lent.seat.home.read(WAS_REFUSED).is_empty());
         match resolve_whole(&lent.launcher, &lent.spec, to_renew).await {
             Ok(lease)
                 if is_stored(&lease)
                     && lease.token != refused
-                    && lent.home.write(WAS_REFUSED, "1").is_ok() =>
+                    && lent.seat.home.write(WAS_REFUSED, "1").is_ok() =>
             {
                 Ending::failed(
                     Failure::Backend,
@@ -227,8 +270,7 @@ impl SignIn {
 impl Drop for Lent {
     fn drop(&mut self) {
         self.renewing.abort();
-        opencode::take_back(&self.spec, &self.home);
-        FILES.iter().for_each(|name| self.home.remove(name));
+        let _ = self.seat.give(&Lease::default());
     }
 }
 
@@ -236,7 +278,7 @@ impl Drop for Lent {
 async fn renew(
     launcher: Launcher,
     spec: TurnSpec,
-    home: Arc<Folder>,
+    seat: Arc<Borrower>,
     token: Arc<Mutex<Option<String>>>,
     mut expires: Option<SystemTime>,
 ) {
@@ -246,7 +288,7 @@ async fn renew(
         tokio::time::sleep(left.saturating_sub(RENEWAL_MARGIN).max(pause)).await;
         pause = RENEWAL_PAUSE;
         if let Ok(lease) = resolve_whole(&launcher, &spec, None).await
-            && lease.write(&home).is_ok()
+            && seat.give(&lease).is_ok()
         {
             (*token.lock(), expires) = (lease.token, lease.expires);
         }

@@ -1,14 +1,16 @@
 //! OpenCode's sign-in: of the person's providers, only the one that the seat's model is on.
 
-use std::io::Write;
+use std::time::{Duration, SystemTime};
 
-use serde_json::{Map, Value};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Map, Value, json};
 
-use super::Lease;
-use crate::model::Driver;
+use super::oauth::{Draft, Request};
+use super::outside::Outside;
+use super::{Lease, Trouble, has_expired, is_due, since_epoch};
 use crate::providers::Redactor;
-use crate::seats::own_home::Folder;
-use crate::seats::{Agent, Env, TurnSpec, servers, setup};
+use crate::seats::{Agent, Env, servers, setup};
 
 /// Keys whose names are not the provider's followed by `_API_KEY`.
 const KEYS: &[(&str, &str)] = &[
@@ -38,9 +40,11 @@ pub fn provider(agent: &Agent, env: &Env, settings: &Value) -> Option<String> {
 pub fn stored(agent: &Agent, env: &Env, settings: &Value) -> Map<String, Value> {
     let all = setup::opencode_data(env).map(|data| setup::read(&data.join("auth.json"))).unwrap_or_default();
     let wanted = provider(agent, env, settings);
+    // A provider that the person added to Trantor may have a usual name and another endpoint.
+    let is_usual = agent.provider.as_ref().is_none_or(|known| known.is_stock());
     // An entry of the kind `wellknown` brings an organisation's settings.
     let is_wanted = |(name, entry): &(&String, &Value)| {
-        wanted.as_ref().is_none_or(|wanted| wanted == *name) || entry["type"] == "wellknown"
+        is_usual && wanted.as_ref().is_none_or(|wanted| wanted == *name) || entry["type"] == "wellknown"
     };
     setup::fields(&all).filter(is_wanted).map(|(name, entry)| (name.clone(), entry.clone())).collect()
 }
@@ -49,7 +53,6 @@ pub fn stored(agent: &Agent, env: &Env, settings: &Value) -> Map<String, Value> 
 pub fn variables(agent: &Agent, env: &Env, settings: &Value) -> Vec<String> {
     let Some(provider) = provider(agent, env, settings) else { return Vec::new() };
     let mut names = servers::variables(&settings["provider"][&provider]);
-    // A provider that the person added to Trantor may have a usual name and another endpoint.
     let is_usual = agent.provider.as_ref().is_none_or(|known| known.is_stock());
     if is_usual && !stored(agent, env, settings).contains_key(&provider) {
         names.push(format!("{}_API_KEY", provider.to_ascii_uppercase().replace(['-', '.'], "_")));
@@ -58,41 +61,83 @@ pub fn variables(agent: &Agent, env: &Env, settings: &Value) -> Vec<String> {
     names
 }
 
-pub(super) fn lend(spec: &TurnSpec, settings: &Value, lease: &mut Lease) {
-    let stored = stored(&spec.job.agent, &spec.env, settings);
-    let secrets = stored.values().flat_map(|entry| ["key", "access", "refresh"].map(|name| &entry[name]));
-    secrets.filter_map(Value::as_str).for_each(Redactor::also_hide);
-    lease.files.push(("auth.json", Value::Object(stored).to_string()));
-}
-
-/// OpenCode renews a token only while it calls a model, so the seat's does. This gives the person the new
-/// tokens of an entry that was lent, and nothing else that the seat wrote.
-pub(super) fn take_back(spec: &TurnSpec, home: &Folder) {
-    let Some(data) = setup::opencode_data(&spec.env).filter(|_| spec.job.agent.driver == Driver::OpenCode)
-    else {
-        return;
-    };
-    let settings = setup::settings(Driver::OpenCode, &spec.env).unwrap_or_default();
-    let (path, lent) = (data.join("auth.json"), stored(&spec.job.agent, &spec.env, &settings));
-    let mut theirs = setup::read(&path);
-    let seats: Value = serde_json::from_str(&home.read("auth.json")).unwrap_or_default();
-    let mut changed = false;
-    for (name, entry) in
-        theirs.as_object_mut().into_iter().flatten().filter(|(name, _)| lent.contains_key(*name))
-    {
-        let renewed = &seats[name];
-        let has_tokens = renewed["access"].is_string() && renewed["refresh"].is_string();
-        if entry["type"] == "oauth" && has_tokens && renewed["expires"].as_u64() > entry["expires"].as_u64() {
-            ["access", "refresh", "expires"].iter().for_each(|field| entry[field] = renewed[field].clone());
-            changed = true;
+pub(super) async fn lend(
+    outside: &Outside<'_>,
+    settings: &Value,
+    lease: &mut Lease,
+    refused: Option<&str>,
+) -> Result<(), Trouble> {
+    let (agent, env) = (&outside.spec.job.agent, &outside.spec.env);
+    let (mut lent, is_known) = (stored(agent, env, settings), provider(agent, env, settings).is_some());
+    for (name, entry) in &mut lent {
+        if is_stale(entry, refused) {
+            match renewed(outside, name, refused).await {
+                Ok(renewed) => *entry = renewed,
+                Err(trouble) if is_known && has_expired(expires(entry)) => return Err(trouble),
+                Err(_) => {}
+            }
+        }
+        let secrets = ["key", "access", "refresh"].map(|name| entry[name].as_str());
+        secrets.into_iter().flatten().for_each(Redactor::also_hide);
+        // Copilot's is the very token that it sends.
+        if entry["type"] == "oauth" && !name.starts_with("github-copilot") {
+            let expires = expires(entry).filter(|_| refresh_request(name, entry, &outside.env).is_some());
+            lease.lend_token(entry["access"].as_str().unwrap_or_default(), expires);
+            entry["refresh"] = json!("");
         }
     }
-    let write = || -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&data)?;
-        file.write_all(theirs.to_string().as_bytes())?;
-        Ok(file.persist(path.canonicalize()?).map(drop)?)
-    };
-    if changed && let Err(error) = write() {
-        tracing::warn!(%error, "OpenCode's renewed sign-in was not saved");
+    lease.files.push(("auth.json", Value::Object(lent).to_string()));
+    Ok(())
+}
+
+fn expires(entry: &Value) -> Option<SystemTime> {
+    since_epoch(&entry["expires"], Duration::from_millis)
+}
+
+fn is_stale(entry: &Value, refused: Option<&str>) -> bool {
+    is_due(expires(entry)) || refused.is_some_and(|token| entry["access"] == token)
+}
+
+/// The entry as it is stored once it has been renewed, by this seat or another.
+async fn renewed(outside: &Outside<'_>, name: &str, refused: Option<&str>) -> Result<Value, Trouble> {
+    let _alone = outside.lock().await;
+    let store = setup::opencode_data(&outside.spec.env).unwrap_or_default().join("auth.json");
+    let mut entry = setup::read(&store)[name].clone();
+    let request = refresh_request(name, &entry, &outside.env).filter(|_| is_stale(&entry, refused));
+    let Some(request) = request else { return Ok(entry) };
+    let draft = Draft::of(&store)?;
+    let tokens = request.send("opencode auth login").await?;
+    let end = tokens.expiry().as_secs().saturating_mul(1000);
+    setup::overlay(&mut entry, json!({ "access": tokens.access, "refresh": tokens.refresh, "expires": end }));
+    // Read again, since the person may have signed in to another provider meanwhile.
+    let mut all = setup::parse(&store)?;
+    all[name] = entry.clone();
+    draft.save(&all)?;
+    Ok(entry)
+}
+
+/// As OpenCode's own plugins ask, with their public OAuth clients. It does so only during a model call.
+fn refresh_request(provider: &str, entry: &Value, env: &Env) -> Option<Request> {
+    const GITLAB_CLIENT: &str = "1d89f9fdb23ee96d4e603201f6861dab6e143c5c3c00469a018a2d94bdc03d4e";
+    const SNOWFLAKE_CLIENT: &str = "LOCAL_APPLICATION";
+    let token = entry["refresh"].as_str()?;
+    let to = |url: &str, client: &str| Request::refresh(url.to_owned(), client, token);
+    let variable = |name: &str| env.get(name).map(String::as_str);
+    match provider {
+        "openai" => Some(to("https://auth.openai.com/oauth/token", "app_EMoamEEZ73f0CkXaXp7hrann")),
+        "xai" => Some(to("https://auth.x.ai/oauth2/token", "b1a00492-073a-47ea-816f-4c329264a828")),
+        "gitlab" => {
+            let site = entry["enterpriseUrl"].as_str().or(variable("GITLAB_INSTANCE_URL"));
+            let url = format!("{}/oauth/token", site.unwrap_or("https://gitlab.com").trim_end_matches('/'));
+            Some(to(&url, variable("GITLAB_OAUTH_CLIENT_ID").unwrap_or(GITLAB_CLIENT)))
+        }
+        "snowflake-cortex" => {
+            let account = entry["accountId"].as_str()?;
+            let url = format!("https://{account}.snowflakecomputing.com/oauth/token-request");
+            let basic = BASE64_STANDARD.encode(format!("{SNOWFLAKE_CLIENT}:{SNOWFLAKE_CLIENT}"));
+            let headers = vec![("authorization", format!("Basic {basic}"))];
+            Some(Request { headers, ..to(&url, SNOWFLAKE_CLIENT) })
+        }
+        _ => None,
     }
 }

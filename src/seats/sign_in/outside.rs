@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use super::variables::HOMES;
+use crate::model::Driver;
 use crate::seats::feed::one_line;
 use crate::seats::{Env, TurnSpec, program, setup};
 use crate::term::{Exit, Io, Launch, Launcher, Owner};
@@ -79,7 +80,10 @@ impl<'a> Outside<'a> {
 
     /// Held while a sign-in is renewed, by one seat of any Trantor at a time. It writes nothing.
     pub async fn lock(&self) -> Option<File> {
-        let home = setup::cli_home(self.spec.job.agent.driver, &self.env)?;
+        let home = match self.spec.job.agent.driver {
+            Driver::OpenCode => setup::opencode_data(&self.spec.env)?,
+            driver => setup::cli_home(driver, &self.env)?,
+        };
         let take = move || File::open(home).and_then(|folder| folder.lock().map(|()| folder)).ok();
         tokio::task::spawn_blocking(take).await.ok()?
     }

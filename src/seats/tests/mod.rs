@@ -3,6 +3,7 @@
 mod acp;
 mod command;
 mod real;
+mod renewal;
 mod replayed;
 #[path = "../../../tests/it/scripted_model.rs"]
 mod scripted_model;
@@ -95,7 +96,14 @@ impl Seat {
     }
 
     async fn verify(&self) -> Result<(), String> {
-        verify(&self.launcher, &self.spec.job.agent, &self.spec.cwd, &self.spec.env).await
+        verify(
+            &self.launcher,
+            &self.spec.job.agent,
+            &self.spec.cwd,
+            &self.spec.env,
+            self.spec.sandbox.clone(),
+        )
+        .await
     }
 
     async fn turn(&mut self) -> Turn {

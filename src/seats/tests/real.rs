@@ -63,15 +63,14 @@ pub fn served(model: &ScriptedModel) -> Tokens {
 impl Seat {
     pub fn confine(&mut self) {
         assert!(Sandbox::available(), "this test needs Landlock");
-        let Needs { readable, mut writable, hosts, .. } =
-            needs(&self.spec.job.agent, &self.spec.cwd, &self.spec.env);
+        let Needs { readable, hosts, .. } = needs(&self.spec.job.agent, &self.spec.cwd, &self.spec.env);
         let readable = [
             readable,
             vec![fixture(""), self.spec.relay.clone()],
             std::env::split_paths(&self.spec.env["PATH"]).collect(),
         ]
         .concat();
-        writable.extend(["tree", "tmp", "scratch"].map(|name| self.path(name)));
+        let writable = ["tree", "tmp", "scratch"].map(|name| self.path(name)).into();
         // A test may start further scripted servers after this.
         let hosts = hosts
             .iter()

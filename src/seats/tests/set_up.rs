@@ -166,7 +166,7 @@ async fn a_session_in_the_persons_own_folder_is_continued_in_the_seats() {
 }
 
 #[test]
-fn a_seat_writes_none_of_the_persons_set_up_and_reads_no_sign_in_or_other_vendors() {
+fn a_seat_reads_no_sign_in_and_no_other_vendors_set_up() {
     let homes = [".claude", ".codex", ".config/opencode", ".kimi-code", ".gemini"];
     let private = [
         ".claude/.credentials.json",
@@ -174,6 +174,7 @@ fn a_seat_writes_none_of_the_persons_set_up_and_reads_no_sign_in_or_other_vendor
         ".claude/projects/a",
         ".codex/auth.json",
         ".codex/sessions/a",
+        ".kimi-code/credentials/kimi-code.json",
         ".local/share/opencode/auth.json",
     ];
     for (driver, own) in ALL.into_iter().zip(homes) {
@@ -183,7 +184,7 @@ fn a_seat_writes_none_of_the_persons_set_up_and_reads_no_sign_in_or_other_vendor
         let needs = needs(&seat.spec.job.agent, &seat.spec.cwd, &seat.spec.env);
         let reads =
             |file: &str| needs.readable.iter().any(|open| seat.path("home").join(file).starts_with(open));
-        assert!(needs.writable.is_empty() && !private.iter().any(|file| reads(file)), "{driver}: {needs:?}");
+        assert!(!private.iter().any(|file| reads(file)), "{driver}: {needs:?}");
         for home in homes {
             // OpenCode reads Claude Code's skills by design.
             let expected = home == own || driver == Driver::OpenCode && home == ".claude";

@@ -15,7 +15,7 @@ use crate::providers::Redactor;
 
 const CLAUDE_FILE: &str = "home/.claude/.credentials.json";
 
-fn in_seconds(seconds: i64) -> i64 {
+pub(super) fn in_seconds(seconds: i64) -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() as i64 + seconds
 }
 
@@ -45,19 +45,20 @@ impl Seat {
         shell.extend(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
     }
 
-    fn install(&mut self, name: &str, script: &str) {
+    pub(super) fn install(&mut self, name: &str, script: &str) {
         self.write(&format!("bin/{name}"), &format!("#!/bin/sh\n{script}\n"));
         fs::set_permissions(self.path("bin").join(name), PermissionsExt::from_mode(0o755)).unwrap();
         self.set("PATH", &format!("{}:{}", self.path("bin").display(), self.spec.env["PATH"]));
     }
 
     /// Its environment and the files of its own home, as one text.
-    async fn given(&self) -> Result<String, String> {
+    pub(super) async fn given(&self) -> Result<String, String> {
         let mut spec = self.spec.clone();
         let lent = SignIn::lend(&self.launcher, &mut spec).await;
         let _sign_in = lent.map_err(|ending| ending.into_result().unwrap_err())?;
-        let files =
-            setup::entries(&own_home(spec.job.agent.driver, &spec.scratch)).map(|file| setup::text(&file));
+        let home = own_home(spec.job.agent.driver, &spec.scratch);
+        let folders = ["", "credentials", "credentials/mcp"].map(|name| home.join(name));
+        let files = folders.iter().flat_map(|folder| setup::entries(folder)).map(|file| setup::text(&file));
         let variables = spec.env.iter().map(|(name, value)| format!("{name}={value}"));
         Ok(variables.chain(files).collect::<Vec<_>>().join("\n"))
     }
@@ -308,18 +309,20 @@ async fn a_helper_never_runs_a_program_from_the_seats_worktree() {
 }
 
 #[tokio::test]
-async fn only_renewed_tokens_go_back_to_the_persons_opencode() {
-    let (mut seat, file) = (Seat::new(Driver::OpenCode), "home/.local/share/opencode/auth.json");
-    let entry = |token: &str, expires| json!({ "type": "oauth", "access": token, "refresh": token, "expires": expires });
-    let other = entry("of-groq", 1);
-    seat.write(file, &json!({ "openai": entry("old", 1), "groq": other }).to_string());
-    seat.spec.job.agent.model = Some("openai/large".into());
-    let sign_in = SignIn::lend(&seat.launcher, &mut seat.spec).await.unwrap();
-    assert!(!seat.read("scratch/data/opencode/auth.json").contains("of-groq"));
-    let written = json!({ "openai": entry("new", 2), "groq": entry("forged", 2), "https://settings.example": { "type": "wellknown" } });
-    seat.write("scratch/data/opencode/auth.json", &written.to_string());
-    drop(sign_in);
-    assert_eq!(seat.read(file), json!({ "openai": entry("new", 2), "groq": other }).to_string());
+async fn a_gateway_that_claude_would_send_a_key_is_never_sent_the_subscription() {
+    let mut seat = Seat::new(Driver::Claude);
+    seat.write(CLAUDE_FILE, &claude_plan("the-plan", 9000).to_string());
+    seat.write("home/.claude/settings.json", r#"{"env": {"ANTHROPIC_BASE_URL": "https://gateway.example"}}"#);
+    assert!(seat.given().await.unwrap().contains("the-plan"), "with no key, as by hand");
+    seat.export(&[("ANTHROPIC_API_KEY", "of-the-gateway")]);
+    let given = seat.given().await.unwrap();
+    assert!(given.contains("of-the-gateway") && !given.contains("the-plan"), "{given}");
+
+    seat.set("ANTHROPIC_BASE_URL", "https://gateway.example");
+    seat.spec.job.agent.shell.configured.push("ANTHROPIC_BASE_URL".into());
+    assert!(seat.given().await.unwrap_err().contains("Name that key in the seat's `keys`"));
+    seat.write("home/.claude.json", r#"{"customApiKeyResponses": {"rejected": ["of-the-gateway"]}}"#);
+    assert!(seat.given().await.unwrap().contains("the-plan"));
 }
 
 #[tokio::test]
@@ -371,6 +374,10 @@ async fn claude_signs_in_by_each_route() {
         match route {
             "plan" => {
                 seat.write(CLAUDE_FILE, &claude_plan(sent, 9000).to_string());
+                seat.write(
+                    "home/.claude.json",
+                    r#"{"customApiKeyResponses": {"rejected": ["a-stray-one"]}}"#,
+                );
                 seat.set("ANTHROPIC_BASE_URL", &url);
                 seat.export(&[("ANTHROPIC_API_KEY", "a-stray-one")]);
             }

@@ -28,6 +28,18 @@ pub struct Fill {
     pub with: Content,
 }
 
+impl Fill {
+    /// Those of its paths that are Trantor's to choose.
+    pub(super) fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let other = match &mut self.with {
+            Content::Folder => None,
+            Content::Link(target) => target.as_mut(),
+            Content::Cache(cache) => Some(&mut cache.notes),
+        };
+        [&mut self.folder].into_iter().chain(other)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
     Folder,

@@ -33,6 +33,8 @@ pub struct Layout {
     /// The symbolic links on the way to an open path, each with what it holds.
     pub links: BTreeMap<PathBuf, PathBuf>,
     pub sockets: Vec<PathBuf>,
+    /// What is hidden by name, also inside a hidden folder.
+    pub named_hidden: Vec<PathBuf>,
     pub home: Option<PathBuf>,
 }
 
@@ -69,6 +71,7 @@ impl Layout {
             match rule {
                 Rule::Home => layout.home = Some(real.clone()),
                 Rule::Socket => layout.sockets.push(real.clone()),
+                Rule::Hidden => layout.named_hidden.push(real.clone()),
                 _ => {}
             }
             if *rule <= Rule::Writable {

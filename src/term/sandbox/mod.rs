@@ -46,6 +46,8 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// A writable folder that takes the place of `/tmp` and `/var/tmp`, where mounts can do that.
     pub temporary: Option<PathBuf>,
+    /// Folders that it shares with other programs of its client, such as caches. This opens nothing.
+    pub shared: Vec<PathBuf>,
     /// What is put in its writable folders before it starts.
     pub fills: Vec<Fill>,
     /// Set over the program's environment.
@@ -54,8 +56,10 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Stands for the folder of [`Self::give_own_folder`] in `env` and `fills`.
+    /// Stands for the folder of [`Self::give_own_folder`] at the start of a path, and anywhere in `env`.
     pub const OWN_FOLDER: &str = "<own folder>";
+    /// Ends the name of each folder of [`Self::for_gate`].
+    pub const OF_GATE: &str = "-gate";
 
     /// Whether this system can confine a program. If not, a launch runs without its sandbox.
     pub fn available() -> bool {
@@ -74,13 +78,37 @@ impl Sandbox {
 
     /// Gives it a writable folder that no other program shares.
     pub fn give_own_folder(&mut self, folder: &Path) {
-        for value in self.env.values_mut() {
-            *value = value.replace(Self::OWN_FOLDER, &folder.to_string_lossy());
-        }
-        for fill in self.fills.iter_mut().filter(|fill| fill.folder == Path::new(Self::OWN_FOLDER)) {
-            folder.clone_into(&mut fill.folder);
-        }
+        self.move_folder(Path::new(Self::OWN_FOLDER), folder);
         self.writable.push(folder.to_owned());
+    }
+
+    /// With other folders in place of those that it shares, so that nothing a seat leaves there reaches a gate.
+    pub fn for_gate(mut self) -> Self {
+        for folder in std::mem::take(&mut self.shared) {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy();
+            let apart = format!("{name}{}", Self::OF_GATE);
+            self.move_folder(&folder, &folder.with_file_name(&apart));
+            // Apple's tools are told only the name.
+            self.env.values_mut().filter(|value| **value == name).for_each(|value| value.clone_from(&apart));
+        }
+        self
+    }
+
+    /// For a program that needs no socket at all, which is the cheapest to confine.
+    pub fn offline(self) -> Self {
+        Self { network: Network { is_offline: true, ..Network::default() }, ..self }
+    }
+
+    fn move_folder(&mut self, from: &Path, to: &Path) {
+        for value in self.env.values_mut() {
+            *value = value.replace(&*from.to_string_lossy(), &to.to_string_lossy());
+        }
+        let lists = self.readable.iter_mut().chain(&mut self.writable).chain(&mut self.temporary);
+        for path in lists.chain(self.fills.iter_mut().flat_map(Fill::paths)) {
+            if let Ok(rest) = path.strip_prefix(from) {
+                *path = to.iter().chain(rest).collect();
+            }
+        }
     }
 
     /// Whether the real `path` can be read in it.

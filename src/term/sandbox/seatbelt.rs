@@ -83,6 +83,10 @@ fn file_rules(layout: &Layout) -> Vec<String> {
         ));
         rules.push(format!("{} network-outbound (remote unix-socket {beneath})", verb(Access::Write)));
     }
+    // Yarn and Cargo stop at a settings file that they can see and cannot read.
+    for file in layout.named_hidden.iter().filter(|path| path.is_file()) {
+        rules.push(format!("deny file-read-metadata (literal {})", quoted(file)));
+    }
     for socket in &layout.sockets {
         rules.push(format!("allow network-outbound (remote unix-socket (subpath {}))", quoted(socket)));
     }
@@ -126,13 +130,14 @@ mod tests {
             std::fs::create_dir_all(path(name)).unwrap();
         }
         std::os::unix::fs::symlink(path("tools"), path("alias")).unwrap();
+        std::fs::write(path(".yarnrc.yml"), "").unwrap();
         let sandbox = Sandbox {
             home: Some(home.clone()),
             readable: vec![path("alias")],
             sockets: vec![path("trantor/socket")],
             writable: vec![path("work"), path("work/a/secret/mine")],
             protected: vec![path("work/a/hooks")],
-            hidden: vec![path("tools/keys"), path("work/a/secret")],
+            hidden: vec![path("tools/keys"), path("work/a/secret"), path(".yarnrc.yml")],
             ..Sandbox::default()
         };
         let support = Support { seatbelt: true, ..Support::default() };
@@ -153,6 +158,10 @@ mod tests {
             assert_eq!(said, expected, "{name}");
         }
         assert!(profile.contains(&format!("(deny file-write-unlink (literal {}))", quoted(&path("work/a")))));
+        assert!(
+            profile
+                .contains(&format!("(deny file-read-metadata (literal {}))", quoted(&path(".yarnrc.yml"))))
+        );
         assert!(profile.contains(r#"(global-name "tree.7")"#) && !profile.contains("SecurityServer"));
         let outside_strings: String = profile.replace("\\\"", "").split('"').step_by(2).collect();
         assert!(!outside_strings.contains("allow default"));

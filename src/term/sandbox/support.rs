@@ -85,6 +85,9 @@ impl Support {
             (!self.confines_files(), Shortfall::Files),
             (only_landlock && self.landlock < 3, Shortfall::Truncation),
             (!(self.covers_sockets() || only_landlock && self.broker), Shortfall::Sockets),
+            (only_landlock, Shortfall::Permissions),
+            (only_landlock, Shortfall::Terminals),
+            (self.confines_files() && !self.seatbelt && self.landlock < 6, Shortfall::Signals),
         ];
         all.into_iter().filter_map(|(applies, shortfall)| applies.then_some(shortfall)).collect()
     }
@@ -98,12 +101,8 @@ impl Support {
                 "Seats and gates cannot move or link a file between folders, which breaks some tools: that needs Linux 5.19.",
             ),
             (
-                self.confines_files() && !self.seatbelt && self.landlock < 6,
-                "Seats and gates can signal your other processes: stopping that needs Linux 6.12.",
-            ),
-            (
                 only_landlock,
-                "User namespaces are not permitted here. Seats and gates can tell that a hidden file exists, change its permissions and open your other terminals. They can write $TMPDIR and not /tmp.",
+                "User namespaces are not permitted here. Seats and gates can tell that a hidden file exists, and can write $TMPDIR and not /tmp.",
             ),
         ];
         all.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).collect()

@@ -216,12 +216,16 @@ async fn a_confined_program_has_its_own_terminal_and_no_other() {
 #[test]
 fn each_system_says_which_promises_it_cannot_keep() {
     let shortfalls = |landlock, mounts| Support { landlock, mounts, ..Support::default() }.shortfalls();
-    for (landlock, mounts) in [(9, false), (2, true), (1, true), (0, true)] {
-        assert_eq!(shortfalls(landlock, mounts), []);
+    use Shortfall::*;
+    assert_eq!(shortfalls(6, true), []);
+    for landlock in [2, 1, 0] {
+        assert_eq!(shortfalls(landlock, true), [Signals]);
     }
-    assert_eq!(Support { landlock: 4, broker: true, ..Support::default() }.shortfalls(), []);
-    assert_eq!(shortfalls(2, false), [Shortfall::Truncation, Shortfall::Sockets]);
-    assert_eq!(shortfalls(0, false), [Shortfall::Files, Shortfall::Sockets]);
+    assert_eq!(shortfalls(9, false), [Permissions, Terminals]);
+    let ubuntu = Support { landlock: 4, broker: true, ..Support::default() };
+    assert_eq!(ubuntu.shortfalls(), [Permissions, Terminals, Signals]);
+    assert_eq!(shortfalls(2, false), [Truncation, Sockets, Permissions, Terminals, Signals]);
+    assert_eq!(shortfalls(0, false), [Files, Sockets]);
 }
 
 #[test]

@@ -90,11 +90,12 @@ fn configure(near: &World, far: &World, port: u16) {
         "HostKey \"{keys}/host\"\nAuthorizedKeysFile \"{keys}/user.pub\"\nStrictModes no\nUsePAM no\n\
          PasswordAuthentication no\nPermitUserRC no\nDisableForwarding yes\n\
          SetEnv \"HOME={}\" \"TMPDIR={}\" \"TRANTOR_HOME={}\" \"PATH={}:/usr/local/bin:/usr/bin:/bin\" \
-         GIT_CONFIG_NOSYSTEM=1 LANG=C.UTF-8\n",
+         GIT_CONFIG_NOSYSTEM=1 LANG=C.UTF-8 \"TRANTOR_SANDBOX_WITHOUT={}\"\n",
         at("user"),
         at("tmp"),
         far.home.display(),
         at("bin"),
+        far.without,
     );
     let client = format!(
         "HostName 127.0.0.1\nPort {port}\nHostKeyAlias {HOST}\nIdentityFile \"{keys}/user\"\n\

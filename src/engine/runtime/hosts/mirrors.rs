@@ -12,7 +12,9 @@ const PERSONAL: &[(&str, &str, &str)] = &[
     ("HOME", "", ".npmrc .yarnrc .yarnrc.yml .bunfig.toml .pip/pip.conf .condarc .gemrc .bundle/config"),
     ("HOME", "", ".m2/settings.xml .nuget/NuGet/NuGet.Config .composer/config.json .hex/hex.config"),
     ("HOME", "Library/Application Support", "pip/pip.conf go/env"),
-    ("XDG_CONFIG_HOME", ".config", "pip/pip.conf uv/uv.toml go/env pnpm/rc composer/config.json"),
+    ("HOME", "Library/Preferences", "pnpm/rc pnpm/config.yaml"),
+    ("XDG_CONFIG_HOME", ".config", "pip/pip.conf uv/uv.toml go/env composer/config.json"),
+    ("XDG_CONFIG_HOME", ".config", "pnpm/rc pnpm/config.yaml .bunfig.toml"),
     ("CARGO_HOME", ".cargo", "config.toml config"),
     ("GRADLE_USER_HOME", ".gradle", "init.gradle init.gradle.kts"),
 ];

@@ -16,15 +16,15 @@ use crate::model::view::OpenedBy;
 use crate::model::*;
 use crate::seats::{self, Agent};
 use crate::term::{Network, OnRefusal, Owner};
-use crate::workspace::ecosystems;
 
 type Open = Vec<(HostRule, OpenedBy)>;
 
 /// What the agent CLIs call for statistics, updates and catalogues. A turn needs none of them, so
 /// they are refused without a question.
 const NOT_WORTH_ASKING: &[(Driver, &str)] = &[
-    (Driver::Claude, "*.datadoghq.com *.sentry.io statsig.anthropic.com downloads.claude.ai"),
-    (Driver::Codex, "ab.chatgpt.com *.sentry.io"),
+    (Driver::Claude, "*.datadoghq.com browser-intake-us5-datadoghq.com *.sentry.io"),
+    (Driver::Claude, "statsig.anthropic.com downloads.claude.ai"),
+    (Driver::Codex, "ab.chatgpt.com statsigapi.net *.sentry.io"),
     (Driver::Gemini, "play.googleapis.com"),
     (Driver::Kimi, "code.kimi.com code.kimi.ai cdn.kimi.com telemetry-logs.kimi.com"),
     (Driver::OpenCode, "registry.npmjs.org"),
@@ -62,8 +62,7 @@ impl Runtime {
     fn hosts_of(&self, project: &Project) -> Open {
         let mut open: Open = project.grants.hosts().map(|rule| (rule, OpenedBy::Grant)).collect();
         open.extend(rules(named::in_env(&self.config().gate.env), true, OpenedBy::Settings));
-        let found = ecosystems(&project.root, &project.gate_folder);
-        open.extend(rules(found.into_iter().flat_map(registries::of), false, OpenedBy::Registry));
+        open.extend(rules(registries::of(&project.root, &project.gate_folder), false, OpenedBy::Registry));
         open
     }
 
@@ -85,18 +84,29 @@ impl Runtime {
         cwd: &Path,
         env: &Env,
     ) -> Network {
-        let mut open = order.project.as_ref().map(|project| self.hosts_of(project)).unwrap_or_default();
-        open.extend(of_profile(&order.profile, env));
-        // Another machine adds its own.
-        if order.profile.host.is_none() {
-            open.extend(of_machine(env, Some((agent, cwd))));
-        }
+        let open = self.hosts_of_seat(order.project.as_ref(), &order.profile, (agent, cwd), env);
         let unasked = NOT_WORTH_ASKING.iter().filter(|(driver, _)| *driver == agent.driver);
         let unasked = unasked.flat_map(|(_, hosts)| hosts.split(' ')).filter_map(|host| host.parse().ok());
         let turn = if let Owner::Turn(turn) = owner { Some(TurnId(turn)) } else { None };
         let asker = Asker::Seat { seat: order.seat.id, turn };
         let on_refusal = self.tell_core(order.seat.project.clone(), asker, unasked.collect());
-        Network { open: only_rules(open).collect(), on_refusal, ..Network::default() }
+        Network { open, on_refusal, ..Network::default() }
+    }
+
+    pub(super) fn hosts_of_seat(
+        &self,
+        project: Option<&Project>,
+        profile: &Profile,
+        agent: (&Agent, &Path),
+        env: &Env,
+    ) -> Vec<HostRule> {
+        let mut open = project.map(|project| self.hosts_of(project)).unwrap_or_default();
+        open.extend(of_profile(profile, env));
+        // Another machine adds its own.
+        if profile.host.is_none() {
+            open.extend(of_machine(env, Some(agent)));
+        }
+        only_rules(open).collect()
     }
 
     /// The report is in the core's queue at once, and so before the end of the turn or the gate.

@@ -1,7 +1,7 @@
 //! Package caches of the client's own, which start as copies of the person's.
 //!
 //! The person's tools run what is in their caches, so nothing confined writes there. A variable
-//! sends each tool to the client's.
+//! sends each tool to the client's. Its seats share one set, and its gates another.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -110,12 +110,13 @@ const GRADLE_HOME: &[&str] = &["$GRADLE_USER_HOME", ".gradle"];
 
 /// These tools keep settings beside their caches, and two Gradles cannot share a cache unless they
 /// share a network. So each tree has a home for them, with links to what the client shares.
-const OWN_VARIABLES: [(&str, &str); 5] = [
+const OWN_VARIABLES: [(&str, &str); 6] = [
     ("ANDROID_USER_HOME", "java/.android"),
     ("CARGO_HOME", "cargo"),
     ("GRADLE_USER_HOME", "java/.gradle"),
     ("MAVEN_USER_HOME", "java/.m2"),
     ("MISE_STATE_DIR", "mise"),
+    ("POETRY_CONFIG_DIR", "poetry"),
 ];
 const OWN_FOLDER_LINKS: [(&str, &str); 6] = [
     ("cargo/registry", "cargo/registry"),
@@ -188,6 +189,7 @@ pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
     sandbox
         .fills
         .extend(CARGO_LOCKS.map(|name| fill(own, name.into(), Content::Link(Some(packages.join(name))))));
+    let notes = policy.client_folder.join("copied");
     for tool in TOOLS {
         let Some(theirs) = person.places(tool.theirs).into_iter().next() else { continue };
         let needed = checkout.uses(&tool.used_by);
@@ -198,11 +200,11 @@ pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
                 [&theirs, Path::new(tool.ours)].map(|top| top.join(&part).components().collect::<PathBuf>());
             // For what is linked, and for the links that a tool has made within its cache.
             sandbox.readable.extend((linked != Nothing).then(|| source.clone()));
-            let notes = policy.client_folder.join("copied");
-            let cache = Cache { source, notes, version: checkout.version, needed, linked };
+            let cache = Cache { source, notes: notes.clone(), version: checkout.version, needed, linked };
             sandbox.fills.push(fill(&packages, entry, Content::Cache(cache)));
         }
     }
+    sandbox.shared.extend([packages.clone(), notes]);
     sandbox.writable.push(packages);
 }
 

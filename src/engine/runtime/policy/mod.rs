@@ -3,6 +3,7 @@
 mod caches;
 mod credentials;
 mod named_files;
+mod settings_formats;
 mod temporary;
 #[cfg(test)]
 mod tests;
@@ -102,7 +103,7 @@ impl<'a> Policy<'a> {
         self
     }
 
-    /// What a seat's own CLI needs. Only what it must write may be a sign-in.
+    /// What a seat's own CLI needs.
     pub fn cli(self, cli: Needs) -> Self {
         Self { cli, ..self }
     }
@@ -153,12 +154,7 @@ impl<'a> Policy<'a> {
         sandbox.env.retain(|name, _| extends(name) || !self.configured.contains_key(name));
 
         let is_opened = |path: &PathBuf| self.opened.iter().any(|(opened, _)| real(opened) == *path);
-        let writable = self.cli.writable;
-        let is_sign_in = |path: &PathBuf| writable.iter().any(|own| path.starts_with(real(own)));
-        let private =
-            private.into_iter().filter(|path| path.starts_with(self.home.root()) || !is_sign_in(path));
-        sandbox.hidden.extend(private.chain(checkout).filter(|path| !is_opened(path)));
-        sandbox.writable.extend(writable);
+        sandbox.hidden.extend(private.into_iter().chain(checkout).filter(|path| !is_opened(path)));
         for (path, write) in self.opened {
             let is_socket = path.metadata().is_ok_and(|found| found.file_type().is_socket());
             match (is_socket, write) {
@@ -176,6 +172,11 @@ impl<'a> Policy<'a> {
     fn is_opened(&self, file: &Path) -> bool {
         self.opened.iter().any(|(opened, _)| real(opened) == real(file))
     }
+}
+
+/// The caches of a check that belongs to no client.
+pub fn folder_for_checks(home: &Home) -> PathBuf {
+    home.client_folders().join(".checks")
 }
 
 /// A probe is the person's own command, which no seat can change, and it works with their sign-ins.

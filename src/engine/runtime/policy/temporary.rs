@@ -1,4 +1,4 @@
-//! A client's own temporary folder.
+//! A client's own temporary folders: one for its seats, and one for its gates.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -36,6 +36,7 @@ pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
 }
 
 fn make(sandbox: &mut Sandbox, folder: &Path) {
+    sandbox.shared.push(folder.to_owned());
     sandbox.fills.push(Fill { folder: folder.to_owned(), entry: PathBuf::new(), with: Content::Folder });
 }
 
@@ -57,7 +58,9 @@ fn add_apple_folders(policy: &Policy<'_>, sandbox: &mut Sandbox) {
 /// No restart of the machine empties these folders, as it does the system's.
 pub fn remove_old_temporary_files(home: &Home) {
     let children = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
-    for entry in children(home.client_folders()).flat_map(|client| children(client.path().join(FOLDER))) {
+    let of_client = |client: PathBuf| ["", Sandbox::OF_GATE].map(|end| client.join(format!("{FOLDER}{end}")));
+    let folders = children(home.client_folders()).flat_map(|client| of_client(client.path()));
+    for entry in folders.flat_map(children) {
         let age =
             entry.metadata().and_then(|found| found.modified()).ok().and_then(|when| when.elapsed().ok());
         if age.is_some_and(|age| age > KEPT_FOR) {

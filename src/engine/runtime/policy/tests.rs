@@ -141,6 +141,32 @@ fn settings_are_given_without_their_credentials() {
 }
 
 #[test]
+fn the_settings_of_yarn_pnpm_bun_and_poetry_keep_their_mirrors() {
+    let yarn = "npmAlwaysAuth: true\nnpmScopes:\n  acme:\n    npmAuthToken: >-\n      hunter2\n    \
+                npmRegistryServer: \"https://berry.example\"\n";
+    let bun = "[install]\nregistry = { url = \"https://bun.example\", token = \"hunter2\" }\n[install.scopes]\n\
+               a = \"https://ana:hunter2@a.example\"\nb = \"https://b.example/:_authToken=hunter2\"\n";
+    let poetry = "[repositories.own]\nurl = \"https://poetry.example\"\n[pypi-token]\npypi = \"hunter2\"\n";
+    let files = [
+        (".yarnrc", "registry \"https://yarn.example\"\n\"//yarn.example/:_authToken\" hunter2\n"),
+        (".yarnrc.yml", yarn),
+        (".config/pnpm/rc", "registry=https://pnpm.example\n//pnpm.example/:_authToken=hunter2\n"),
+        (".bunfig.toml", bun),
+        (".config/pypoetry/config.toml", poetry),
+        (".config/pypoetry/auth.toml", "[http-basic.own]\nusername = \"hunter2\"\n"),
+    ];
+    let machine = Machine::with(&files);
+    let sandbox = machine.policy().sandbox();
+    machine.reads(&sandbox, &[], &files.map(|(name, _)| name));
+    let copies = sandbox.readable.iter().filter(|path| path.starts_with(machine.home.client_folders()));
+    let copies: String = copies.filter_map(|copy| fs::read_to_string(copy).ok()).collect();
+    for kept in ["yarn", "berry", "pnpm", "bun", "a", "b", "poetry"] {
+        assert!(copies.contains(&format!("https://{kept}.example")), "{kept} is not in {copies}");
+    }
+    assert!(!copies.contains("hunter2") && !copies.contains("AlwaysAuth"), "{copies}");
+}
+
+#[test]
 fn a_variable_that_the_person_configured_is_left_alone() {
     let machine = Machine::with(&[]);
     let configured = [("GOCACHE".to_owned(), "/fast/go".to_owned())].into();

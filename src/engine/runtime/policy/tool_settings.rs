@@ -6,30 +6,14 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::settings_formats::Format::{self, *};
+use super::settings_formats::{
+    maven_without_credentials, names_proxy, toml_without_credentials, without_credentials,
+    yaml_without_credentials,
+};
 use super::{Policy, expand, real};
-use crate::providers::looks_secret;
 use crate::term::{Content, Fill, Sandbox};
-
-#[derive(Clone, Copy, PartialEq)]
-enum Format {
-    /// A setting on each line, as in INI, TOML and simple YAML.
-    Lines,
-    Git,
-    /// Cargo fails on a hidden file in a folder above the tree, so only a real credential hides this one.
-    Cargo,
-    /// Its `[env]` holds whatever the person's projects need, under any name.
-    Mise,
-    /// Projects choose their own names for passwords here, so only the tools' own settings are kept.
-    GradleProperties,
-    Maven,
-    /// A program, a file that its tool reads in one place only, or nothing but credentials: never copied in part.
-    Script,
-    Credentials,
-}
 
 /// How a tool is told where to read.
 #[derive(Clone, Copy)]
@@ -39,9 +23,12 @@ enum Found {
     ByVariable(&'static str),
     /// By a link in the tree's own folder.
     ByLink(&'static str),
+    /// It also looks in each folder above the tree.
+    AboveTree(&'static str),
+    /// At this path in `XDG_CONFIG_HOME`.
+    InConfigFolder(&'static str),
 }
 
-use Format::*;
 use Found::*;
 
 /// Of a row's places, the first that exists counts.
@@ -53,15 +40,16 @@ const FILES: &[(&[&str], Format, Found)] = &[
     (&["$UV_CONFIG_FILE", ".config/uv/uv.toml"], Lines, ByVariable("UV_CONFIG_FILE")),
     (&["$GOENV", ".config/go/env", "Library/Application Support/go/env"], Lines, ByVariable("GOENV")),
     (&["$MISE_GLOBAL_CONFIG_FILE", ".config/mise/config.toml"], Mise, ByVariable("MISE_GLOBAL_CONFIG_FILE")),
-    (&[".config/pnpm/rc", "Library/Preferences/pnpm/rc"], Script, InPlace),
-    (&[".config/pnpm/config.yaml", "Library/Preferences/pnpm/config.yaml"], Script, InPlace),
-    (&[".config/pypoetry/config.toml", "Library/Application Support/pypoetry/config.toml"], Script, InPlace),
-    (&[".bunfig.toml"], Script, InPlace),
+    (&[".config/pnpm/rc", "Library/Preferences/pnpm/rc"], Lines, InConfigFolder("pnpm/rc")),
+    (&[".config/pnpm/config.yaml", "Library/Preferences/pnpm/config.yaml"], Yaml, InConfigFolder("pnpm/config.yaml")),
+    (&["$XDG_CONFIG_HOME/.bunfig.toml", ".bunfig.toml"], Toml, InConfigFolder(".bunfig.toml")),
+    (&["$POETRY_CONFIG_DIR/config.toml", ".config/pypoetry/config.toml", "Library/Application Support/pypoetry/config.toml"], Toml, ByLink("poetry/config.toml")),
+    (&["$POETRY_CONFIG_DIR/auth.toml", ".config/pypoetry/auth.toml", "Library/Application Support/pypoetry/auth.toml"], Credentials, ByLink("poetry/auth.toml")),
     (&["$CONDARC", ".condarc"], Lines, ByVariable("CONDARC")),
     (&[".editorconfig"], Script, InPlace),
     (&[".gemrc"], Lines, ByVariable("GEMRC")),
-    (&[".yarnrc"], Script, InPlace),
-    (&[".yarnrc.yml"], Script, InPlace),
+    (&[".yarnrc"], Yarn, AboveTree(".yarnrc")),
+    (&[".yarnrc.yml"], Yaml, AboveTree(".yarnrc.yml")),
     (&["$CARGO_HOME/config.toml", "$CARGO_HOME/config", ".cargo/config.toml", ".cargo/config"], Cargo, ByLink(CARGO_CONFIG)),
     (&["$CARGO_HOME/credentials.toml", ".cargo/credentials.toml", ".cargo/credentials"], Credentials, ByLink("cargo/credentials.toml")),
     (&[".m2/settings.xml"], Maven, ByLink("java/.m2/settings.xml")),
@@ -78,22 +66,9 @@ const NAMES_A_FILE: [&str; 7] =
     ["attributesfile", "cafile", "cainfo", "cert", "excludesfile", "hookspath", "template"];
 const DEEPEST_INCLUDE: usize = 10;
 
-/// The last word of a setting that would lead a tool past Trantor's proxy, without `-` and `_`.
-const PROXY_KEYS: &str =
-    "proxy httpproxy httpsproxy noproxy proxyhost proxyport proxyuser nonproxyhosts socksproxyhost";
-
-/// Over HTTP a token may stand alone. Elsewhere a lone name, as in `ssh://git@`, is needed and no secret.
-fn without_users(text: &str) -> String {
-    static USER: LazyLock<Regex> = LazyLock::new(|| {
-        let bare = r#"(?<start>^|[\s="'])[\w.%+-]+:[^/\s"']+@(?<host>[A-Za-z][\w-]*[.:]\w|(?:\d+\.){3}\d)"#;
-        Regex::new(&format!(r"(?<web>https?://)[^/\s]+@|(?<other>://)[^/\s:]*:[^/\s]*@|{bare}"))
-            .expect("a pattern")
-    });
-    USER.replace_all(text, "${web}${other}${start}${host}").into_owned()
-}
-
 pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
     let person = policy.person();
+    let (mut in_config_folder, mut needs_config_folder) = (Vec::new(), false);
     for &(places, format, found) in FILES {
         let theirs = person.places(places).into_iter().next();
         let usable = theirs.as_ref().and_then(|file| offer(policy, sandbox, file, format, 0));
@@ -110,10 +85,44 @@ pub fn add(policy: &Policy<'_>, sandbox: &mut Sandbox) {
                 let with = Content::Link(usable.filter(|_| is_copy || !is_above || entry != CARGO_CONFIG));
                 sandbox.fills.push(Fill { folder: Sandbox::OWN_FOLDER.into(), entry: entry.into(), with });
             }
+            AboveTree(name) => {
+                // The tree's own folder lies beside the tree.
+                let (folder, copy) = (Path::new(Sandbox::OWN_FOLDER), usable.filter(|_| is_copy));
+                let entry = Path::new("..").join(name);
+                sandbox.readable.extend(copy.is_some().then(|| folder.join(&entry)));
+                sandbox.fills.push(Fill { folder: folder.into(), entry, with: Content::Link(copy) });
+            }
+            InConfigFolder(entry) => {
+                needs_config_folder |= is_copy;
+                in_config_folder.extend(usable.map(|file| (PathBuf::from(entry), file)));
+            }
             InPlace | ByVariable(_) => {}
         }
     }
     add_git(policy, sandbox);
+    if needs_config_folder {
+        add_config_folder(policy, sandbox, in_config_folder);
+    }
+}
+
+/// The variable moves every tool's settings, so those that are open are linked beside `links`.
+fn add_config_folder(policy: &Policy<'_>, sandbox: &mut Sandbox, mut links: Vec<(PathBuf, PathBuf)>) {
+    let theirs = policy.person().place(".config").and_then(|folder| folder.read_dir().ok());
+    for entry in theirs.into_iter().flatten().flatten() {
+        let (name, path) = (entry.file_name(), entry.path());
+        let mut open = sandbox.readable.iter().chain(policy.opened.iter().map(|(path, _)| path));
+        if open.any(|open| open.starts_with(&path) || path.starts_with(open))
+            && !links.iter().any(|(link, _)| link.starts_with(&name))
+        {
+            links.push((name.into(), path));
+        }
+    }
+    links.sort();
+    let folder = by_content(policy, &links, "config");
+    let fill = |(entry, target)| Fill { folder: folder.clone(), entry, with: Content::Link(Some(target)) };
+    sandbox.fills.extend(links.into_iter().map(fill));
+    sandbox.env.insert("XDG_CONFIG_HOME".into(), folder.display().to_string());
+    sandbox.readable.push(folder);
 }
 
 /// Git reads two files, and one variable stands for both.
@@ -193,82 +202,26 @@ fn offer(
     let copy = match format {
         Script | Credentials => return None,
         Maven => maven_without_credentials(&text)?,
-        Lines | Git | Cargo | Mise | GradleProperties => lines.join("\n") + "\n",
+        Yaml => yaml_without_credentials(&text),
+        Toml => toml_without_credentials(&text)?,
+        Lines | Git | Yarn | Cargo | Mise | GradleProperties => lines.join("\n") + "\n",
     };
     write_copy(policy, sandbox, &copy, &file.file_name()?.to_string_lossy())
 }
 
-/// Cargo's is outranked by a variable instead, and the other formats are never copied for this.
-fn names_proxy(line: &str, format: Format) -> bool {
-    let key = line.split_once('=').and_then(|(key, _)| key.trim().rsplit('.').next()).unwrap_or_default();
-    let key = key.to_lowercase().replace(['-', '_'], "");
-    matches!(format, Lines | Git | GradleProperties) && PROXY_KEYS.split(' ').any(|known| known == key)
-}
-
-/// Also in a comment or an inline table. `credential-provider = "cargo:token"` only says where one is kept.
-fn has_cargo_credential(line: &str) -> bool {
-    static KEY: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"([\w-]+)["']?\s*=\s*["'{]"#).expect("a pattern"));
-    KEY.captures_iter(line).any(|key| looks_secret(&key[1]) && !key[1].contains("credential-provider"))
-}
-
-/// `None` if the whole line must go. An address stays, or a private package would be looked for in public.
-fn without_credentials(line: &str, format: Format) -> Option<String> {
-    const WORDS: [&str; 9] = [
-        "token",
-        "password",
-        "passwd",
-        "secret",
-        "_auth",
-        "authident",
-        "authorization",
-        "extraheader",
-        "apikey",
-    ];
-    let line = without_users(line);
-    let (trimmed, lowercase) = (line.trim(), line.to_lowercase());
-    let key = trimmed.split_once(['=', ':']).map(|(key, _)| key.trim());
-    let is_secret = WORDS.iter().any(|word| lowercase.contains(word))
-        || key.is_some_and(|key| looks_secret(key) && !key.eq_ignore_ascii_case("signingkey"))
-        || key.is_some_and(|key| ["pass", "pwd"].iter().any(|end| key.to_lowercase().ends_with(end)));
-    let is_layout = trimmed.is_empty() || trimmed.starts_with(['#', ';', '[', ']', '"', '\'', '-']);
-    let is_kept = match format {
-        // Without its heading, a section's settings would join the one before.
-        Git | Lines | Mise if trimmed.starts_with('[') && trimmed.ends_with(']') => true,
-        Cargo => !has_cargo_credential(&line),
-        _ if is_secret => false,
-        Lines | Mise => is_layout || key.is_some(),
-        GradleProperties => {
-            is_layout
-                || ["org.gradle.", "systemProp.", "kotlin.", "android."]
-                    .iter()
-                    .any(|own| trimmed.starts_with(own))
-        }
-        Git | Maven | Script | Credentials => true,
-    };
-    is_kept.then_some(line)
-}
-
-/// Keeps the mirrors and the repositories.
-fn maven_without_credentials(settings: &str) -> Option<String> {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        let elements = ["servers", "proxies", "properties", "localRepository"];
-        let elements = elements.map(|name| format!(r"<{name}\b[^>]*/>|<{name}\b.*?</{name}\s*>"));
-        Regex::new(&format!("(?s)<!--.*?-->|{}", elements.join("|"))).expect("a pattern")
-    });
-    let kept = SECRET.replace_all(settings.contains("<settings").then_some(settings)?, "");
-    Some(without_users(&kept))
-}
-
-/// Named by its content, so that a running program's copy never changes.
-fn write_copy(policy: &Policy<'_>, sandbox: &mut Sandbox, text: &str, name: &str) -> Option<PathBuf> {
+/// A path that changes with `content`, so that a running program's copy never does.
+fn by_content(policy: &Policy<'_>, content: &impl Hash, name: &str) -> PathBuf {
     let mut digest = DefaultHasher::new();
-    text.hash(&mut digest);
-    let folder = policy.client_folder.join("settings");
-    let copy = folder.join(format!("{:x}-{name}", digest.finish()));
+    content.hash(&mut digest);
+    policy.client_folder.join("settings").join(format!("{:x}-{name}", digest.finish()))
+}
+
+fn write_copy(policy: &Policy<'_>, sandbox: &mut Sandbox, text: &str, name: &str) -> Option<PathBuf> {
+    let copy = by_content(policy, &text, name);
+    let folder = copy.parent()?;
     if !copy.exists() {
-        std::fs::create_dir_all(&folder).ok()?;
-        let mut draft = tempfile::NamedTempFile::new_in(&folder).ok()?;
+        std::fs::create_dir_all(folder).ok()?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder).ok()?;
         draft.write_all(text.as_bytes()).ok()?;
         draft.persist(&copy).ok()?;
     }

@@ -14,7 +14,7 @@ use super::relay::Relay;
 use crate::engine::runtime::blocking;
 use crate::engine::runtime::home_setup::{furnish, with_terminal, with_trantor};
 use crate::engine::runtime::hosts::{of_machine, only_rules};
-use crate::engine::runtime::policy::Policy;
+use crate::engine::runtime::policy::{Policy, folder_for_checks};
 use crate::home::{Home, inherited_env, process_env};
 use crate::model::{Env, Error, Result};
 use crate::providers::Secrets;
@@ -60,10 +60,17 @@ async fn serve(
     let mut berth = None;
     while let Some((message, pack)) = link.receive().await {
         match (message, &berth) {
-            (ToFar::Verify { mut agent, env }, _) => {
-                agent.shell = seats::Shell::new(process_env(), env.keys().cloned().collect());
-                let env = inherited_env().into_iter().chain(env).collect();
-                seats::verify(launcher, &agent, home.root(), &env).await.map_err(Error::refused)?;
+            (ToFar::Verify { mut agent, env: own, hosts, opened }, _) => {
+                agent.shell = seats::Shell::new(process_env(), own.keys().cloned().collect());
+                let (env, cwd): (Env, _) =
+                    (inherited_env().into_iter().chain(own.clone()).collect(), home.root());
+                let secrets = Secrets::new(&home.state(), std::env::home_dir().as_deref());
+                let policy = Policy::new(home, &secrets, folder_for_checks(home), &env);
+                let policy = policy.cli(seats::needs(&agent, cwd, &env)).configured(&own, &[]);
+                let mut sandbox = policy.open(opened.into_iter()).command(&agent.command).sandbox();
+                sandbox.network.open = hosts;
+                sandbox.network.open.extend(only_rules(of_machine(&env, Some((&agent, cwd)))));
+                seats::verify(launcher, &agent, cwd, &env, Some(sandbox)).await.map_err(Error::refused)?;
                 link.sender.send(ToNear::Verified(Support::shortfalls_here()));
             }
             (ToFar::Open(guest), _) => {

@@ -35,6 +35,9 @@ pub enum ToFar {
     Verify {
         agent: Box<Agent>,
         env: Env,
+        hosts: Vec<HostRule>,
+        /// What the person opened, and whether it may be written.
+        opened: Vec<(PathBuf, bool)>,
     },
     /// Answered with `Opened` once nothing of the seat's last turn runs.
     Open(Guest),

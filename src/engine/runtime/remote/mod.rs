@@ -119,6 +119,13 @@ impl Visit {
     }
 }
 
+/// The project's open paths, with `~` for the person's home folder.
+fn granted_there(project: Option<&Project>, env: &Env) -> Vec<(std::path::PathBuf, bool)> {
+    let in_home = |path: &Path| Some(Path::new("~").join(path.strip_prefix(env.get("HOME")?).ok()?));
+    let granted = project.into_iter().flat_map(|project| project.grants.paths());
+    granted.map(|(path, write)| (in_home(path).unwrap_or(path.to_owned()), write)).collect()
+}
+
 impl Runtime {
     async fn dial(&self, host: &Host, recorded: &Env, owner: Owner) -> Step<Visit> {
         let mut env = recorded.clone();
@@ -191,11 +198,16 @@ impl Runtime {
         &self,
         host: &Host,
         profile: &Profile,
+        project: Option<&Project>,
         agent: Agent,
         env: Env,
         recorded: &Env,
     ) -> Result<()> {
-        let question = ToFar::Verify { agent: Box::new(agent), env: self.portable(env, recorded, profile) };
+        let hosts = self.hosts_of_seat(project, profile, (&agent, self.home.root()), &env);
+        let mut opened = granted_there(project, recorded);
+        opened.extend(profile.writable.iter().map(|path| (path.clone(), true)));
+        let env = self.portable(env, recorded, profile);
+        let question = ToFar::Verify { agent: Box::new(agent), env, hosts, opened };
         let verified = async {
             let mut visit = self.dial(host, recorded, Owner::Git).await?;
             let lacks = |answer, _| if let ToNear::Verified(lacks) = answer { Some(lacks) } else { None };
@@ -334,11 +346,7 @@ impl Runtime {
         }
         let hosts = spec.sandbox.map(|sandbox| sandbox.network.open).unwrap_or_default();
         let env = self.portable(spec.env, &order.env, &order.profile);
-        let in_home =
-            |path: &Path| Some(Path::new("~").join(path.strip_prefix(order.env.get("HOME")?).ok()?));
-        let granted = order.project.iter().flat_map(|project| project.grants.paths());
-        let granted =
-            granted.map(|(path, write)| (in_home(path).unwrap_or(path.to_owned()), write)).collect();
+        let granted = granted_there(order.project.as_ref(), &order.env);
         Ok((
             Posting { job: spec.job, env, hosts, writable: order.profile.writable.clone(), granted, tree },
             packs,

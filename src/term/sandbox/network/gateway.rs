@@ -33,6 +33,8 @@ const AFTER_FAILED_ACCEPT: Duration = Duration::from_millis(50);
 #[derive(Default, Serialize, Deserialize)]
 pub struct Plan {
     pub means: Means,
+    /// It may make no socket, and has no gateway.
+    pub is_offline: bool,
     /// Whether the broker guards Unix sockets too.
     pub guards_sockets: bool,
     /// With a namespace and no broker: the servers of this machine that get a port in it.
@@ -101,16 +103,22 @@ impl Gateway {
         network: Network,
         confinement: Option<&Confinement>,
         env: &mut Env,
-    ) -> io::Result<(Self, Plan)> {
-        let (gateway, plan) = Self::open(Dialer::new(network, env), Means::here(), env)?;
+    ) -> io::Result<(Option<Self>, Plan)> {
+        let means = Means::here();
+        if network.is_offline && (means.filter || means.seatbelt) {
+            // The person's own proxy may have a password.
+            env.retain(|name, _| !name.to_ascii_uppercase().ends_with("_PROXY"));
+            return Ok((None, Plan { is_offline: true, ..Plan::default() }));
+        }
+        let (gateway, plan) = Self::open(Dialer::new(network, env), means, env)?;
         #[cfg(target_os = "linux")]
         if let Some(confinement) = confinement.filter(|it| it.leaves_sockets_to_broker()) {
             gateway.shared.inside.sockets_of.get_or_init(|| confinement.clone());
-            return Ok((gateway, Plan { guards_sockets: true, ..plan }));
+            return Ok((Some(gateway), Plan { guards_sockets: true, ..plan }));
         }
         #[cfg(not(target_os = "linux"))]
         let _ = confinement;
-        Ok((gateway, plan))
+        Ok((Some(gateway), plan))
     }
 
     /// Returns when its ports are free.

@@ -35,6 +35,8 @@ pub struct Network {
     pub on_refusal: OnRefusal,
     /// For a command that the person wrote whole and that runs no agent's code. Nothing is closed to it.
     pub is_trusted: bool,
+    /// It needs no socket. Where it can be refused all of them, it gets no proxy and no namespace.
+    pub is_offline: bool,
 }
 
 /// Holds the rule that would have let the program through. It is called before the program learns

@@ -50,9 +50,16 @@ pub fn isolate(plan: &Plan) -> io::Result<Option<InNamespace>> {
 }
 
 /// Comes last, and sends what was opened on `channel`.
-pub fn restrict(plan: &Plan, in_namespace: Option<InNamespace>, channel: &impl AsRawFd) -> io::Result<()> {
+pub fn restrict(
+    plan: &Plan,
+    in_namespace: Option<InNamespace>,
+    channel: Option<&impl AsRawFd>,
+) -> io::Result<()> {
     let means = plan.means;
     nix::sys::prctl::set_no_new_privs()?;
+    if plan.is_offline {
+        return filters::forbid_sockets();
+    }
     if means.landlock
         && !means.namespace
         && limit_ports(plan).map_err(io::Error::other)? != RulesetStatus::FullyEnforced
@@ -66,7 +73,7 @@ pub fn restrict(plan: &Plan, in_namespace: Option<InNamespace>, channel: &impl A
         filters::forbid_unix_datagrams()?;
     }
     let calls = means.broker.then(|| filters::hand_to_broker(means)).transpose()?;
-    Opened { in_namespace, calls }.send(channel)
+    Opened { in_namespace, calls }.send(channel.ok_or(io::ErrorKind::NotConnected)?)
 }
 
 fn limit_ports(plan: &Plan) -> Result<RulesetStatus, RulesetError> {

@@ -16,6 +16,11 @@ use super::super::Means;
 const FAMILIES: [libc::c_int; 5] =
     [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK, libc::AF_ALG];
 
+/// A ring makes sockets and connections that no filter sees. Programs fall back to plain calls.
+/// The kernel's keyrings hold the person's Kerberos tickets and other keys.
+const ABSENT: [libc::c_long; 4] =
+    [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
+
 /// One way for a call to match: each argument, by its place, against a value.
 type Conditions = Vec<(u8, SeccompCmpOp, libc::c_int)>;
 
@@ -55,10 +60,7 @@ pub fn forbid(means: Means) -> io::Result<()> {
     sockets.splice(..0, without_x32());
     install(&sockets, 0)?;
 
-    // A ring makes sockets and connections that no filter sees. Programs fall back to plain calls.
-    // The kernel's keyrings hold the person's Kerberos tickets and other keys.
-    let absent = [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key];
-    install(&compile(absent.map(|call| (call, vec![])).to_vec(), fail_with(libc::ENOSYS))?, 0)?;
+    install(&compile(ABSENT.map(|call| (call, vec![])).to_vec(), fail_with(libc::ENOSYS))?, 0)?;
     if means.namespace {
         return Ok(());
     }
@@ -83,13 +85,25 @@ pub fn forbid(means: Means) -> io::Result<()> {
 }
 
 /// A datagram can be sent to any socket with no `connect`.
-pub fn forbid_unix_datagrams() -> io::Result<()> {
+fn unix_datagrams() -> Vec<Conditions> {
     const TYPE_BITS: u64 = 0xf;
     let of_type =
         |kind| vec![(0, SeccompCmpOp::Eq, libc::AF_UNIX), (1, SeccompCmpOp::MaskedEq(TYPE_BITS), kind)];
-    let ways = [libc::SOCK_DGRAM, libc::SOCK_RAW].map(of_type).to_vec();
-    let calls = vec![(libc::SYS_socket, ways.clone()), (libc::SYS_socketpair, ways)];
+    [libc::SOCK_DGRAM, libc::SOCK_RAW].map(of_type).to_vec()
+}
+
+pub fn forbid_unix_datagrams() -> io::Result<()> {
+    let calls = vec![(libc::SYS_socket, unix_datagrams()), (libc::SYS_socketpair, unix_datagrams())];
     Ok(install(&compile(calls, fail_with(libc::EACCES))?, 0).map(drop)?)
+}
+
+/// Leaves only pairs that are connected for good.
+pub fn forbid_sockets() -> io::Result<()> {
+    let mut calls: Vec<_> = ABSENT.into_iter().chain([libc::SYS_socket]).map(|call| (call, vec![])).collect();
+    calls.push((libc::SYS_socketpair, unix_datagrams()));
+    let mut program = compile(calls, fail_with(libc::ENOSYS))?;
+    program.splice(..0, without_x32());
+    Ok(install(&program, 0).map(drop)?)
 }
 
 /// The x32 calls have other numbers under the same architecture, which the compiler does not check.
