@@ -12,7 +12,7 @@ use std::process::{Command as Program, Stdio};
 use super::Session;
 use crate::model::view::review::SlopPlan;
 use crate::model::*;
-use crate::slop::{self, Checkout, Diagnostic, Linted, Patch, Subject};
+use crate::slop::{self, Checkout, Diagnostic, Habits, Linted, Patch, Subject};
 
 /// How much text is sent at once to be searched for known secrets.
 const BATCH_BYTES: usize = 1 << 20;
@@ -21,13 +21,19 @@ pub fn run(surfaces: &[PathBuf], session: &mut Session) -> Result<()> {
     let SlopPlan { settings, base } = session.client.call(Command::Review(ReviewCommand::SlopPlan))?;
     let tree = WorkingTree::here()?;
     let subject = match surfaces {
-        [] => Subject {
-            change: tree.patch(&tree.start(base.as_deref())?, &[])?,
-            surfaces: tree.whole(&settings.clean)?,
-        },
+        [] => {
+            let start = tree.start(base.as_deref())?;
+            let (change, surfaces) = (tree.patch(&[&start], &[])?, tree.whole(None, &settings.clean)?);
+            let subject = Subject { change, surfaces, ..Subject::default() };
+            let before = tree.listed(&["ls-tree", "-r", "-z", "--name-only", &start])?;
+            Subject {
+                habits: Habits::of(&tree.whole(Some(&start), &subject.habit_files(&before))?),
+                ..subject
+            }
+        }
         _ => {
             let paths: Vec<_> = surfaces.iter().map(|path| tree.inside(path)).collect::<Result<_>>()?;
-            Subject { surfaces: tree.whole(&paths)?, ..Subject::default() }
+            Subject { surfaces: tree.whole(None, &paths)?, ..Subject::default() }
         }
     };
     let mut diagnostics = BTreeSet::new();
@@ -134,9 +140,10 @@ impl WorkingTree {
         Ok(in_merge.or(self.ask(&["merge-base", &base, "HEAD"])?).unwrap_or(head))
     }
 
-    fn patch(&self, from: &str, paths: &[String]) -> Result<Patch> {
+    /// Between two `revisions`, or from one to the working tree.
+    fn patch(&self, revisions: &[&str], paths: &[String]) -> Result<Patch> {
         let mut diff = self.git(slop::PATCH_SETTINGS);
-        diff.arg("diff").args(slop::PATCH_OPTIONS).args([from, "--"]).args(paths);
+        diff.arg("diff").args(slop::PATCH_OPTIONS).args(revisions).arg("--").args(paths);
         match read(&mut diff, slop::PATCH_LIMIT)? {
             (_, output, _) if output.len() as u64 == slop::PATCH_LIMIT => Ok(Patch::parse(&output, true)),
             (Some(0), output, _) => Ok(Patch::parse(&output, false)),
@@ -144,8 +151,17 @@ impl WorkingTree {
         }
     }
 
-    fn whole(&self, paths: &[String]) -> Result<Patch> {
-        if paths.is_empty() { Ok(Patch::default()) } else { self.patch(&self.empty_tree()?, paths) }
+    /// The files under `paths` as if they were all new: those of `commit`, or else of the working tree.
+    fn whole(&self, commit: Option<&str>, paths: &[String]) -> Result<Patch> {
+        if paths.is_empty() {
+            return Ok(Patch::default());
+        }
+        let nothing = self.empty_tree()?;
+        self.patch(&[Some(&*nothing), commit].into_iter().flatten().collect::<Vec<_>>(), paths)
+    }
+
+    fn listed(&self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(self.ask(args)?.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect())
     }
 
     /// `path` from the top of the checkout.
@@ -171,8 +187,7 @@ impl WorkingTree {
             status,
             output: String::from_utf8_lossy(&output).into_owned(),
         };
-        let listed = self.ask(&["ls-files", "-z"])?.unwrap_or_default();
-        let files = listed.split_terminator('\0').map(str::to_owned).collect();
+        let files = self.listed(&["ls-files", "-z"])?.into_iter().collect();
         linted.diagnostics(&Checkout { root: &self.root.to_string_lossy(), files: &files }).ok_or_else(|| {
             Error::failed(format!(
                 "the linter `{command}` cannot start, or fails with nothing readable:\n{}",

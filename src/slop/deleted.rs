@@ -1,5 +1,5 @@
 //! Tests that a change loses. One that moved, was renamed or was merged into another is not lost,
-//! and neither is one that goes together with the code that it tested.
+//! and neither is one that never ran, or that goes together with the code that it tested.
 
 use std::collections::HashSet;
 
@@ -79,7 +79,11 @@ impl Body<'_> {
         let said_alike = share(&self.pairs, &new.pairs);
         // A test that was rewritten keeps most of its name and of its vocabulary.
         let rewritten = (named_alike + share(&self.words, &new.words)) / 2.0 - 0.15;
-        said_alike.max(rewritten)
+        // Any edit passes under the old name, so one that only lengthens or shortens the name does too.
+        let is_retitled = self.path == new.path
+            && name.len().min(new_name.len()) >= 2
+            && (name.is_subset(&new_name) || new_name.is_subset(&name));
+        said_alike.max(rewritten).max(if is_retitled { 0.5 } else { 0.0 })
     }
 
     fn is_part_of(&self, new: &Self) -> bool {
@@ -133,7 +137,9 @@ pub(super) fn fates<'a>(files: &'a [Code]) -> Vec<(&'a str, &'a Test, Fate)> {
             _ => Fate::Lost,
         }
     };
-    gone.into_iter().map(|old| (old.path, old.test, fate_of(old))).collect()
+    let fates = gone.into_iter().map(|old| (old, fate_of(old)));
+    let counted = fates.filter(|(old, fate)| !(old.is_skipped && *fate == Fate::Lost));
+    counted.map(|(old, fate)| (old.path, old.test, fate)).collect()
 }
 
 /// Takes out of both lists the tests that have a partner with the same key in the other.

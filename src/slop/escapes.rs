@@ -2,6 +2,7 @@
 
 use super::Hit;
 use super::files::Language::{self, *};
+use super::habits::{Form, Usage};
 use super::pattern::Pattern;
 use super::source::{DIRECTIVE, Source};
 use crate::model::SlopRule;
@@ -46,10 +47,32 @@ pub fn suppressions(source: &Source) -> Vec<Hit> {
         if let Some(text) = annotation.or_else(|| may_direct.then(directive)?)
             && !source.is_explained(at)
         {
-            hits.push(unexplained(SlopRule::Suppression, source, at, text, MEND_SUPPRESSION));
+            let form = suppression_form(text, line.raw);
+            hits.push(unexplained(SlopRule::Suppression, form, source, at, text, MEND_SUPPRESSION));
         }
     }
     hits
+}
+
+/// `text` is the suppression on `line`, with its strings blanked.
+fn suppression_form(text: &str, line: &str) -> Form {
+    let names_a_rule = pattern!(
+        "",
+        concat!(
+            r"[\[(=]\s*\w|(?i:noqa):?\s*[A-Z]+\d|(disable|-line|-ignore\S*|-suppress|:ignore|:todo|:disable\S*|nosec)\s+\S",
+            r"|(nolint|tslint:\S+):|Suppress|pragma"
+        )
+    );
+    let names_all = pattern!("", r#"[(,=:"]\s*(warnings|unused|all|ALL)\s*([,)"]|$)|disable all\b"#);
+    let covers_a_file =
+        pattern!("", r"^#!|lint-disable\s|(ruff|flake8):|@file:|file-ignore|ignore-(file|all)");
+    if !names_a_rule.matches(text) || names_all.matches(if text.starts_with('@') { line } else { text }) {
+        Form::Broad(text.split_whitespace().collect())
+    } else if covers_a_file.matches(text) {
+        Form::Broad("named rules, in a whole file".to_owned())
+    } else {
+        Form::Narrow
+    }
 }
 
 pub fn casts(source: &Source) -> Vec<Hit> {
@@ -62,11 +85,13 @@ pub fn casts(source: &Source) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (at, _) in source.changed_lines() {
         let assertion = || first(ASSERTIONS, source, at).filter(|text| is_assertion(source, at, text));
-        if let Some(text) = first(FORCED_CASTS, source, at).or_else(assertion)
+        let forced = first(FORCED_CASTS, source, at);
+        if let Some(text) = forced.or_else(assertion)
             && !source.is_explained(at)
         {
             let text = text.trim_start_matches([' ', '\t', '(', '[', '=', ',', '{', ')']);
-            hits.push(unexplained(SlopRule::Cast, source, at, text, MEND_CAST));
+            let form = if forced.is_some() { Form::Broad("forced".to_owned()) } else { Form::Narrow };
+            hits.push(unexplained(SlopRule::Cast, form, source, at, text, MEND_CAST));
         }
     }
     hits
@@ -95,8 +120,15 @@ fn is_assertion(source: &Source, at: usize, text: &str) -> bool {
     !renames && !is_text && !text.ends_with("Error") && !text.ends_with("Exception")
 }
 
-fn unexplained(rule: SlopRule, source: &Source, at: usize, text: &str, mend: &'static str) -> Hit {
+fn unexplained(
+    rule: SlopRule,
+    form: Form,
+    source: &Source,
+    at: usize,
+    text: &str,
+    mend: &'static str,
+) -> Hit {
     let text = text.trim();
     let hit = Hit::new(rule, at, format!("`{text}` gives no reason"), mend, source.lines[at].raw);
-    Hit { kin: Some(format!("{}\0{text}", source.path)), ..hit }
+    Hit { kin: Some(format!("{}\0{text}", source.path)), usage: Some(Usage::new(form, source, at)), ..hit }
 }

@@ -2,7 +2,7 @@
 
 use super::diff::FileChange;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Language {
     Rust,
     JavaScript,
@@ -61,16 +61,20 @@ const TEST_FOLDERS: &[&str] = &["test", "tests", "__tests__", "spec", "specs", "
 
 impl Kind {
     pub fn of(file: &FileChange) -> Self {
-        let (folders, name) = file.path.rsplit_once('/').unwrap_or(("", &file.path));
-        let is_under = |names: &[&str]| folders.split('/').any(|folder| names.contains(&folder));
         // Writing the notice on top of an existing file does not take it out of the check.
         let first = if file.old.text.is_empty() { &file.new.text } else { &file.old.text };
+        match Self::by_path(&file.path) {
+            kind if kind != Self::Foreign && says_generated(first) => Self::Generated,
+            kind => kind,
+        }
+    }
+
+    pub fn by_path(path: &str) -> Self {
+        let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let is_under = |names: &[&str]| folders.split('/').any(|folder| names.contains(&folder));
         if is_under(FOREIGN_FOLDERS) || FOREIGN_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
             Self::Foreign
-        } else if is_under(GENERATED_FOLDERS)
-            || GENERATED_PARTS.iter().any(|part| name.contains(part))
-            || says_generated(first)
-        {
+        } else if is_under(GENERATED_FOLDERS) || GENERATED_PARTS.iter().any(|part| name.contains(part)) {
             Self::Generated
         } else {
             Self::by_extension(name.rsplit_once('.').map_or("", |(_, extension)| extension))

@@ -1,4 +1,4 @@
-//! The slop check: what a change must not bring in, judged from its diff alone.
+//! The slop check: what a change must not bring in, judged from its diff and the project's habits.
 //!
 //! Everything here is pure. Only what a change adds or loses counts, so old debt blocks nobody, and
 //! a finding never quotes a secret.
@@ -10,6 +10,7 @@ mod deleted;
 mod diff;
 mod escapes;
 mod files;
+mod habits;
 mod leftovers;
 mod lexer;
 mod lint;
@@ -25,6 +26,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 pub use deleted::Fate;
 pub use diff::{FileChange, PATCH_LIMIT, PATCH_OPTIONS, PATCH_SETTINGS, Patch};
 pub use files::{is_code, is_test_file, says_generated};
+pub use habits::Habits;
 pub use lint::{Checkout, Diagnostic, Linted, OUTPUT_LIMIT, script_for};
 pub use source::words;
 pub use test_changes::{TestChanges, test_changes};
@@ -33,6 +35,7 @@ use crate::model::view::review::Finding;
 use crate::model::{ReviewSettings, SlopRule};
 use diff::Version;
 use files::Kind;
+use habits::Usage;
 use source::Source;
 use suite::Test;
 
@@ -47,6 +50,8 @@ pub struct Subject {
     pub change: Patch,
     /// The files that are checked whole, as if they were all new.
     pub surfaces: Patch,
+    /// Of the files that `habit_files` names. They excuse nothing on a surface.
+    pub habits: Habits,
 }
 
 /// Something wrong on one line of one version of a file.
@@ -59,11 +64,21 @@ struct Hit {
     identity: String,
     /// If a removed line had the same, its line has only been edited.
     kin: Option<String>,
+    /// For a suppression or a cast, which a habit may excuse.
+    usage: Option<Usage>,
 }
 
 impl Hit {
     fn new(rule: SlopRule, at: usize, message: String, mend: &'static str, identity: &str) -> Self {
-        Self { rule, at, message, mend, identity: identity.split_whitespace().collect(), kin: None }
+        Self {
+            rule,
+            at,
+            message,
+            mend,
+            identity: identity.split_whitespace().collect(),
+            kin: None,
+            usage: None,
+        }
     }
 }
 
@@ -115,6 +130,11 @@ impl Subject {
         self.files().map(|file| file.path.as_str()).collect()
     }
 
+    /// Which of the files that there were `before` the change show the habits that it may follow.
+    pub fn habit_files(&self, before: &[String]) -> Vec<String> {
+        habits::files_to_read(&self.change, before)
+    }
+
     fn files(&self) -> impl Iterator<Item = &FileChange> {
         self.change.files.iter().chain(&self.surfaces.files)
     }
@@ -130,9 +150,8 @@ impl Subject {
         is_known: &dyn Fn(&str) -> bool,
     ) -> Vec<Finding> {
         let mut findings = self.linted(diagnostics);
-        for patch in [&self.change, &self.surfaces] {
-            findings.extend(brought_by(patch, is_known));
-        }
+        findings.extend(brought_by(&self.change, &self.habits, is_known));
+        findings.extend(brought_by(&self.surfaces, &Habits::default(), is_known));
         let is_counted = |rule| has_census && matches!(rule, SlopRule::SkippedTest | SlopRule::DeletedTest);
         findings.retain(|finding| settings.applies(finding.rule) && !is_counted(finding.rule));
         // Any other finding could quote its line.
@@ -172,7 +191,7 @@ impl Subject {
 }
 
 /// What the new lines of a patch have and its removed lines had not, and the tests that it loses.
-fn brought_by(patch: &Patch, is_known: &dyn Fn(&str) -> bool) -> Vec<Finding> {
+fn brought_by(patch: &Patch, habits: &Habits, is_known: &dyn Fn(&str) -> bool) -> Vec<Finding> {
     let code: Vec<_> = patch.files.iter().filter_map(Code::of).collect();
     let by_path: HashMap<_, _> = code.iter().map(|file| (file.new.source.path, file)).collect();
     let (mut old, mut new) = (Vec::new(), Vec::new());
@@ -189,6 +208,7 @@ fn brought_by(patch: &Patch, is_known: &dyn Fn(&str) -> bool) -> Vec<Finding> {
         }
         new.extend(hits.into_iter().map(|hit| (&file.path, hit)));
     }
+    new.retain(|(_, hit)| !habits.excuse(hit));
     let mut moved = Tally::of(old.iter().map(|hit| (hit.rule, hit.identity.clone())));
     let mut edited = Tally::of(old.iter().filter_map(|hit| hit.kin.clone()));
     new.retain(|(_, hit)| {

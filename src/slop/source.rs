@@ -21,7 +21,7 @@ pub static DIRECTIVE: &Pattern = pattern!(
         r"|((ruff|flake8):\s*)?(?i:noqa)\b(:?\s*[A-Z]+\d+([\s,]+[A-Z]+\d+)*)?",
         r"|(type|pyright|ty|pyrefly):\s*ignore(\[[^\]]*\])?|mypy:\s*ignore-errors",
         r"|pylint:\s*(skip-file|disable(-next)?\s*=\s*[\w-]+(\s*,\s*[\w-]+)*)|#?nosec\b(\s+[A-Z]\d+)*",
-        r"|nolint\b(:[\w,-]+)?|lint:(file-)?ignore\s+\S+|NOLINT(NEXTLINE|BEGIN)?\b(\([^)]*\))?",
+        r"|nolint\b(: ?[\w,-]+)?|lint:(file-)?ignore\s+\S+|NOLINT(NEXTLINE|BEGIN)?\b(\([^)]*\))?",
         r"|rubocop:(disable|todo)\s+[\w/]+(\s*,\s*[\w/]+)*|swiftlint:disable\S*(\s+[a-z]+_\w+)*",
         r"|shellcheck\s+disable=\S+|@phpstan-ignore\S*|@psalm-suppress\s+\w+|phpcs:(ignore|disable)(\s+\w+\.\S+)?",
         r")"

@@ -13,6 +13,7 @@ const MEND_OLD: &str =
     "run the test again and make it pass; only the person can accept skipping a test that ran before";
 const MEND_NEW: &str = "run the test, or give the reason in the skip itself or in a comment above it";
 const MEND_FOCUS: &str = "take the focus off, so that the other tests run too";
+const LONGEST_TABLE: usize = 500;
 
 pub struct Test {
     pub name: String,
@@ -26,6 +27,8 @@ enum Mark {
     Named(&'static Pattern),
     /// The line holds a title in quotes, which begins where the pattern ends or on the next line.
     Titled(&'static Pattern),
+    /// The line opens a table of cases, and the title follows the table's end.
+    Table(&'static Pattern),
     /// The line annotates the next function.
     Annotation(&'static Pattern),
 }
@@ -34,10 +37,13 @@ static SCRIPT_TEST: &Pattern = pattern!(
     "t",
     r"(^\s*|[{;] |\bawait )(Deno\.|t\.)?[xf]?(it|test)(\.(only|skip|fixme|failing|fails|concurrent|serial)|\.(each|for|skipIf|runIf)\(.*\))*\("
 );
+static SCRIPT_TABLE: &Pattern = pattern!("t.", r"^\s*(it|test)(\.\w+)?\.(each|for)(<.*>)?[(`]");
 static MARKS: &[(Language, Mark)] = &[
     (Rust, Mark::Annotation(pattern!("test", r"#\[(\w+::)*(test|rstest|wasm_bindgen_test)[\](]"))),
     (JavaScript, Mark::Titled(SCRIPT_TEST)),
     (TypeScript, Mark::Titled(SCRIPT_TEST)),
+    (JavaScript, Mark::Table(SCRIPT_TABLE)),
+    (TypeScript, Mark::Table(SCRIPT_TABLE)),
     (Python, Mark::Named(pattern!("def test", r"^\s*(?:async )?def (test\w*)\("))),
     (
         Go,
@@ -153,16 +159,14 @@ impl Mark {
         let line = &source.lines[at];
         match self {
             Self::Named(pattern) => pattern.groups(&line.code).map(|[name]| (at, name)),
-            Self::Titled(pattern) => {
-                let (line, from) = match pattern.find(&line.code)?.end {
-                    end if end == line.code.len() => {
-                        source.lines.get(at + 1).map(|next| (next, next.indent()))?
-                    }
-                    end => (line, end),
-                };
-                let quote = line.code[from..].chars().next().filter(|c| "\"'`".contains(*c))?;
-                let length = line.code[from + 1..].find(quote)?;
-                Some((at, line.raw.get(from + 1..from + 1 + length)?))
+            Self::Titled(pattern) => Some((at, title_at(source, at, pattern.find(&line.code)?.end)?)),
+            Self::Table(pattern) => {
+                pattern.find(&line.code)?;
+                let table_end = pattern!("(", r"^\s*(\][^()]*\)|[)`])\(");
+                let mut below = source.lines.iter().enumerate().skip(at + 1).take(LONGEST_TABLE);
+                let (end, column) =
+                    below.find_map(|(at, line)| Some((at, table_end.find(&line.code)?.end)))?;
+                Some((at, title_at(source, end, column)?))
             }
             Self::Annotation(pattern) => {
                 pattern.find(&line.code)?;
@@ -172,6 +176,17 @@ impl Mark {
             }
         }
     }
+}
+
+/// The quoted text that begins at this place, or on the next line if this one ends there.
+fn title_at<'a>(source: &'a Source, at: usize, column: usize) -> Option<&'a str> {
+    let (line, from) = match &source.lines[at] {
+        line if column == line.code.len() => source.lines.get(at + 1).map(|next| (next, next.indent()))?,
+        line => (line, column),
+    };
+    let quote = line.code[from..].chars().next().filter(|c| "\"'`".contains(*c))?;
+    let length = line.code[from + 1..].find(quote)?;
+    line.raw.get(from + 1..from + 1 + length)
 }
 
 /// A line that keeps a test from running on every machine.

@@ -1,6 +1,7 @@
 //! What the slop check and a reviewer read of a candidate: its diff, and what the linters say of it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::io::AsyncReadExt;
@@ -9,8 +10,8 @@ use super::git::{Git, fields, lossy};
 use super::loss::Loss;
 use super::names::Slot;
 use super::tree::Tree;
-use super::{GateSpec, Result, Verdict, Workspace};
-use crate::slop::{self, Checkout, Diagnostic, Linted, Patch, Subject};
+use super::{GateSpec, Result, Verdict, Workspace, files};
+use crate::slop::{self, Checkout, Diagnostic, Habits, Linted, Patch, Subject};
 use crate::term::{Exit, Io, Launch, Pane, SpawnError, Tone};
 
 /// A reviewer pays for each byte, and can read the rest with git.
@@ -26,17 +27,20 @@ pub enum Lint {
 }
 
 impl Workspace {
-    /// What `commit` changes of `onto`, and all that it has under `surfaces`.
+    /// What `commit` changes of `onto`, all that it has under `surfaces`, and the habits of `onto`.
     pub async fn slop_subject(&self, onto: &str, commit: &str, surfaces: &[String]) -> Result<Subject> {
         let repo = self.repo().await?;
         repo.require(onto).await?;
         repo.require(commit).await?;
-        let change = patch(&repo.git, onto, commit, &[]).await?;
-        if surfaces.is_empty() {
-            return Ok(Subject { change, ..Subject::default() });
-        }
-        let nothing = repo.git.call(&["hash-object", "-t", "tree", "--stdin"]).text().await?;
-        Ok(Subject { change, surfaces: patch(&repo.git, &nothing, commit, surfaces).await? })
+        let mut subject =
+            Subject { change: patch(&repo.git, onto, commit, &[]).await?, ..Subject::default() };
+        subject.surfaces = whole(&repo.git, commit, surfaces).await?;
+        let before = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", onto]).bytes().await?;
+        let before: Vec<_> = fields(&before).map(lossy).collect();
+        let choose = move |_: &Path| Ok((subject.habit_files(&before), subject));
+        let (near, subject) = files::blocking(&self.root, choose).await?;
+        let near = whole(&repo.git, onto, &near).await?;
+        files::blocking(&self.root, move |_| Ok(Subject { habits: Habits::of(&near), ..subject })).await
     }
 
     pub async fn diff_to_review(&self, onto: &str, commit: &str) -> Result<String> {
@@ -87,10 +91,19 @@ impl Workspace {
     }
 }
 
-async fn patch(git: &Git, from: &str, to: &str, paths: &[String]) -> Result<Patch> {
+pub(super) async fn patch(git: &Git, from: &str, to: &str, paths: &[String]) -> Result<Patch> {
     let call = git.call(slop::PATCH_SETTINGS).args(["diff-tree", "-r"]).args(slop::PATCH_OPTIONS);
     let output = call.args([from, to, "--"]).args(paths).limit(slop::PATCH_LIMIT).accept(&[0]).await?;
     Ok(Patch::parse(&output.stdout, output.cut))
+}
+
+/// The files of `commit` under `paths`, as if they were all new.
+async fn whole(git: &Git, commit: &str, paths: &[String]) -> Result<Patch> {
+    if paths.is_empty() {
+        return Ok(Patch::default());
+    }
+    let nothing = git.call(&["hash-object", "-t", "tree", "--stdin"]).text().await?;
+    patch(git, &nothing, commit, paths).await
 }
 
 impl Tree<'_> {

@@ -33,8 +33,10 @@ impl Changes {
 
 impl Workspace {
     pub async fn changes(&self, from: &str, to: &str) -> Result<Changes> {
-        let patch = self.slop_subject(from, to, &[]).await?.change;
         let repo = self.repo().await?;
+        repo.require(from).await?;
+        repo.require(to).await?;
+        let patch = super::checks::patch(&repo.git, from, to, &[]).await?;
         let listed = repo.git.call(&["diff-tree", "-r", "-z", "--raw", "-M", from, to]).bytes().await?;
         let (mut parts, mut files, mut entries) = (fields(&listed).map(lossy), Vec::new(), Originals::new());
         while let Some((header, path)) = parts.next().zip(parts.next()) {

@@ -44,6 +44,25 @@ fn new_slop_bounces_with_its_place_and_old_debt_blocks_nobody() {
 }
 
 #[test]
+fn a_card_may_follow_the_projects_habit_but_not_start_one() {
+    let world = gated();
+    world.commit("src/old.py", "a()  # type: ignore[misc]\nb()  # type: ignore[arg-type]\n");
+    fs::write(world.repo.join("mine.py"), "c()  # type: ignore[index]\nd()  # type: ignore\n").unwrap();
+    assert_eq!(places(&world, &[]), ["mine.py:2 suppression"]);
+    assert_eq!(places(&world, &["--surface", "src"]).len(), 2);
+    world.up(
+        "ann",
+        r#"case $TRANTOR_CARD in
+        1) echo 'c()  # type: ignore[index]' > new.py;;
+        *) for n in 1 2 3 4 5 6; do echo "d$n()  # type: ignore"; done > more.py;;
+        esac"#,
+    );
+    let ids = [add(&world, "Narrow", "ann"), add(&world, "Broad", "ann")];
+    world.settle();
+    assert_eq!(ids.map(|id| standing(&world, &id)), ["done 0", "doing 1 held"]);
+}
+
+#[test]
 fn a_deleted_test_lands_only_when_the_person_accepts_it_and_a_revert_needs_no_leave() {
     let world = gated();
     world.commit("test_cart.py", TEST);

@@ -60,7 +60,11 @@ fn only_a_written_line_or_a_clean_surface_answers_for_what_a_linter_says() {
     let change = || patch(&[("a.py", "old", "old\nnew\nmoved"), ("b.py", "moved", "")]);
     assert_eq!(lines(Subject { change: change(), ..Subject::default() }), [2]);
     assert_eq!(
-        lines(Subject { change: change(), surfaces: patch(&[("a.py", "", "old\nnew\nmoved")]) }),
+        lines(Subject {
+            change: change(),
+            surfaces: patch(&[("a.py", "", "old\nnew\nmoved")]),
+            ..Subject::default()
+        }),
         [1, 2, 3]
     );
 }

@@ -1,3 +1,4 @@
+mod habits;
 mod lines;
 mod linters;
 mod suites;

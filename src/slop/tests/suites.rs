@@ -11,6 +11,8 @@ fn a_deleted_test_is_named_in_every_language() {
         ("src/a.rs", "#[tokio::test]\nasync fn adds() {\n    assert_eq!(add(1, 2), 3);\n}"),
         ("a.test.ts", "it(\n  'adds',\n  () => expect(add(1, 2)).toBe(3),\n);"),
         ("test/a.js", "test.each([1])('adds', (n) => {\n  check(n);\n});"),
+        ("test/a.ts", "it.each([\n  [1],\n])(\n  'adds',\n  (n) => check(n),\n);"),
+        ("test/a.jsx", "test.each`\n  n\n  ${1}\n`('adds', ({ n }) => check(n));"),
         ("test_a.py", "class A:\n    def test_adds(self):\n        assert add(1, 2) == 3"),
         ("a_test.go", "func Test_adds(t *testing.T) {\n\tcheck(t, 3)\n}"),
         ("ATest.java", "@Test\npublic void adds() {\n  check(3);\n}"),
@@ -48,6 +50,13 @@ fn a_test_that_is_moved_renamed_or_merged_is_not_deleted() {
     let two = format!("{SUM}def test_one():\n    assert total([7]) == 7\n");
     let table = "@mark.parametrize('a, b', [([1, 2], 3), ([7], 7)])\ndef test_totals(a, b):\n    assert total(a) == b";
     assert_eq!(rules(&[("test_a.py", &two, table)]), []);
+}
+
+#[test]
+fn a_test_may_be_rewritten_under_a_longer_name_and_one_that_never_ran_may_go() {
+    let rewritten = "def test_empty_cart_is_free_of_charge():\n    assert price([]) == 0\n";
+    assert_eq!(rules(&[("test_a.py", EMPTY_CART, rewritten)]), []);
+    assert_eq!(rules(&[("test_a.py", &format!("@pytest.mark.skip\n{SUM}"), "")]), []);
 }
 
 #[test]
