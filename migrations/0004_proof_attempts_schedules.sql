@@ -19,3 +19,33 @@ CREATE TABLE proofs (
 ) STRICT;
 
 ALTER TABLE card_sheets ADD COLUMN needs_test INTEGER NOT NULL DEFAULT 0;
+
+-- A file that goes with a goal, a card or a message. The person's message about a card has both.
+CREATE TABLE attachments (
+    id INTEGER PRIMARY KEY,
+    project TEXT REFERENCES projects (id),
+    goal INTEGER REFERENCES goals (id),
+    card INTEGER REFERENCES cards (id),
+    message INTEGER REFERENCES messages (id),
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    -- Base64. It comes last, so that listing files does not read it.
+    content TEXT NOT NULL
+) STRICT;
+CREATE INDEX attachments_goal ON attachments (goal) WHERE goal IS NOT NULL;
+CREATE INDEX attachments_card ON attachments (card) WHERE card IS NOT NULL;
+CREATE INDEX attachments_message ON attachments (message) WHERE message IS NOT NULL;
+
+-- A goal that ends as a merge request in each project where its cards land.
+CREATE TABLE goal_requests (
+    id INTEGER PRIMARY KEY REFERENCES goals (id),
+    project TEXT NOT NULL REFERENCES projects (id)
+) STRICT;
+
+-- A landed card of such a goal, and the card whose merge request holds its work.
+CREATE TABLE request_parts (
+    id INTEGER PRIMARY KEY REFERENCES cards (id),
+    request INTEGER NOT NULL REFERENCES cards (id)
+) STRICT;
+CREATE INDEX request_parts_request ON request_parts (request);

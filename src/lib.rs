@@ -29,6 +29,7 @@ mod store;
 mod term;
 mod trackers;
 mod ui;
+mod user_files;
 mod workspace;
 
 /// Runs the command line of this process.

@@ -191,6 +191,8 @@ pub enum Mail {
         #[arg(long, visible_alias = "human")]
         person: bool,
     },
+    /// Print or save a file that was attached to a goal, a card or a message
+    Attachment(super::attachments::Fetch),
     /// Show your unread mail
     Inbox {
         /// Include what you have read
@@ -370,8 +372,16 @@ pub struct Archive {
 #[derive(Args)]
 pub struct Run {
     /// `-` reads stdin
-    #[arg(allow_hyphen_values = true, value_parser = prose)]
-    pub goal: String,
+    #[arg(allow_hyphen_values = true, value_parser = prose, required_unless_present = "file")]
+    pub goal: Option<String>,
+    /// Read the goal from this file
+    #[arg(long, short, value_name = "FILE", conflicts_with = "goal")]
+    pub file: Option<std::path::PathBuf>,
+    #[command(flatten)]
+    pub attach: super::attachments::Attach,
+    /// End as one merge request on the project's forge
+    #[arg(long)]
+    pub request: bool,
     /// The seat that plans the work
     #[arg(long, value_name = "SEAT")]
     pub lead: Option<String>,
@@ -527,6 +537,8 @@ pub struct CardDetails {
     /// The milestone that it belongs to
     #[arg(long)]
     pub phase: Option<String>,
+    #[command(flatten)]
+    pub attach: super::attachments::Attach,
 }
 
 #[derive(Subcommand)]
@@ -564,6 +576,8 @@ pub struct Send {
     /// Start a new conversation
     #[arg(long, group = "thread")]
     pub new: bool,
+    #[command(flatten)]
+    pub attach: super::attachments::Attach,
 }
 
 #[derive(Args)]

@@ -43,11 +43,14 @@ pub enum ForgeVerb {
     },
     /// Look at the forge now, and list the requests
     Sync,
-    /// Have a card, or the work on a branch, reach the base branch by a merge request
+    /// Have a card, a goal or the work on a branch, reach the base branch by a merge request
     Open {
         /// One that has not started, or one that has landed
-        #[arg(required_unless_present = "branch", conflicts_with_all = ["branch", "title"])]
+        #[arg(required_unless_present_any = ["branch", "goal"], conflicts_with_all = ["branch", "title"])]
         card: Option<CardId>,
+        /// A goal, whose cards go as one request once all have landed
+        #[arg(long, value_name = "ID", conflicts_with_all = ["card", "branch", "title"])]
+        goal: Option<GoalId>,
         /// A branch of your repository, such as one that a worker left
         #[arg(long)]
         branch: Option<String>,
@@ -109,6 +112,7 @@ pub fn run(ForgeVerbs::Forge { verb }: ForgeVerbs, session: &mut Session) -> Res
         }
         V::Sync => session.list(forge(C::Sync), show::merge_requests),
         V::Open { card: Some(card), .. } => session.show(forge(C::Open { card }), show::merge_request),
+        V::Open { goal: Some(goal), .. } => session.done(forge(C::OpenGoal { goal })),
         V::Open { branch, title, .. } => session
             .show(forge(C::OpenBranch { branch: branch.unwrap_or_default(), title }), show::merge_request),
         V::Retry { card } => session.show(forge(C::Retry { card }), show::merge_request),

@@ -12,9 +12,10 @@ use crate::model::*;
 pub fn run(run: Run, session: &mut Session) -> Result<()> {
     let deadline = session.client.deadline(run.timeout);
     session.refuse_in_turn("run")?;
-    let text = input::text(run.goal)?;
+    let text = input::goal(run.goal, run.file.as_deref())?;
+    let attachments = run.attach.read()?;
     catch_interrupts()?;
-    let options = GoalOptions { also: run.also };
+    let options = GoalOptions { attachments, request: run.request, also: run.also };
     let start = Command::Run { text, lead: run.lead, yes: run.yes, options };
     let (goal, end) = start_and_follow(start, deadline, &mut session.client, session.out)?;
     let summary = if goal.state.is_open() && end.is_err() && goal.cards.is_empty() {

@@ -6,8 +6,7 @@ use std::time::Duration;
 use nix::sys::termios::{self, LocalFlags, SetArg};
 
 use crate::model::{Error, Result};
-
-const MAX_TEXT: usize = 4 << 20;
+use crate::user_files::{self, MAX_TEXT};
 
 /// Free text may start with a dash, but a mistyped option must not become a goal or a message.
 pub fn prose(text: &str) -> Result<String, String> {
@@ -37,12 +36,26 @@ pub fn text(argument: String) -> Result<String> {
     if argument == "-" { stdin() } else { Ok(argument) }
 }
 
-fn stdin() -> Result<String> {
+/// The argument itself, stdin for `-`, or else the file.
+pub fn goal(argument: Option<String>, file: Option<&std::path::Path>) -> Result<String> {
+    match (argument, file.filter(|file| file.as_os_str() != "-")) {
+        (Some(text), _) if text != "-" => Ok(text),
+        (_, Some(file)) => user_files::goal(file),
+        _ => user_files::goal_from(&stdin_bytes()?, "stdin"),
+    }
+}
+
+fn stdin_bytes() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     io::stdin().take(MAX_TEXT as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+fn stdin() -> Result<String> {
+    let bytes = stdin_bytes()?;
     if bytes.len() > MAX_TEXT {
         return Err(Error::refused(
-            "stdin is over the limit of 4 MiB; put the text in a file and send its path",
+            "stdin is over the limit of 4 MiB; put the text in a file and give it with --attach",
         ));
     }
     String::from_utf8(bytes).map_err(|error| {

@@ -6,6 +6,7 @@
 mod access;
 mod args;
 mod assistant;
+mod attachments;
 mod brain;
 mod brief;
 mod demo;

@@ -75,11 +75,20 @@ fn card(verb: CardVerb, session: &mut Session) -> Result<()> {
 }
 
 fn fields(title: Option<String>, details: CardDetails, otherwise: Option<Vec<CardId>>) -> Result<CardFields> {
-    let CardDetails { body, seat, after, difficulty, check, drill, needs_test, phase } = details;
+    let CardDetails { body, seat, after, difficulty, check, drill, needs_test, phase, attach } = details;
+    let attachments = attach.read()?;
     let sheet =
         SheetFields { checklist: Some(check).filter(|items| !items.is_empty()), drill, phase, needs_test };
     let after = if after.is_empty() { otherwise } else { Some(after) };
-    Ok(CardFields { title, body: body.map(input::text).transpose()?, seat, after, difficulty, sheet })
+    Ok(CardFields {
+        title,
+        body: body.map(input::text).transpose()?,
+        seat,
+        after,
+        difficulty,
+        attachments,
+        sheet,
+    })
 }
 
 pub fn crew(verb: Crew, session: &mut Session) -> Result<()> {
@@ -131,9 +140,10 @@ fn usage(report: Report) -> Result<Command> {
 pub fn mail(verb: Mail, session: &mut Session) -> Result<()> {
     let limit = session.history_limit();
     match verb {
-        Mail::Send(Send { address, text, key, quiet, reply_to, conversation, new }) => {
-            let text = input::text(text)?;
-            let letter = Letter { to: address, text, key, quiet, reply_to, conversation, fresh: new };
+        Mail::Send(Send { address, text, key, quiet, reply_to, conversation, new, attach }) => {
+            let (attachments, text) = (attach.read()?, input::text(text)?);
+            let letter =
+                Letter { to: address, text, key, quiet, reply_to, conversation, fresh: new, attachments };
             let warning = session.shown(Command::Send(letter), show::sent)?.and_then(|sent| sent.warning);
             warning.inspect(|warning| super::output::warn(&format!("trantor: {warning}\n")));
             Ok(())
@@ -141,6 +151,7 @@ pub fn mail(verb: Mail, session: &mut Session) -> Result<()> {
         Mail::Ask { question, card, person } => {
             session.show(Command::Ask { question: input::text(question)?, card, person }, show::asked)
         }
+        Mail::Attachment(fetch) => super::attachments::fetch(fetch, session),
         Mail::Inbox { all, read } => inbox(all, read, session),
         Mail::Waiting => session.list(Command::Waiting, show::waiting),
         Mail::Dismiss { id } => session.done(Command::Dismiss { id }),

@@ -108,6 +108,9 @@ pub struct CardFields {
     pub difficulty: Option<Difficulty>,
     #[serde(default)]
     pub sheet: SheetFields,
+    /// They are added to those that it has.
+    #[serde(default)]
+    pub attachments: Vec<NewAttachment>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -124,6 +127,8 @@ pub struct Letter {
     pub conversation: Option<ConversationId>,
     /// From the person: start a new conversation.
     pub fresh: bool,
+    #[serde(default)]
+    pub attachments: Vec<NewAttachment>,
 }
 
 text_enum! {
@@ -297,6 +302,10 @@ pub enum Command {
     Inbox {
         all: bool,
         limit: Option<u32>,
+    },
+    /// `model::AttachedFile`
+    Attachment {
+        id: AttachmentId,
     },
     /// `Items<Message>` that wait for the person's answer.
     Waiting,
@@ -546,6 +555,7 @@ impl Command {
             | Whoami
             | Access(AccessCommand::Show)
             | Peers
+            | Attachment { .. }
             | Messages { .. }
             | Approvals { .. }
             | Logs { .. }
@@ -573,6 +583,7 @@ impl Command {
         match self {
             Status | Whoami | Peers | Send(_) | Inbox { .. } | Messages { .. } | Report { .. } => Right::Talk,
             Session(command) => command.right(),
+            Attachment { .. } => Right::Talk,
             Ask { .. } => Right::Ask,
             Access(command) => command.right(),
             Paperwork(command) => command.right(),

@@ -196,6 +196,10 @@ pub enum ForgeCommand {
     Open {
         card: CardId,
     },
+    /// For all of a goal's cards, once they have landed. Answered with `view::Done`.
+    OpenGoal {
+        goal: GoalId,
+    },
     /// For the work on a branch, such as a retired worker's. Answered like `Open`.
     OpenBranch {
         branch: String,
@@ -236,6 +240,7 @@ impl ForgeCommand {
             | Self::Unlink
             | Self::Switch { .. }
             | Self::Open { .. }
+            | Self::OpenGoal { .. }
             | Self::OpenBranch { .. }
             | Self::Retry { .. } => Right::Person,
         }

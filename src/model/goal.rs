@@ -4,13 +4,17 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GoalId, Name};
+use super::{GoalId, Name, NewAttachment};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GoalOptions {
     /// More projects of the same client, in which the goal may have cards.
     pub also: Vec<Name>,
+    /// For the lead, and for the seats that build its cards.
+    pub attachments: Vec<NewAttachment>,
+    /// It ends as one merge request in each project where its cards land.
+    pub request: bool,
 }
 
 /// A project that a goal builds in, besides the one where it was given.

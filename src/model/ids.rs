@@ -27,7 +27,7 @@ macro_rules! ids {
 macro_rules! with_ids {
     ($each:ident) => {
         $each!(ApprovalId, CardId, ConversationId, EventId, GoalId, LandingId, LessonId, MessageId, SeatId);
-        $each!(TurnId, VerificationId, WriteId);
+        $each!(AttachmentId, TurnId, VerificationId, WriteId);
     };
 }
 pub(crate) use with_ids;

@@ -8,6 +8,7 @@ pub mod text_enum;
 mod access;
 mod address;
 pub mod advisor;
+mod attachment;
 mod census;
 mod command;
 mod diary;
@@ -46,6 +47,7 @@ pub mod view;
 
 pub use access::*;
 pub use address::{Address, Name};
+pub use attachment::*;
 pub use census::*;
 pub use command::*;
 pub use diary::*;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::chat::{Chat, Entry, Reply, Said, ToolCall, append, count, text_of};
+use super::chat::{Chat, Entry, Image, Reply, Said, ToolCall, append, count, text_of};
 
 pub fn request(chat: &Chat) -> Value {
     let mut messages = Vec::new();
@@ -15,6 +15,7 @@ pub fn request(chat: &Chat) -> Value {
     for entry in chat.history {
         match entry {
             Entry::User(text) => add("user", text_block(text).into_iter().collect()),
+            Entry::Images(images) => add("user", images.iter().map(image_block).collect()),
             Entry::Model(said) => {
                 add("assistant", blocks(said));
                 add("user", said.calls.iter().map(result_block).collect());
@@ -46,6 +47,10 @@ pub fn request(chat: &Chat) -> Value {
 
 fn text_block(text: &str) -> Option<Value> {
     (!text.trim().is_empty()).then(|| json!({ "type": "text", "text": text }))
+}
+
+fn image_block(Image { media_type, base64 }: &Image) -> Value {
+    json!({ "type": "image", "source": { "type": "base64", "media_type": media_type, "data": base64 } })
 }
 
 fn blocks(said: &Said) -> Vec<Value> {

@@ -21,8 +21,22 @@ const MAX_TOKENS: i64 = 1_000_000_000;
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     User(String),
+    /// They go with the prompt before them.
+    Images(Vec<Image>),
     /// What the model said, with the result of each tool that it called: the two are never apart.
     Model(Said),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    pub media_type: String,
+    pub base64: String,
+}
+
+impl Image {
+    pub(super) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -21,7 +21,7 @@ mod secrets_tests;
 mod tiers;
 
 pub use benchmarks::read_benchmarks;
-pub use chat::{Chat, Completion, Entry, Reply, Said, Tool, chat, complete};
+pub use chat::{Chat, Completion, Entry, Image, Reply, Said, Tool, chat, complete};
 pub use http::{CallError, failure_of_status, retry_time};
 pub use listing::{is_model_id, list_models};
 pub use prices::{builtin_prices, find_price};

@@ -16,6 +16,12 @@ pub fn request(provider: &Provider, chat: &Chat) -> Value {
     for entry in chat.history {
         match entry {
             Entry::User(text) => messages.push(json!({ "role": "user", "content": text })),
+            Entry::Images(images) => {
+                let parts = images
+                    .iter()
+                    .map(|image| json!({ "type": "image_url", "image_url": { "url": image.data_url() } }));
+                messages.push(json!({ "role": "user", "content": parts.collect::<Vec<_>>() }));
+            }
             Entry::Model(said) => {
                 messages.push(assistant(said));
                 let result = |call: &ToolCall| json!({ "role": "tool", "tool_call_id": call.id, "content": call.result });

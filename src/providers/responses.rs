@@ -10,6 +10,12 @@ use crate::model::{Service, Tokens};
 pub fn request(chat: &Chat) -> Value {
     let items = chat.history.iter().flat_map(|entry| match entry {
         Entry::User(text) => vec![json!({ "role": "user", "content": text })],
+        Entry::Images(images) => {
+            let parts = images.iter().map(
+                |image| json!({ "type": "input_image", "image_url": image.data_url(), "detail": "auto" }),
+            );
+            vec![json!({ "role": "user", "content": parts.collect::<Vec<_>>() })]
+        }
         Entry::Model(said) => items(said),
     });
     let mut body = json!({ "model": chat.model, "input": items.collect::<Vec<_>>(), "stream": true, "store": false,

@@ -207,6 +207,7 @@ impl Tool for Add {
             seat: self.assignee.clone(),
             after: card_ids(&self.deps),
             difficulty: self.difficulty.map(Into::into),
+            attachments: Vec::new(),
             sheet: SheetFields {
                 checklist: self.checklist.clone(),
                 drill: self.drill.clone(),
@@ -311,6 +312,7 @@ impl Tool for Edit {
             seat: self.assignee.clone(),
             after: card_ids(&self.deps),
             difficulty: self.difficulty.map(Into::into),
+            attachments: Vec::new(),
             sheet: SheetFields { needs_test: self.needs_test, ..SheetFields::default() },
         };
         Command::CardEdit { id: CardId(self.id.0), fields }

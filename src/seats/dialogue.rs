@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::feed::{Feed, one_line};
 use super::lines::Lines;
+use super::steering::Steer;
 use super::{Control, Ending, failure};
 use crate::model::{Driver, Failure};
 use crate::term::{Exit, Launch, Launcher, Process, SpawnError};
@@ -44,6 +45,9 @@ pub trait Protocol {
     /// Puts words into the turn. Called only while a tool is at work: at any other time the model may
     /// be giving its last answer, and they would start it again.
     fn tell(&mut self, _words: &str, _link: &mut Link) {}
+
+    /// As `tell`, for a message of the person's. Only a protocol that has sent `Signal::Steerable` gets one.
+    fn steer(&mut self, _steer: Steer, _link: &mut Link) {}
 
     /// Whether it has dealt with this line of the CLI's log.
     fn logged(&mut self, _line: &str, _link: &mut Link) -> bool {
@@ -182,6 +186,12 @@ pub async fn run<P: Protocol>(
         if let Some(words) = untold.take_if(|_| protocol.is_in_tool() && link.is_open()) {
             protocol.tell(&words, &mut link);
         }
+        while protocol.is_in_tool()
+            && link.is_open()
+            && let Some(steer) = link.feed.steers.waiting.pop_front()
+        {
+            protocol.steer(steer, &mut link);
+        }
         tokio::select! {
             line = stdout.next(), if stdout.is_open() => match line.as_deref().map(serde_json::from_str) {
                 Some(Ok(message @ Value::Object(_))) => protocol.receive(&message, &mut link),
@@ -202,6 +212,7 @@ pub async fn run<P: Protocol>(
             order = control.recv(), if !stopping => match order {
                 Some(Control::Answer { id, allow, reason }) => protocol.answer(&id, allow, &reason, &mut link),
                 Some(Control::Tell(words)) => untold = Some(words),
+                Some(Control::Steer(steer)) => link.feed.steers.waiting.push_back(steer),
                 Some(Control::Interrupt) | None => {
                     stopping = true;
                     link.interrupt(protocol);
@@ -264,7 +275,7 @@ pub async fn spawn(
 
 /// Waits for an interrupt, at a time when there is no request to answer.
 pub async fn interrupted(control: &mut UnboundedReceiver<Control>) {
-    while let Some(Control::Answer { .. } | Control::Tell(_)) = control.recv().await {}
+    while let Some(Control::Answer { .. } | Control::Tell(_) | Control::Steer(_)) = control.recv().await {}
 }
 
 pub fn describe(exit: Exit) -> String {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
+use super::steering::Steers;
 use super::{Ending, Signal};
 use crate::model::{ContextWindow, ModelUsage};
 use crate::term::{Pane, Tone};
@@ -15,6 +16,7 @@ const RESULT_LINES: usize = 3;
 pub struct Feed {
     pane: Pane,
     signals: UnboundedSender<Signal>,
+    pub steers: Steers,
     mid_line: bool,
     nearly_full: bool,
     /// What an earlier process of this turn used, before its session turned out to be lost.
@@ -27,6 +29,7 @@ impl Feed {
         Self {
             pane,
             signals,
+            steers: Steers::default(),
             mid_line: false,
             nearly_full: false,
             carried: Vec::new(),

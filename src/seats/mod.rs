@@ -5,6 +5,7 @@
 //! or the database.
 
 mod acp;
+mod attachments;
 mod claude;
 mod codex;
 mod command;
@@ -24,6 +25,7 @@ mod session;
 mod setup;
 mod shell;
 mod sign_in;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod usage_logs;
@@ -36,8 +38,10 @@ use tokio::sync::mpsc;
 
 use self::acp::Acp;
 pub use self::acp::{kimi_tokens, kimi_window};
+pub use self::attachments::{GivenFile, opens_files};
 use self::claude::Claude;
 use self::codex::Codex;
+pub use self::dialogue::interrupted;
 use self::feed::Feed;
 use self::http::Http;
 pub use self::http::work as http_seat;
@@ -51,8 +55,11 @@ pub use self::session::adopted_session;
 pub use self::shell::{RECORD as SIGN_IN_RECORD, Shell, Shells};
 pub use self::sign_in::variables::HOMES as CLI_HOMES;
 pub use self::sign_in::{SignIn, codex_needs_no_login};
+pub use self::steering::Steer;
 pub use self::usage_logs::{TakeOverLogs, claude_tokens, logs_under, read_usage};
-use crate::model::{Billing, DiskAccess, Driver, Failure, ModelUsage, Money, PlanWindow, Price, Time};
+use crate::model::{
+    Billing, DiskAccess, Driver, Failure, MessageId, ModelUsage, Money, PlanWindow, Price, Time,
+};
 use crate::providers::Provider;
 use crate::term::{Io, Launch, Launcher, Owner, Pane, Sandbox};
 
@@ -123,6 +130,8 @@ pub struct Job {
     /// The role's standing prompt.
     pub instructions: String,
     pub prompt: String,
+    /// The attachments that the prompt speaks of.
+    pub files: Vec<GivenFile>,
     /// Goes ahead of the prompt only when there is no session to resume, or the resume failed.
     pub story: String,
     /// As last sent in [`Signal::Usage`]. Another driver's session is treated as none.
@@ -170,6 +179,9 @@ pub enum Signal {
     NearlyFull,
     /// The CLI has taken a [`Control::Tell`], and its model reads it with its next call.
     Told,
+    /// From now on the CLI takes a [`Control::Steer`], and says when its model has read it.
+    Steerable,
+    SteerRead(MessageId),
     /// The CLI waits for [`Control::Answer`]. The same request always has the same `detail`.
     Permission {
         id: String,
@@ -189,6 +201,8 @@ pub enum Control {
     },
     /// Words for the model, if the turn goes on long enough and its driver [`can_tell`].
     Tell(String),
+    /// A message of the person's, if the turn goes on long enough.
+    Steer(Steer),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -213,9 +227,16 @@ pub async fn run_turn(
     mut control: mpsc::UnboundedReceiver<Control>,
 ) -> TurnEnd {
     let mut feed = Feed::new(spec.pane.clone(), signals);
+    let ready = async {
+        attachments::open_folder(&mut spec)
+            .and_then(|()| attachments::hand_over(&spec, &spec.job.prompt, &spec.job.files))
+            .map(|prompt| spec.job.prompt = prompt)
+            .map_err(|reason| Ending::failed(Failure::Config, reason))?;
+        SignIn::lend(launcher, &mut spec).await
+    };
     let sign_in = tokio::select! {
         biased;
-        lent = SignIn::lend(launcher, &mut spec) => lent,
+        lent = ready => lent,
         () = dialogue::interrupted(&mut control) => Err(Ending::Interrupted),
     };
     let end = match sign_in {

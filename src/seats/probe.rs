@@ -82,6 +82,7 @@ fn bench(
             agent,
             instructions: String::new(),
             prompt: String::new(),
+            files: Vec::new(),
             story: String::new(),
             session: None,
             disk: if is_own_tree { DiskAccess::Write } else { DiskAccess::None },

@@ -81,7 +81,8 @@ pub async fn turn<'a, C: Cli<'a>>(
         };
         let resume = session.take().map(|session| session.id);
         let resuming = resume.is_some();
-        let attempt = Attempt { spec, resume, prompt: paragraphs(&[&preface, &spec.job.prompt]) };
+        let prompt = paragraphs(&[&preface, &spec.job.prompt, &feed.steers.read.join("\n")]);
+        let attempt = Attempt { spec, resume, prompt };
         let (launch, mut cli) = match C::prepare(attempt) {
             Ok(prepared) => prepared,
             Err(reason) => break Ending::failed(Failure::Config, reason),
@@ -92,6 +93,7 @@ pub async fn turn<'a, C: Cli<'a>>(
             Outcome::SessionLost(_) if resuming => {
                 feed.note("The session could not be resumed; starting a new one.");
                 feed.carry_usage();
+                feed.steers.sent.clear();
             }
             Outcome::SessionLost(ending) | Outcome::Ended(ending) => break ending,
         }

@@ -44,6 +44,26 @@ impl Store {
         )
     }
 
+    pub fn ask_for_goal_request(&self, goal: GoalId, project: &Name) -> Result<()> {
+        self.run("INSERT OR IGNORE INTO goal_requests VALUES (?1, ?2)", (goal, project))
+    }
+
+    pub fn goal_wants_request(&self, goal: GoalId) -> Result<bool> {
+        Ok(self.count("goal_requests WHERE id = ?1", [goal])? > 0)
+    }
+
+    pub fn add_request_part(&self, part: CardId, request: CardId) -> Result<()> {
+        self.run("INSERT INTO request_parts VALUES (?1, ?2)", (part, request))
+    }
+
+    pub fn is_part_of_request(&self, card: CardId) -> Result<bool> {
+        Ok(self.count("request_parts WHERE id = ?1", [card])? > 0)
+    }
+
+    pub fn parts_of_request(&self, request: CardId) -> Result<Vec<Card>> {
+        self.list("WHERE id IN (SELECT id FROM request_parts WHERE request = ?1) ORDER BY id", [request])
+    }
+
     pub fn count_open_requests(&self, project: &Name) -> Result<i64> {
         self.count("merge_requests WHERE project = ?1 AND state = 'open'", [project])
     }

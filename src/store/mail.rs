@@ -91,7 +91,8 @@ impl Store {
         conversation: ConversationId,
     ) -> Result<Vec<(MessageId, i64, i64)>> {
         let mut statement = self.db.prepare_cached(
-            "SELECT id, octet_length(text), strikes FROM messages INDEXED BY messages_pending
+            "SELECT id, octet_length(text) + (SELECT ifnull(sum(bytes), 0) FROM attachments WHERE message = messages.id),
+             strikes FROM messages INDEXED BY messages_pending
              WHERE state = 'pending' AND conversation = ?1 AND recipient = ?2 AND delivery = 'wake'
              ORDER BY id LIMIT 1000",
         )?;
@@ -102,6 +103,13 @@ impl Store {
     pub fn mailbox(&self, seat: &Address, delivery: Delivery, limit: Option<u32>) -> Result<Vec<Message>> {
         let clause = "WHERE state = 'pending' AND recipient = ?1 AND delivery = ?2 ORDER BY +id";
         Ok(self.page(clause, (seat, delivery), limit)?.items)
+    }
+
+    pub fn waking_mail_from_person(&self, seat: &Address) -> Result<Vec<Message>> {
+        self.list(
+            "WHERE state = 'pending' AND recipient = ?1 AND delivery = 'wake' AND (sender <> 'human') = 0 ORDER BY id",
+            [seat],
+        )
     }
 
     pub fn mailbox_size(&self, seat: &Address, delivery: Delivery) -> Result<i64> {
@@ -139,6 +147,10 @@ impl Store {
     pub fn deliver(&self, turn: TurnId, message: MessageId) -> Result<()> {
         self.run("INSERT INTO deliveries VALUES (?1, ?2)", (turn, message))?;
         self.run("UPDATE messages SET state = 'running' WHERE id = ?1", [message])
+    }
+
+    pub fn undeliver(&self, turn: TurnId, message: MessageId) -> Result<()> {
+        self.run("DELETE FROM deliveries WHERE turn = ?1 AND message = ?2", (turn, message))
     }
 
     pub fn delivered(&self, turn: TurnId) -> Result<Vec<Message>> {

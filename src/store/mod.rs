@@ -7,6 +7,7 @@ mod columns;
 #[macro_use]
 mod record;
 
+mod attachments;
 mod cards;
 mod copies;
 mod diary;

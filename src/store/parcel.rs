@@ -60,6 +60,12 @@ const TABLES: &[(&str, &str)] = &[
     ("forge_links", "id = ?1"),
     ("merge_requests", OWN),
     ("refusals", OWN),
+    (
+        "attachments",
+        "project = ?1 OR message IN (SELECT id FROM messages WHERE sender GLOB '*:' || ?1 OR recipient GLOB '*:' || ?1)",
+    ),
+    ("goal_requests", OWN),
+    ("request_parts", "id IN (SELECT id FROM cards WHERE project = ?1)"),
 ];
 const ADDRESSES: [&str; 7] = ["address", "accepted_by", "seat", "sender", "recipient", "author", "proposer"];
 

@@ -1,27 +1,12 @@
 //! Git between the person's repository and a forge, and the branch of a card that goes there alone.
 //!
-//! The token is only ever in the environment of the git that talks to the forge. That git runs no
-//! hook and no credential helper, follows no redirect, and is sent nowhere else by the person's
-//! settings. Nothing here adds a remote or moves a branch outside `trantor/`.
+//! Nothing here adds a remote or moves a branch outside `trantor/`.
 
-use std::time::Duration;
-
-use base64::Engine;
-
-use super::git::{Git, Output};
-use super::names::{branch_ref, card_branch, is_object_id};
+use super::forge_connection::{Connection, Upstream};
+use super::names::{branch_ref, card_branch};
 use super::repo::{MergeResult, Repo};
 use super::{Error, Landed, Workspace, validate_branch};
-use crate::model::{Fault, FaultKind, text};
-
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
-
-/// A repository on a forge. Not `Debug`, since it holds the token.
-pub struct Upstream {
-    pub url: String,
-    pub user: &'static str,
-    pub token: String,
-}
+use crate::model::{Fault, FaultKind};
 
 /// Work that is already in the person's repository.
 #[derive(Clone, Debug)]
@@ -83,13 +68,45 @@ impl Workspace {
             }
         };
         let start = self.fetch_base(&Connection::open(&repo, upstream)?).await?;
-        let files = repo.git.tree_of(&start).await?;
-        match repo.pick(&from, &to, &files).await? {
+        let picked = repo.pick(&from, &to, &repo.git.tree_of(&start).await?).await?;
+        self.commit_picked(&repo, &start, picked).await
+    }
+
+    /// As `pick`, for several landed commits in order. A conflict that its markers show whole is left
+    /// in the files, where the gate finds it and sends it to a seat.
+    pub async fn gather(&self, upstream: &Upstream, commits: &[String]) -> Result<Picked, Fault> {
+        let repo = self.repo().await?;
+        for commit in commits {
+            repo.require(commit).await?;
+        }
+        let start = self.fetch_base(&Connection::open(&repo, upstream)?).await?;
+        let mut picked = pick_each(&repo, commits, &start).await?;
+        // A later commit may settle a conflict or pile another on it, so they are picked again as one.
+        if let (MergeResult::Conflict { .. }, Some(first)) = (&picked, commits.first()) {
+            let from = format!("{first}^");
+            if let MergeResult::Clean { tree } = pick_each(&repo, commits, &from).await? {
+                let whole = repo.scratch_commit(&tree, &from).await?;
+                picked = repo.pick(&from, &whole, &repo.git.tree_of(&start).await?).await?;
+                if let MergeResult::Conflict { tree, files } = &picked {
+                    let commit = repo.scratch_commit(tree, &start).await?;
+                    let marked = self.marked_files(&repo, &start, &commit).await?;
+                    if files.iter().all(|file| marked.contains(file)) {
+                        return Ok(Picked { commit, tree: tree.clone() });
+                    }
+                }
+            }
+        }
+        self.commit_picked(&repo, &start, picked).await
+    }
+
+    async fn commit_picked(&self, repo: &Repo, start: &str, picked: MergeResult) -> Result<Picked, Fault> {
+        let files = repo.git.tree_of(start).await?;
+        match picked {
             MergeResult::Clean { tree } if tree == files => {
                 Err(Fault::refused(format!("it has no change that {} on the forge lacks", self.base)))
             }
             MergeResult::Clean { tree } => {
-                Ok(Picked { commit: repo.scratch_commit(&tree, &start).await?, tree })
+                Ok(Picked { commit: repo.scratch_commit(&tree, start).await?, tree })
             }
             MergeResult::Conflict { files, .. } => Err(Fault::refused(format!(
                 "by itself it conflicts with {} on the forge, in {}; get the work that it builds on merged first",
@@ -122,8 +139,8 @@ impl Workspace {
         let name = branch_ref(branch);
         let lease = format!("--force-with-lease={name}:{}", there.unwrap_or_default());
         let quietly = ["push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed"];
-        let what = ["--recurse-submodules=no", &lease, "--", forge.url, &format!("{commit}:{name}")];
-        forge.run(&[&quietly[..], &what].concat()).await.map(drop)
+        let command = [&quietly[..], &["--recurse-submodules=no", &lease]].concat();
+        forge.run(&command, &format!("{commit}:{name}")).await.map(drop)
     }
 
     /// Whether the forge's `base` has lost what a request's one commit was built on. Merging the
@@ -152,102 +169,14 @@ impl Workspace {
     }
 }
 
-struct Connection<'a> {
-    repo: &'a Repo,
-    git: Git,
-    url: &'a str,
-}
-
-impl<'a> Connection<'a> {
-    fn open(repo: &'a Repo, Upstream { url, user, token }: &'a Upstream) -> Result<Self, Fault> {
-        // The longest rewriting rule wins, so only one for this very address could beat ours below.
-        let diverts = |(key, value): (&String, &String)| {
-            (key.ends_with("insteadof") && value == url) || key.starts_with(&format!("remote.{url}."))
-        };
-        if repo.config.iter().any(diverts) {
-            return Err(Fault::refused(format!(
-                "your git configuration sends {url} elsewhere; remove that rule, which `git config --list` shows"
-            )));
-        }
-        let credential = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{token}"));
-        let header = format!("Authorization: Basic {credential}");
-        let settings = [
-            (format!("url.{url}.insteadOf"), url.as_str()),
-            (format!("url.{url}.pushInsteadOf"), url),
-            // An empty value drops those that the person's configuration gave before.
-            ("credential.helper".to_owned(), ""),
-            ("push.pushOption".to_owned(), ""),
-            (format!("http.{url}.extraHeader"), ""),
-            (format!("http.{url}.extraHeader"), &header),
-            (format!("http.{url}.followRedirects"), "false"),
-            (format!("http.{url}.lowSpeedLimit"), "1"),
-            (format!("http.{url}.lowSpeedTime"), "120"),
-            ("core.askPass".to_owned(), ""),
-            ("core.alternateRefsCommand".to_owned(), "true"),
-        ];
-        let mut git = repo.git.clone().with_env("GIT_ALLOW_PROTOCOL", "http:https");
-        git.env.remove("SSH_ASKPASS");
-        for trace in ["GIT_TRACE2", "GIT_TRACE2_EVENT", "GIT_TRACE2_PERF"] {
-            git.env.insert(trace.into(), "0".into());
-        }
-        git.env.insert("GIT_CONFIG_COUNT".into(), settings.len().to_string());
-        for (index, (key, value)) in settings.into_iter().enumerate() {
-            git.env.insert(format!("GIT_CONFIG_KEY_{index}"), key);
-            git.env.insert(format!("GIT_CONFIG_VALUE_{index}"), value.to_owned());
-        }
-        Ok(Self { repo, git, url })
-    }
-
-    async fn run(&self, args: &[&str]) -> Result<String, Fault> {
-        let output = self.git.call(args).patience(PATIENCE).output().await;
-        let output = output.map_err(|error| Fault::new(FaultKind::Outage, error))?;
-        if output.succeeded() { Ok(output.text()) } else { Err(fault_of(&output)) }
-    }
-
-    async fn head(&self, branch: &str) -> Result<Option<String>, Fault> {
-        validate_branch(branch)?;
-        let name = branch_ref(branch);
-        let listed = self.run(&["ls-remote", "--heads", "--", self.url, &name]).await?;
-        let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        Ok(refs.find(|(id, other)| *other == name && is_object_id(id)).map(|(id, _)| id.to_owned()))
-    }
-
-    /// Brings a branch's objects and writes no ref, so a git that is killed leaves no lock.
-    async fn fetch(&self, branch: &str) -> Result<String, Fault> {
-        let commit = self.head(branch).await?.ok_or_else(|| {
-            Fault::refused(format!(
-                "the forge has no branch {branch}; push it, or name another with `trantor init --base`"
-            ))
-        })?;
-        let plainly = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-        let what = ["--no-prune", "--no-write-commit-graph", "--", self.url, &branch_ref(branch)];
-        self.run(&[&plainly[..], &what].concat()).await?;
-        match self.repo.has(&commit).await? {
-            true => Ok(commit),
-            false => Err(Fault::new(FaultKind::Outage, format!("{branch} was rewritten during the fetch"))),
+/// Makes each commit's change in the files of `onto`, and stops at the first conflict.
+async fn pick_each(repo: &Repo, commits: &[String], onto: &str) -> Result<MergeResult, Error> {
+    let mut files = repo.git.tree_of(onto).await?;
+    for commit in commits {
+        match repo.pick(&format!("{commit}^"), commit, &files).await? {
+            MergeResult::Clean { tree } => files = tree,
+            conflict => return Ok(conflict),
         }
     }
-}
-
-/// Git has one exit status for every failure, so its words tell them apart.
-fn fault_of(output: &Output) -> Fault {
-    let says = |words: &[&str]| words.iter().any(|word| output.stderr.contains(word));
-    let said = text::abridged(&output.stderr.lines().collect::<Vec<_>>().join(" "), 600).replace('\n', " ");
-    let porcelain = output.text();
-    let rejection = porcelain.lines().filter_map(|line| line.strip_prefix("!\t")?.split_once('\t')).next();
-    match rejection {
-        Some((_, why)) if why.contains("rejected") => {
-            Fault::refused(format!("the forge refused the push {why}: {said}"))
-        }
-        _ if says(&["could not read Username", "Authentication failed", "error: 401"]) => {
-            Fault::new(FaultKind::Auth, "the forge does not accept the token for git; store a new one")
-        }
-        _ if says(&["error: 429", "HTTP 429"]) => {
-            Fault::new(FaultKind::RateLimited(None), "the forge asks git to slow down")
-        }
-        _ if says(&["error: 30", "error: 403", "HTTP 403", "HTTP 413", "' not found"]) => Fault::refused(
-            format!("the repository has moved, or the token may not use it so; check both: {said}"),
-        ),
-        _ => Fault::new(FaultKind::Outage, format!("git cannot reach the forge: {said}")),
-    }
+    Ok(MergeResult::Clean { tree: files })
 }

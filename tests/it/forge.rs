@@ -2,6 +2,7 @@
 
 mod adapters;
 mod custody;
+mod goals;
 mod requests;
 pub mod scripted;
 mod team_rules;

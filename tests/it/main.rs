@@ -2,6 +2,7 @@
 
 mod advisor;
 mod approvals;
+mod attachments;
 mod awake;
 mod broker;
 mod commit_alone;
@@ -44,6 +45,7 @@ mod screen;
 mod screen_tickets;
 mod slop;
 mod staff;
+mod steering;
 mod ticket_to_merged;
 mod tickets;
 mod unanswered;

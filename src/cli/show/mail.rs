@@ -7,7 +7,12 @@ pub fn sent(sent: &view::Sent) -> String {
     let held =
         sent.held.as_ref().map(|why| format!("\nIt will not be read for now: {why}")).unwrap_or_default();
     let verb = if sent.warning.is_some() { "Kept" } else { "Sent" };
-    format!("{verb} message {} in conversation {}.{held}", sent.id, sent.conversation)
+    let steers = if sent.steers {
+        "\nThe running turn reads it after a tool call, or else the next turn does."
+    } else {
+        ""
+    };
+    format!("{verb} message {} in conversation {}.{held}{steers}", sent.id, sent.conversation)
 }
 
 pub fn asked(question: &view::Sent) -> String {
@@ -29,7 +34,7 @@ fn in_full(message: &view::Message) -> String {
         true => format!("Answer: trantor send {from} \"TEXT\" --reply-to {id}\n"),
         false => String::new(),
     };
-    format!("{head}\n{}\n{answer}\n", indented(&message.text))
+    format!("{head}\n{}\n{}{answer}\n", indented(&message.text), attached(&message.attachments))
 }
 
 pub fn inbox(messages: &[view::Message]) -> String {

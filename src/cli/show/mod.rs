@@ -78,6 +78,13 @@ pub fn indented(text: &str) -> String {
         .join("\n")
 }
 
+fn attached(files: &[crate::model::Attachment]) -> String {
+    files
+        .iter()
+        .map(|file| format!("Attached: {file}; `trantor attachment {}` gets it.\n", file.id))
+        .collect()
+}
+
 fn brief(text: &str) -> String {
     text::headline(text, 72)
 }

@@ -66,8 +66,13 @@ pub fn clients(clients: &[view::Client]) -> String {
     table(["CLIENT", "STATE"], rows, "No clients. `trantor init --client NAME` makes one.")
 }
 
+/// The card that takes a goal to the forge is no further piece of it.
+fn pieces(goal: &view::Goal) -> impl Iterator<Item = &view::Card> {
+    goal.cards.iter().filter(|card| card.request.is_none())
+}
+
 fn landed(goal: &view::Goal) -> usize {
-    goal.cards.iter().filter(|card| card.status == CardStatus::Done).count()
+    pieces(goal).filter(|card| card.status == CardStatus::Done).count()
 }
 
 pub fn goals(goals: &[view::Goal]) -> String {
@@ -75,7 +80,7 @@ pub fn goals(goals: &[view::Goal]) -> String {
         row![
             goal.id,
             goal.state,
-            format!("{}/{}", landed(goal), goal.cards.len()),
+            format!("{}/{}", landed(goal), pieces(goal).count()),
             goal.cost,
             brief(&goal.text)
         ]
@@ -90,7 +95,13 @@ pub fn goals(goals: &[view::Goal]) -> String {
 pub fn goal(goal: &view::Goal) -> String {
     let (id, lead, reasons) = (goal.id, &goal.lead, reasons(goal));
     let why = if reasons.is_empty() { reasons } else { format!("Why:\n{reasons}") };
-    format!("Goal {id}, led by {lead}\n{}\n\n{}{why}{}", indented(&goal.text), account(goal), next_step(goal))
+    format!(
+        "Goal {id}, led by {lead}\n{}\n{}\n{}{why}{}",
+        indented(&goal.text),
+        attached(&goal.attachments),
+        account(goal),
+        next_step(goal)
+    )
 }
 
 /// Why a goal failed or cannot move. Cards that wait for the same thing share one entry.
@@ -144,7 +155,7 @@ pub fn account(goal: &view::Goal) -> String {
     if !goal.cards.is_empty() {
         text += &format!("{}\n", cards(&goal.cards));
     }
-    let (id, state, total) = (goal.id, goal.state, counted(goal.cards.len() as i64, "card"));
+    let (id, state, total) = (goal.id, goal.state, counted(pieces(goal).count() as i64, "card"));
     let place = match goal.spans_projects() {
         true => {
             let each = goal.projects.iter().map(|part| format!("{} in {}", part.landed.len(), part.project));
@@ -174,8 +185,11 @@ pub fn outcome(goal: &view::Goal) -> String {
 }
 
 fn next_step(goal: &view::Goal) -> String {
+    let requests =
+        view::forge::where_requests_are(goal.cards.iter().filter_map(|card| card.request.as_ref()));
     match goal.approval {
         Some(approval) => format!("Next: `trantor approve {approval}` starts the crew.\n"),
+        None if !requests.is_empty() => requests,
         None if goal.spans_projects() => view::what_to_merge(&goal.projects),
         None if landed(goal) > 0 => {
             "Next: `trantor diff` shows the work, and `trantor merge` brings it into your branch.\n"
@@ -259,6 +273,7 @@ pub fn card(card: &view::Card) -> String {
     if !card.body.is_empty() {
         text += &format!("\n{}\n", indented(&card.body));
     }
+    text += &attached(&card.attachments);
     if let Some(ticked) = card.progress() {
         text += &format!("\nChecklist, {ticked}:\n{}\n", indented(&checklist_text(&card.checklist)));
     }

@@ -16,6 +16,7 @@ impl Core {
         let proof = self.store.proof(card.id)?;
         Ok(view::Card {
             body: std::mem::take(&mut card.body),
+            attachments: self.store.attachments(AttachedTo::card(card.id))?,
             log,
             unverified,
             proof,
@@ -66,6 +67,7 @@ impl Core {
             phase: self.phase_view(&card.project, phase)?,
             unverified: Vec::new(),
             body: String::new(),
+            attachments: Vec::new(),
             log: Vec::new(),
             id: card.id,
             project: card.project,

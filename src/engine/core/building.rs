@@ -44,7 +44,8 @@ impl Core {
         let goal = card.goal.map(|id| self.store.get::<Goal>(&id)).transpose()?;
         // It was built under its goal's yes, and that goal may be over.
         let is_displaced = self.lane_state(card.id)? == Some(LaneState::Displaced);
-        let goal = goal.filter(|_| !is_displaced);
+        let is_built = is_displaced || self.goes_by_request(card.id)?;
+        let goal = goal.filter(|_| !is_built);
         let blockers = self.store.unlanded_blockers(card.id)?;
         let syncing = |landing: &Landing| landing.project == project.id && landing.kind == LandingKind::Sync;
         Ok(Some(if self.killed {

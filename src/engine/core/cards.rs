@@ -128,7 +128,7 @@ impl Core {
         self.card_changed(&mut card, EventKind::CardEdited, &format!("edited by {}", actor.address()))
     }
 
-    /// Says whether its sheet changed.
+    /// Says whether its sheet or its attachments changed.
     fn set_fields(
         &mut self,
         actor: &Actor,
@@ -155,7 +155,9 @@ impl Core {
             }
             self.store.set_blockers(card.id, &after)?;
         }
-        self.set_sheet(card.id, fields.sheet)
+        let has_files = !fields.attachments.is_empty();
+        self.attach(Some(&card.project), AttachedTo::card(card.id), fields.attachments)?;
+        Ok(self.set_sheet(card.id, fields.sheet)? || has_files)
     }
 
     /// A plan may name a seat that is not up yet: the person's yes seats it.

@@ -62,6 +62,7 @@ impl Core {
                 answer(self.list_messages(actor, to, conversation, before, limit)?)
             }
             C::Inbox { all, limit } => answer(self.inbox(actor, all, limit)?),
+            C::Attachment { id } => answer(self.attachment(actor, id)?),
             C::Waiting => {
                 answer(self.message_views(Items::whole(self.store.open_to(&Address::Human, &actor.wide())?))?)
             }
@@ -243,6 +244,8 @@ impl Core {
             R::GuestExited(process) => self.guest_exited(process)?,
             R::NearlyFull { turn } => self.window_nearly_full(turn)?,
             R::Written { write, result } => self.written(write, result)?,
+            R::Steerable { turn } => self.turn_is_steerable(turn),
+            R::SteerRead { turn, message } => self.steer_was_read(turn, message),
             R::Told { turn } => self.warning_heard(turn),
             R::Heard { turn } => self.heard(turn),
             R::FallbacksChecked { seat, talk, checked } => self.fail_over(seat, talk, checked)?,

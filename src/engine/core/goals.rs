@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::access::Actor;
+use super::forge::Shipment;
 use super::mail::Post;
 use super::*;
 use crate::store::{Turns, Within};
@@ -26,6 +27,10 @@ impl Core {
         self.ask_about_shortfalls_again();
         let project = self.record_environment(actor, self.working_project(actor)?)?;
         options.also = self.checked_other_projects(actor, &project, &options.also)?;
+        check_attachments(&options.attachments)?;
+        if options.request {
+            options.also.iter().chain([&project.id]).try_for_each(|id| self.require_forge(id))?;
+        }
         let lead = lead.or(self.orchestrator(&project)?.map(|seat| seat.address.name().to_owned()));
         let lead = lead.map(|name| self.recruit(&project, &name, Some(Role::Orchestrator))).transpose()?;
         let seated = self.store.seats(&Within::Project(project.id.clone()))?;
@@ -106,6 +111,10 @@ impl Core {
         })?;
         self.move_goal(&mut goal, GoalState::Syncing)?;
         options.also.iter().try_for_each(|other| self.add_project_to_goal(goal.id, other))?;
+        self.attach(Some(&project.id), AttachedTo::goal(goal.id), options.attachments)?;
+        if options.request {
+            self.end_as_request(&goal)?;
+        }
         let mut needs_crew = false;
         for Project { id, base, .. } in self.projects_of(&goal)? {
             // A `stop` was about the work of that moment.
@@ -211,7 +220,8 @@ impl Core {
                         self.move_goal(&mut goal, GoalState::Building)?;
                     }
                 }
-                GoalState::Building if !gone => {
+                // The lead has given its closing report before a request is made.
+                GoalState::Building if !gone && !self.has_request(&cards)? => {
                     self.move_goal(&mut goal, GoalState::Reporting)?;
                     let text = format!(
                         "Everything has settled:\n{}\n{}Answer with your closing report for the person. Pass on every doubt that a card's report states.",
@@ -222,13 +232,15 @@ impl Core {
                     self.store.save(&Goal { report: None, ..goal.clone() })?;
                     self.post(Post::notice(goal.conversation, lead.address, text))?;
                 }
+                _ if all_landed => match self.ship_goal(&goal, &cards)? {
+                    Shipment::Complete => self.finish_goal(goal, None)?,
+                    Shipment::UnderWay => {}
+                    Shipment::Failed(reason) => self.finish_goal(goal, Some(reason))?,
+                },
                 _ => {
                     let missing =
                         cards.iter().filter(|card| card.status != CardStatus::Done).map(|card| card.id);
-                    self.finish_goal(
-                        goal,
-                        (!all_landed).then(|| format!("{} did not land", text::numbers(missing))),
-                    )?;
+                    self.finish_goal(goal, Some(format!("{} did not land", text::numbers(missing))))?;
                 }
             }
         }
@@ -289,12 +301,15 @@ impl Core {
         let (cards, cost) =
             (self.store.cards_of_goal(goal.id)?, self.store.ledger(Turns::OfGoal(goal.id))?.cost);
         let verdict = goal.reason.as_ref().map_or("is done".to_owned(), |reason| format!("failed: {reason}"));
+        let requests = cards.iter().map(|card| self.request_of(card.id)).collect::<Result<Vec<_>>>()?;
+        let requests = view::forge::where_requests_are(requests.iter().flatten());
         let parts = [
             format!("Goal {} {verdict}.", goal.id),
             self.worth_a_look(&cards)?.unwrap_or_default(),
             goal.report.clone().unwrap_or_default(),
             outcome_of(&goal, &cards),
             match self.goal_parts(&goal, &cards)? {
+                _ if !requests.is_empty() => requests.trim_end().to_owned(),
                 parts if parts.len() > 1 => view::what_to_merge(&parts),
                 _ => String::new(),
             },
@@ -373,6 +388,7 @@ impl Core {
             cards: cards.into_iter().map(|card| self.card_story(card)).collect::<Result<_>>()?,
             cost: self.store.ledger(Turns::OfGoal(goal.id))?.cost,
             advice: self.stored_advice(goal.id)?,
+            attachments: self.store.attachments(AttachedTo::goal(goal.id))?,
             actual: self.store.ledger(Turns::OfCardsOf(goal.id))?,
             branch: self.store.get::<Project>(&goal.project)?.branch,
             id: goal.id,

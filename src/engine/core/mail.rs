@@ -284,6 +284,7 @@ impl Core {
             ..Post::new(talk.id, from, recipient, kind, letter.text)
         };
         let message = self.post(post)?;
+        self.attach_to_message(&message, letter.attachments)?;
         let summary = format!(
             "sent message {} to {}: {}",
             message.id,
@@ -365,7 +366,8 @@ impl Core {
             reason => reason,
         };
         let held = self.fate_for(self.store.seat_at(&message.sender)?.as_ref(), message.state, held)?;
-        Ok(view::Sent { id: message.id, conversation: message.conversation, held, warning: None })
+        let steers = self.will_steer(&message)?;
+        Ok(view::Sent { id: message.id, conversation: message.conversation, held, warning: None, steers })
     }
 
     pub(super) fn earlier_deeds(&self, actor: &Actor, kind: DeedKind) -> Result<Vec<Deed>> {

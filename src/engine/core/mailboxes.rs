@@ -72,19 +72,16 @@ impl Core {
     /// goal is left for a turn of its own.
     fn read_new_mail(&mut self, actor: &Actor, seat: &Seat, limit: Option<u32>) -> Result<Items<Message>> {
         let run = actor.turn.and_then(|turn| self.memory.running.get(&turn));
-        // A turn that began while the card was in the gate is not building it, and must not take its bounce.
-        let current = run.filter(|run| {
-            run.for_card
-                || self.store.get::<Conversation>(&run.conversation).is_ok_and(|talk| talk.card.is_none())
-        });
-        let current = current.map(|run| run.conversation);
         let mut mail = self.store.mailbox(&seat.address, Delivery::Quiet, None)?;
         for message in self.store.mailbox(&seat.address, Delivery::Wake, None)? {
-            if Some(message.conversation) == current || !self.drives_work(seat, message.conversation)? {
+            if self.may_join_turn(seat, run, message.conversation)? {
                 mail.push(message);
             }
         }
-        mail.retain(|message| message.strikes == 0);
+        // A tool's answer cannot carry files, so their message waits for a turn that can.
+        mail.retain(|message| {
+            message.strikes == 0 && self.attachments_of(message).is_ok_and(|files| files.is_empty())
+        });
         mail.sort_by_key(|message| message.id);
         let truncated = limit.is_some_and(|limit| mail.len() > limit as usize);
         mail.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
@@ -97,8 +94,20 @@ impl Core {
         Ok(Items { items: mail, truncated })
     }
 
-    fn drives_work(&self, seat: &Seat, conversation: ConversationId) -> Result<bool> {
+    pub(super) fn may_join_turn(
+        &self,
+        seat: &Seat,
+        run: Option<&Running>,
+        conversation: ConversationId,
+    ) -> Result<bool> {
         let talk = self.store.get::<Conversation>(&conversation)?;
+        // A turn that began while the card was in the gate is not building it, and must not take its bounce.
+        let is_its_own =
+            run.is_some_and(|run| run.conversation == talk.id && (run.for_card || talk.card.is_none()));
+        Ok(is_its_own || !self.drives_work(seat, &talk)?)
+    }
+
+    fn drives_work(&self, seat: &Seat, talk: &Conversation) -> Result<bool> {
         Ok(match talk.card {
             Some(card) => self.store.get::<Card>(&card)?.seat.as_ref() == Some(&seat.address),
             None => talk.goal.is_some() && talk.seat == Some(seat.id),
@@ -228,6 +237,7 @@ impl Core {
         messages.try_map(|message| {
             Ok(view::Message {
                 reason: self.undeliverable(&message)?,
+                attachments: self.attachments_of(&message)?,
                 id: message.id,
                 conversation: message.conversation,
                 project: message.project,

@@ -7,6 +7,7 @@
 mod access;
 mod advice;
 mod approvals;
+mod attachments;
 mod board;
 mod building;
 mod burst;
@@ -50,6 +51,7 @@ mod scrooge;
 mod sessions;
 mod shortfalls;
 pub mod staff;
+mod steering;
 mod succession;
 #[cfg(test)]
 mod tests;
@@ -99,6 +101,7 @@ pub struct Core {
 #[derive(Clone, Default)]
 struct Memory {
     running: BTreeMap<TurnId, Running>,
+    unread_steers: steering::Unread,
     occupied: BTreeMap<SeatId, Occupation>,
     /// The landing that each project's gate worktree is busy with.
     gating: BTreeMap<Name, LandingId>,
@@ -357,7 +360,7 @@ fn checked_text(what: &str, text: &str) -> Result<()> {
     }
     if text.len() > MAX_TEXT {
         return Err(Error::refused(format!(
-            "the {what} has {} bytes and the limit is 4 MiB; put the text in a file and send its path",
+            "the {what} has {} bytes and the limit is 4 MiB; put the text in a file and give it with --attach",
             text.len()
         )));
     }

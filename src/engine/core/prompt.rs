@@ -44,6 +44,11 @@ pub(super) fn data(attributes: &str, text: &str) -> String {
     format!("<{tag} {attributes}>\n{}\n</{tag}>\n", text.trim_end_matches('\n'))
 }
 
+pub(super) fn letter(Message { id, sender, kind, text, delivery, .. }: &Message) -> String {
+    let quiet = if *delivery == Delivery::Quiet { " reply=\"none\"" } else { "" };
+    data(&format!("id=\"{id}\" kind=\"{kind}\" from=\"{sender}\"{quiet}"), text)
+}
+
 impl Core {
     pub(super) fn write_prompt(
         &self,
@@ -113,13 +118,12 @@ impl Core {
             }
         }
         prompt += &self.handoff_prompt(&order.seat)?;
-        for Message { id, sender, kind, text, delivery, .. } in &mail {
-            let quiet = if *delivery == Delivery::Quiet { " reply=\"none\"" } else { "" };
+        for message in &mail {
             prompt += "\n";
-            prompt += &data(&format!("id=\"{id}\" kind=\"{kind}\" from=\"{sender}\"{quiet}"), text);
+            prompt += &letter(message);
         }
         order.prompt = prompt;
-        Ok(())
+        self.give_attachments(order, talk, &mail)
     }
 
     fn surroundings(&self, project: &Project, me: &Seat) -> Result<String> {

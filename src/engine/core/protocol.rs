@@ -8,7 +8,7 @@ use crate::config::{Config, Profile};
 use crate::model::*;
 use crate::providers::{CallError, Completion, Provider, Redactor};
 use crate::search::{Document, Visible};
-use crate::seats::{Budget, Control, TurnEnd};
+use crate::seats::{Budget, Control, GivenFile, TurnEnd};
 use crate::workspace::{Job, Landed, Saved, Unmerged, Work};
 
 /// How the core answers.
@@ -265,6 +265,7 @@ pub struct Order {
     pub card: Option<CardId>,
     pub instructions: String,
     pub prompt: String,
+    pub files: Vec<GivenFile>,
     pub story: String,
     pub budget: Budget,
 }
@@ -436,6 +437,14 @@ pub enum Report {
     /// Its CLI has taken the words that say so.
     Told {
         turn: TurnId,
+    },
+    /// Its CLI now takes messages of the person's.
+    Steerable {
+        turn: TurnId,
+    },
+    SteerRead {
+        turn: TurnId,
+        message: MessageId,
     },
     /// The turn has printed something since the last such report.
     Heard {

@@ -48,6 +48,7 @@ impl Core {
             }
             self.give_out_cards()?;
             if may_dispatch {
+                self.steer_turns()?;
                 self.start_turns()?;
             }
             self.watch_for_silence()?;
@@ -245,6 +246,7 @@ impl Core {
             env,
             card: None,
             prompt: String::new(),
+            files: Vec::new(),
             story: String::new(),
             budget: Budget::default(),
         })

@@ -42,6 +42,7 @@ impl Setback {
 
 impl Core {
     pub(super) fn turn_ended(&mut self, id: TurnId, end: TurnEnd, saved: Option<Saved>) -> Result<()> {
+        let unread = self.memory().unread_steers.remove(&id).unwrap_or_default();
         let Some(run) = self.memory().running.remove(&id) else { return Ok(()) };
         self.memory().sessions.forgotten.remove(&run.seat);
         let seat = self.store.get::<Seat>(&run.seat)?;
@@ -59,6 +60,10 @@ impl Core {
         // The switch or a change of role took its mail already, without waiting for the worktree to be saved.
         if turn.outcome != Outcome::Running {
             return Ok(());
+        }
+        // Work that was withdrawn or moved decides where all its mail goes.
+        if !matches!(run.stop, Some(Stop::Withdrawn(_) | Stop::SwappedFor(_))) {
+            self.give_back_steers(id, unread)?;
         }
         let setback = match (end.ending, &run.stop) {
             (
@@ -194,13 +199,9 @@ impl Core {
         let turn = Turn { failure: setback.failure, reason: Some(setback.reason.clone()), ..turn };
         let turn = self.close_turn(turn, &seat, setback.outcome)?;
         let mut parked = false;
-        for mut message in self.store.delivered(turn.id)? {
-            message.state = MessageState::Pending;
+        for message in self.store.delivered(turn.id)? {
+            let mut message = self.back_in_mailbox(message)?;
             let waking = message.delivery != Delivery::Quiet;
-            let stopped = self.store.get::<Conversation>(&message.conversation)?.stopped;
-            if waking && stopped.is_some_and(|guard| guard != Guard::Hops) {
-                message.delivery = Delivery::Held;
-            }
             match stop {
                 Some(Stop::Withdrawn(reason)) if waking && message.conversation == turn.conversation => {
                     self.give_up_on(message, reason)?;
@@ -219,6 +220,16 @@ impl Core {
             None | Some(Failure::Ceiling) => Ok(()),
             Some(failure) => self.seat_failed(seat, turn.conversation, failure, setback, parked),
         }
+    }
+
+    /// It is held if a ceiling has closed its conversation meanwhile. The caller saves it.
+    pub(super) fn back_in_mailbox(&self, mut message: Message) -> Result<Message> {
+        message.state = MessageState::Pending;
+        let stopped = self.store.get::<Conversation>(&message.conversation)?.stopped;
+        if message.delivery != Delivery::Quiet && stopped.is_some_and(|guard| guard != Guard::Hops) {
+            message.delivery = Delivery::Held;
+        }
+        Ok(message)
     }
 
     fn seat_failed(

@@ -270,6 +270,7 @@ impl Core {
         {
             reasons.push(self.why_waiting(goal.conversation, lead)?);
         }
+        reasons.extend(self.why_not_shipped(goal, cards)?);
         if goal.state != GoalState::Cancelled {
             for card in cards.iter().filter(|card| card.status != CardStatus::Done) {
                 let why = self.why_card(card)?;

@@ -9,7 +9,7 @@ use super::{Runtime, blocking, lock};
 use crate::engine::core::forge::{ForgeEffect, ForgeErrand, ForgeReport, ForgeSending, Look, Purpose, Reach};
 use crate::engine::core::{Errand, Report, Step};
 use crate::model::*;
-use crate::trackers::forge::{Forge, Seen, Sight, Standing, link_for};
+use crate::trackers::forge::{Forge, Seen, Sight, Standing, link_for, ssh_remote};
 use crate::workspace::Upstream;
 
 fn report(report: ForgeReport) -> Report {
@@ -25,7 +25,8 @@ impl Runtime {
             }
             ForgeErrand::Look(look) => self.look_at_forge(look).await,
             ForgeErrand::Pick { reach: Reach { project, link }, source, draft } => {
-                let picked = self.workspace(&project).pick(&self.upstream(&link).await?, &source).await?;
+                let picked =
+                    self.workspace(&project).pick(&self.upstream(&project, &link).await?, &source).await?;
                 ForgeReport::Picked { project: project.id, draft, picked }
             }
             ForgeErrand::Pipeline { link, branch, logs } => {
@@ -61,11 +62,18 @@ impl Runtime {
         let news = match effect {
             ForgeEffect::Look(look) => self.look_at_forge(look).await,
             ForgeEffect::Cut { reach: Reach { project, link }, card, work } => {
-                let start = match self.upstream(&link).await {
+                let start = match self.upstream(&project, &link).await {
                     Ok(upstream) => self.workspace(&project).cut(&upstream, card.0, work.as_deref()).await,
                     Err(fault) => Err(fault),
                 };
                 ForgeReport::Cut { card, start }
+            }
+            ForgeEffect::Gather { reach: Reach { project, link }, parts, commits } => {
+                let picked = match self.upstream(&project, &link).await {
+                    Ok(upstream) => self.workspace(&project).gather(&upstream, &commits).await,
+                    Err(fault) => Err(fault),
+                };
+                ForgeReport::Gathered { parts, picked }
             }
         };
         self.insist(report(news)).await;
@@ -114,7 +122,7 @@ impl Runtime {
         base: &str,
         commit: &str,
     ) -> Result<bool, Fault> {
-        self.workspace(project).has_lost_start(&self.upstream(link).await?, base, commit).await
+        self.workspace(project).has_lost_start(&self.upstream(project, link).await?, base, commit).await
     }
 
     async fn diff_of(&self, project: &Project, card: CardId, commit: &str) -> String {
@@ -132,7 +140,7 @@ impl Runtime {
                 if let Some(number) = updates {
                     self.on_forge(&link, move |forge| forge.require_open(number)).await?;
                 }
-                let upstream = self.upstream(&link).await?;
+                let upstream = self.upstream(&project, &link).await?;
                 self.workspace(&project).push(&upstream, &branch, &commit, &ours).await?;
                 Ok(Written { id: Some(commit), ..Written::default() })
             }
@@ -172,12 +180,13 @@ impl Runtime {
         lock(&self.forge_answers).entry(link.id.clone()).or_default().clone()
     }
 
-    async fn upstream(&self, link: &ForgeLink) -> Result<Upstream, Fault> {
+    async fn upstream(&self, project: &Project, link: &ForgeLink) -> Result<Upstream, Fault> {
         let user = match link.kind {
             ForgeKind::Github => "x-access-token",
             ForgeKind::Gitlab => "oauth2",
         };
         let token = self.token(&link.secret).await?.trim().to_owned();
-        Ok(Upstream { url: format!("{}.git", link.repository()), user, token })
+        let ssh = self.workspace(project).origin().await?.and_then(|origin| ssh_remote(link, origin));
+        Ok(Upstream { url: format!("{}.git", link.repository()), user, token, ssh })
     }
 }

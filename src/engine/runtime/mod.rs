@@ -316,7 +316,7 @@ impl Runtime {
         let decides = matches!(request.command, Command::Decide { .. });
         let may_sign = decides
             || request.command.may_make_project()
-            || matches!(request.command, Command::Merge { .. } | Command::Resume);
+            || matches!(request.command, Command::Merge { .. } | Command::Forge(_) | Command::Resume);
         if let (Caller::Person, Some(place), true) = (caller, &request.scope.place, may_sign) {
             lock(&self.signer).extend(place.signer.clone());
         }

@@ -234,6 +234,12 @@ impl Runtime {
                 .to_owned(),
         });
         notes.extend(of_others);
+        if options.request {
+            notes.push(format!(
+                "It ends as a merge request into {}, with its own cards and none of your unpushed commits.",
+                project.default_base
+            ));
+        }
         let goal = self
             .answer_to(Report::GoalReady { project: project.id, text, lead: name, yes, available, options })
             .await?;

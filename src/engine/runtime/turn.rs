@@ -117,7 +117,7 @@ impl Runtime {
             lock(&self.controls).insert(turn, stop);
             tokio::select! {
                 () = self.wait_for_checkout(project) => {}
-                _ = stopped.recv() => {}
+                () = seats::interrupted(&mut stopped) => {}
             }
         }
         let deleted = self.workspace(project).require_tree(seat.address.name()).err();
@@ -180,6 +180,8 @@ impl Runtime {
             Signal::Billing(billing) => Report::Billing { turn, billing },
             Signal::NearlyFull => Report::NearlyFull { turn },
             Signal::Told => Report::Told { turn },
+            Signal::Steerable => Report::Steerable { turn },
+            Signal::SteerRead(message) => Report::SteerRead { turn, message },
             Signal::Windows(windows) => Report::Windows { turn, windows },
             Signal::Permission { id, tool, detail } => Report::ToolRequest { turn, id, tool, detail },
         };

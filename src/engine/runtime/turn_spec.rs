@@ -74,6 +74,7 @@ impl Runtime {
                 agent,
                 instructions: order.instructions.clone(),
                 prompt,
+                files: order.files.clone(),
                 story: order.story.clone(),
                 session: seat.session.clone(),
                 disk: seat.role.disk(),

@@ -62,3 +62,12 @@ views! {
         pub log: Option<String>,
     }
 }
+
+/// A line for each of a goal's requests: its address once it has one, and until then what it waits for.
+pub fn where_requests_are<'a>(requests: impl Iterator<Item = &'a Request>) -> String {
+    let line = |Request { project, base, url, state, reason, .. }: &Request| match url {
+        Some(url) => format!("The merge request into {base} of {project} is {state}: {url}\n"),
+        None => format!("There is no merge request into {base} of {project} yet: {reason}\n"),
+    };
+    requests.map(line).collect()
+}

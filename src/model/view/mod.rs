@@ -166,6 +166,8 @@ views! {
         pub base: String,
         pub project: Name,
         pub text: String,
+        #[serde(default)]
+        pub attachments: Vec<Attachment>,
         pub state: GoalState,
         pub lead: Address,
         pub conversation: ConversationId,
@@ -249,6 +251,9 @@ views! {
         pub held: Option<String>,
         /// Its key was used before for another letter, so this one was not stored.
         pub warning: Option<String>,
+        /// It goes into its recipient's running turn.
+        #[serde(default)]
+        pub steers: bool,
     }
 
     pub struct Message {
@@ -259,6 +264,8 @@ views! {
         pub to: Address,
         pub kind: MessageKind,
         pub text: String,
+        #[serde(default)]
+        pub attachments: Vec<Attachment>,
         pub state: MessageState,
         /// Why it is dead or held.
         pub reason: Option<String>,
@@ -290,8 +297,10 @@ views! {
         pub id: CardId,
         pub project: Name,
         pub title: String,
-        /// Empty, like `log`, on a `Board`.
+        /// Empty, like `attachments` and `log`, on a `Board`.
         pub body: String,
+        #[serde(default)]
+        pub attachments: Vec<Attachment>,
         pub status: CardStatus,
         pub held: Option<String>,
         pub seat: Option<Address>,

@@ -25,7 +25,7 @@ pub use self::opencode::catalog as opencode_catalog;
 use super::dialogue::{Link, Outcome, Protocol};
 use super::feed::Feed;
 use super::session::{Attempt, Cli, Session};
-use super::{Ending, Signal, TurnSpec, failure, paragraphs};
+use super::{Ending, Signal, TurnSpec, attachments, failure, paragraphs};
 use crate::model::{Billing, ContextWindow, Driver, Failure, ModelUsage, Tokens};
 use crate::providers::failure_of_status;
 use crate::term::Launch;
@@ -48,6 +48,7 @@ pub struct Acp<'a> {
     /// Only the handshake is wanted.
     probing: bool,
     stage: Stage,
+    takes_images: bool,
     session: String,
     /// `None` for an agent of which nothing is known but the protocol.
     journal: Option<Box<dyn Journal>>,
@@ -81,6 +82,7 @@ impl<'a> Cli<'a> for Acp<'a> {
             attempt,
             probing: false,
             stage: Stage::Greeting,
+            takes_images: false,
             session: String::new(),
             journal,
             record: Record::default(),
@@ -269,6 +271,7 @@ impl Acp<'_> {
     }
 
     fn open_session(&mut self, can: &Value, link: &mut Link) {
+        self.takes_images = can["promptCapabilities"]["image"] == true;
         let spec = self.attempt.spec;
         let env: Vec<_> =
             relay_env(spec).map(|(name, value)| json!({ "name": name, "value": value })).collect();
@@ -332,7 +335,12 @@ impl Acp<'_> {
         // The protocol has no place for standing instructions.
         let instructions =
             if self.journal.is_none() && resume.is_none() { &spec.job.instructions } else { "" };
-        let prompt = json!([{ "type": "text", "text": paragraphs(&[instructions, prompt]) }]);
+        let mut prompt = vec![json!({ "type": "text", "text": paragraphs(&[instructions, prompt]) })];
+        for image in attachments::images(&spec.job.files).filter(|_| self.takes_images) {
+            prompt.push(
+                json!({ "type": "image", "mimeType": image.attachment.media_type, "data": image.content }),
+            );
+        }
         call(link, "session/prompt", json!({ "sessionId": self.session, "prompt": prompt }));
         (self.stage, self.call_open) = (Stage::Prompted, true);
         link.working();

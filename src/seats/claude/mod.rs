@@ -15,11 +15,13 @@ use serde_json::{Value, json};
 
 pub use self::launch::{bare, headless_args, interactive};
 use self::meter::Meter;
+use super::attachments::{self, GivenFile};
 use super::dialogue::{Link, Protocol};
 use super::feed::{content_text, stable_text, subject};
 use super::session::{Attempt, Cli, Session};
+use super::steering::{Steer, whole_report};
 use super::{Ending, Signal, failure};
-use crate::model::{Billing, ContextWindow, Driver, Failure, Time};
+use crate::model::{AttachedFile, Billing, ContextWindow, Driver, Failure, Time};
 use crate::term::Launch;
 
 /// Below this many tokens no window is near its end, so its size is not asked for.
@@ -46,6 +48,8 @@ pub struct Claude<'a> {
     quota_resets: Option<Time>,
     /// What the last result said, while nothing has followed it.
     verdict: Option<Ending>,
+    /// What it had answered when a message of the person's started it again.
+    earlier_reports: Vec<String>,
 }
 
 impl<'a> Cli<'a> for Claude<'a> {
@@ -85,6 +89,7 @@ impl Protocol for Claude<'_> {
                     link.feed.result(&content_text(&block["content"]), block["is_error"] == true);
                 }
             }
+            "command_lifecycle" => self.steer_moved(line, link),
             "rate_limit_event" => self.limits(&line["rate_limit_info"], link),
             "result" => self.result(line, link),
             _ => {}
@@ -109,8 +114,17 @@ impl Protocol for Claude<'_> {
     }
 
     fn tell(&mut self, words: &str, link: &mut Link) {
-        link.send(user_message(words));
+        link.send(user_message(words, &[]));
         link.feed.signal(Signal::Told);
+    }
+
+    fn steer(&mut self, steer: Steer, link: &mut Link) {
+        let text = self.attempt.as_ref().and_then(|attempt| link.feed.steer_text(attempt.spec, &steer));
+        let Some(text) = text else { return };
+        let (id, mut message) = (uuid::Uuid::new_v4().to_string(), user_message(&text, &steer.files));
+        message["uuid"] = json!(id);
+        link.send(message);
+        link.feed.steers.sent.insert(id, (steer.message, text));
     }
 
     fn is_resuming(&self) -> bool {
@@ -141,7 +155,7 @@ impl Claude<'_> {
         link.feed.signal(Signal::Billing(billing));
         let Some(attempt) = &self.attempt else { return link.end(Ending::Done { report: String::new() }) };
         if link.is_open() {
-            link.send(user_message(&attempt.prompt));
+            link.send(user_message(&attempt.prompt, &attempt.spec.job.files));
             self.meter.expect_call();
         }
     }
@@ -172,6 +186,11 @@ impl Claude<'_> {
                 if !servers.any(|server| server["name"] == "relay" && server["status"] == "connected") {
                     link.abort(failure::no_relay(Driver::Claude));
                 }
+                // An older CLI would not say whether it has read a message.
+                if line["capabilities"].as_array().is_some_and(|all| all.contains(&json!("msg_lifecycle_v1")))
+                {
+                    link.feed.signal(Signal::Steerable);
+                }
             }
             "status" if !line["status"].is_null() => {
                 self.in_tool = false;
@@ -184,11 +203,26 @@ impl Claude<'_> {
                 self.background_agents = tasks.filter(|task| task["task_type"] == "local_agent").count();
             }
             "session_state_changed" if line["state"] == "idle" && self.background_agents == 0 => {
-                if let Some(ending) = self.verdict.take() {
+                // A message that crossed this line on its way starts the CLI again.
+                if let Some(ending) = self.verdict.take_if(|_| link.feed.steers.sent.is_empty()) {
                     link.end(ending);
                 }
             }
             _ => {}
+        }
+    }
+
+    fn steer_moved(&mut self, line: &Value, link: &mut Link) {
+        let id = line["command_uuid"].as_str().unwrap_or_default();
+        match line["state"].as_str().unwrap_or_default() {
+            "queued" => {}
+            "started" if link.is_open() && link.feed.steer_was_read(id) => {
+                if let Some(Ending::Done { report }) = self.verdict.take() {
+                    self.earlier_reports = vec![report];
+                }
+                self.busy(link);
+            }
+            _ => drop(link.feed.steers.sent.remove(id)),
         }
     }
 
@@ -295,7 +329,7 @@ impl Claude<'_> {
         let text = result["result"].as_str();
         // A refused call also has the subtype "success".
         let ending = if result["subtype"] == "success" && result["is_error"] != true {
-            Ending::Done { report: text.unwrap_or_default().to_owned() }
+            Ending::Done { report: whole_report(&self.earlier_reports, text.unwrap_or_default()) }
         } else {
             let cause = text.or(result["errors"][0].as_str()).or(result["subtype"].as_str());
             let class = account::classify(result, self.error_kind.as_deref());
@@ -304,6 +338,10 @@ impl Claude<'_> {
         let done = matches!(ending, Ending::Done { .. });
         if !done && (self.is_resuming() || result["terminal_reason"] == "prompt_too_long") {
             return link.lose_session(ending);
+        }
+        // Its answer to a queued message would pass for the success of the whole turn.
+        if !done && !link.feed.steers.sent.is_empty() {
+            return link.abort(ending);
         }
         if self.background_agents == 0 {
             link.end_if_silent(ending.clone());
@@ -325,8 +363,18 @@ fn failed(class: Failure, cause: &str, retry_at: Option<Time>) -> Ending {
 }
 
 /// `client_composed` keeps text as text: no `/command` is run and no `@file` is read.
-fn user_message(text: &str) -> Value {
-    json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true })
+fn user_message(text: &str, files: &[GivenFile]) -> Value {
+    let image = |file: &AttachedFile| {
+        let source =
+            json!({ "type": "base64", "media_type": file.attachment.media_type, "data": file.content });
+        json!({ "type": "image", "source": source })
+    };
+    let images: Vec<_> = attachments::images(files).map(image).collect();
+    let content = match images.is_empty() {
+        true => json!(text),
+        false => images.into_iter().chain([json!({ "type": "text", "text": text })]).collect(),
+    };
+    json!({ "type": "user", "message": { "role": "user", "content": content }, "client_composed": true })
 }
 
 fn request(id: &str, subtype: &str) -> Value {

@@ -18,9 +18,11 @@ use serde_json::{Value, json};
 use self::items::{Items, text};
 pub use self::launch::{interactive, server, server_args};
 use self::meter::Meter;
+use super::attachments::{self, GivenFile};
 use super::dialogue::{Link, Protocol};
 use super::session::{Attempt, Cli, Session};
-use super::{Ending, Signal, failure};
+use super::steering::{Steer, whole_report};
+use super::{Ending, Signal, TurnSpec, failure};
 use crate::model::{ContextWindow, Driver, Failure, Service, Time};
 use crate::term::Launch;
 
@@ -52,6 +54,12 @@ pub struct Codex<'a> {
     /// The item whose text came as a stream.
     streamed: Value,
     report: String,
+    /// No tool call has followed `report`.
+    has_answered: bool,
+    /// What it had answered when a message of the person's started it again.
+    earlier_reports: Vec<String>,
+    /// The person's messages that are in the thread, with no output of the model after them yet.
+    unanswered: Vec<String>,
     quota_resets: Option<Time>,
     /// How the main thread's turn ended.
     verdict: Option<Ending>,
@@ -116,6 +124,20 @@ impl Protocol for Codex<'_> {
                 json!({ "threadId": self.main_thread, "expectedTurnId": turn, "input": input }),
             );
         }
+    }
+
+    fn steer(&mut self, steer: Steer, link: &mut Link) {
+        let (Some(attempt), Some(turn)) = (&self.attempt, self.running.get(&self.main_thread)) else {
+            return;
+        };
+        let Some(words) = link.feed.steer_text(attempt.spec, &steer) else { return };
+        let input = input(attempt.spec, &words, &steer.files);
+        let params = json!({ "threadId": self.main_thread, "expectedTurnId": turn, "input": input });
+        link.send(
+            json!({ "id": format!("steer-{}", steer.message), "method": "turn/steer", "params": params }),
+        );
+        // The text names the message, and comes back when Codex takes it into the thread.
+        link.feed.steers.sent.insert(words.clone(), (steer.message, words));
     }
 
     fn is_resuming(&self) -> bool {
@@ -200,7 +222,7 @@ impl Codex<'_> {
         self.main_thread = text(&opened["thread"]["id"]).to_owned();
         self.models.insert(self.main_thread.clone(), text(&opened["model"]).to_owned());
         self.meter.service = Service::named(text(&opened["serviceTier"]));
-        let input = json!([{ "type": "text", "text": attempt.prompt }]);
+        let input = input(attempt.spec, &attempt.prompt, &attempt.spec.job.files);
         call(link, "turn/start", json!({ "threadId": self.main_thread, "cwd": self.cwd, "input": input }));
         self.spending = true;
         link.working();
@@ -219,6 +241,9 @@ impl Codex<'_> {
                 self.running.insert(thread.to_owned(), turn.to_owned());
                 self.turns.insert(turn.to_owned(), thread.to_owned());
                 self.spending = true;
+                if is_main {
+                    link.feed.signal(Signal::Steerable);
+                }
             }
             "turn/completed" => self.turn_completed(thread, &params["turn"], link),
             "item/agentMessage/delta" if is_main => {
@@ -229,10 +254,14 @@ impl Codex<'_> {
                 if MODEL_OUTPUT.contains(&text(&params["item"]["type"])) {
                     self.meter.answered(thread);
                 }
+                if is_main && link.is_open() {
+                    self.follow_steers(&params["item"], link);
+                }
                 self.item_started(&params["item"], link)
             }
             "item/completed" if is_main && params["item"]["type"] == "agentMessage" => {
                 self.report = text(&params["item"]["text"]).to_owned();
+                self.has_answered = true;
                 if params["item"]["id"] != self.streamed {
                     link.feed.text(&self.report);
                 }
@@ -263,6 +292,22 @@ impl Codex<'_> {
             "error" if params["willRetry"] == true => self.retrying(&params["error"], link),
             "warning" => link.feed.note(text(&params["message"])),
             _ => {}
+        }
+    }
+
+    /// A message that was only accepted, or only recorded as the turn ended, has not reached the model.
+    fn follow_steers(&mut self, item: &Value, link: &mut Link) {
+        let (kind, words) = (text(&item["type"]), text(&item["content"][0]["text"]));
+        if kind == "userMessage" && link.feed.steers.sent.contains_key(words) {
+            self.unanswered.push(words.to_owned());
+            if std::mem::take(&mut self.has_answered) {
+                self.earlier_reports.push(std::mem::take(&mut self.report));
+            }
+        } else if MODEL_OUTPUT.contains(&kind) {
+            self.has_answered = false;
+            for words in self.unanswered.drain(..) {
+                link.feed.steer_was_read(&words);
+            }
         }
     }
 
@@ -314,7 +359,7 @@ impl Codex<'_> {
                 let is_full = error["codexErrorInfo"] == "contextWindowExceeded";
                 return if is_full { link.lose_session(ending) } else { link.end(ending) };
             }
-            self.verdict = Some(Ending::Done { report: std::mem::take(&mut self.report) });
+            self.verdict = Some(Ending::Done { report: whole_report(&self.earlier_reports, &self.report) });
         }
         if let Some(ending) = self.verdict.take_if(|_| self.running.is_empty()) {
             link.end(ending);
@@ -326,6 +371,13 @@ impl Codex<'_> {
             self.attempt.as_ref().map(|attempt| Session::new(attempt.spec, self.main_thread.clone()));
         link.feed.usage(self.meter.usage(), session.map(|session| session.encode()));
     }
+}
+
+/// By path, since Codex echoes its input in several notifications.
+fn input(spec: &TurnSpec, words: &str, files: &[GivenFile]) -> Value {
+    let images = attachments::images(files)
+        .map(|file| json!({ "type": "localImage", "path": attachments::path(spec, file).to_string_lossy() }));
+    std::iter::once(json!({ "type": "text", "text": words })).chain(images).collect()
 }
 
 fn call(link: &Link, method: &str, params: Value) {

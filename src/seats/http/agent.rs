@@ -10,11 +10,14 @@ use super::history::{History, tokens_in};
 use super::relay::Relay;
 use super::{Event, Job, Tools};
 use crate::model::{Failure, Money, Service, Tokens, text};
-use crate::providers::{self, CallError, Chat, Reply, Tool, call_usage, cost_at};
+use crate::providers::{self, CallError, Chat, Entry, Reply, Tool, call_usage, cost_at};
 
 /// A model with no price meets no cost ceiling, so its loop needs an end of its own.
 const MAX_CALLS: usize = 200;
 const SMALLEST_WINDOW: i64 = 2048;
+/// Providers scale an image down, so this errs high.
+const IMAGE_TOKENS: i64 = 5000;
+const IMAGES_REFUSED: &str = "The provider refused the attached images, so you cannot see them. Say so.";
 
 /// Reads one job from stdin, and writes its events to stdout.
 pub fn work() -> io::Result<()> {
@@ -48,7 +51,8 @@ fn turn(mut job: Job, mut history: History) -> Result<String, CallError> {
         let Reply { mut said, capped, .. } = match call(&mut job, &mut history, &tools) {
             Ok(reply) => reply,
             Err(error) => {
-                adapt(&mut job, &mut tools, error)?;
+                adapt(&mut job, &mut tools, error)
+                    .or_else(|error| drop_images(&mut job, &mut history, error))?;
                 continue;
             }
         };
@@ -79,7 +83,7 @@ fn turn(mut job: Job, mut history: History) -> Result<String, CallError> {
 }
 
 fn call(job: &mut Job, history: &mut History, tools: &[Tool]) -> Result<Reply, CallError> {
-    let fixed = tokens_in(&job.instructions) + tokens_in(&tools);
+    let fixed = tokens_in(&job.instructions) + tokens_in(&tools) + IMAGE_TOKENS * job.images.len() as i64;
     let dropped = history.fit(job.window - job.output_cap - fixed).ok_or_else(|| {
         let cause = format!(
             "a window of {} tokens cannot hold the instructions, the tools and an answer",
@@ -90,8 +94,12 @@ fn call(job: &mut Job, history: &mut History, tools: &[Tool]) -> Result<Reply, C
     if dropped {
         emit(Event::Note("The history no longer fits the model; its middle is left out.".to_owned()));
     }
-    let entries = history.entries();
+    let mut entries = history.entries();
     let (given, price) = (fixed + tokens_in(&entries), job.budget.price.as_ref());
+    let prompt = entries.iter().rposition(|entry| matches!(entry, Entry::User(_)));
+    if let Some(prompt) = prompt.filter(|_| !job.images.is_empty()) {
+        entries.insert(prompt + 1, Entry::Images(job.images.clone()));
+    }
     // All of it may be written to the cache, which costs more with some providers.
     let worst = match price.is_some_and(|price| price.cache_write > price.input) {
         true => Tokens { cache_write: given, output: job.output_cap, ..Tokens::default() },
@@ -117,6 +125,17 @@ fn call(job: &mut Job, history: &mut History, tools: &[Tool]) -> Result<Reply, C
     job.budget.headroom =
         job.budget.headroom.map(|left| left - cost_on(reply.service, reply.tokens.unwrap_or(worst)));
     Ok(reply)
+}
+
+/// Each provider has its own words for a model without vision, and its own limit on an image's size.
+fn drop_images(job: &mut Job, history: &mut History, error: CallError) -> Result<(), CallError> {
+    if error.failure != Failure::Config || job.images.is_empty() {
+        return Err(error);
+    }
+    emit(Event::Note(format!("It goes on without the attached images: {}", error.reason)));
+    job.images.clear();
+    history.add_to_prompt(IMAGES_REFUSED);
+    Ok(())
 }
 
 /// Learns from a refusal what the listing did not say, or gives it back.

@@ -41,6 +41,14 @@ impl History {
         self.entries.push(Entry::User(prompt));
     }
 
+    pub fn add_to_prompt(&mut self, words: &str) {
+        if let Some(Entry::User(prompt)) =
+            self.entries.iter_mut().rfind(|entry| matches!(entry, Entry::User(_)))
+        {
+            *prompt += &format!("\n\n{words}");
+        }
+    }
+
     pub fn answer(&mut self, said: Said) {
         self.entries.push(Entry::Model(said));
     }
@@ -76,6 +84,7 @@ impl History {
             for entry in &mut self.entries {
                 let texts = match entry {
                     Entry::User(prompt) => vec![prompt],
+                    Entry::Images(_) => Vec::new(),
                     Entry::Model(said) => {
                         said.calls.iter_mut().map(|call| &mut call.result).chain([&mut said.text]).collect()
                     }

@@ -16,9 +16,9 @@ use serde_json::{Value, json};
 pub use self::agent::work;
 use super::dialogue::{Link, Protocol};
 use super::session::{Attempt, Cli, Session};
-use super::{Agent, Budget, Ending, failure};
+use super::{Agent, Budget, Ending, attachments, failure};
 use crate::model::{Driver, Failure, ModelUsage};
-use crate::providers::{CallError, Provider};
+use crate::providers::{CallError, Image, Provider};
 use crate::term::Launch;
 
 /// The hidden subcommand that runs [`work`].
@@ -34,6 +34,8 @@ struct Job {
     model: String,
     instructions: String,
     prompt: String,
+    /// Sent with each call of this turn, and kept out of the history.
+    images: Vec<Image>,
     history: PathBuf,
     session: String,
     resumes: bool,
@@ -111,6 +113,12 @@ impl<'a> Cli<'a> for Http {
             model: model.to_owned(),
             instructions: spec.job.instructions.clone(),
             prompt,
+            images: attachments::images(&spec.job.files)
+                .map(|file| Image {
+                    media_type: file.attachment.media_type.to_string(),
+                    base64: file.content.to_base64(),
+                })
+                .collect(),
             history: spec.scratch.join("history.json"),
             session: id.clone(),
             resumes: resume.is_some(),

@@ -59,6 +59,7 @@ impl Seat {
                 agent: Agent::new(driver),
                 instructions: "You are crew.".into(),
                 prompt: "Build it.".into(),
+                files: Vec::new(),
                 story: "The story so far.".into(),
                 session: None,
                 disk: DiskAccess::Write,

@@ -48,6 +48,14 @@ pub fn link_for(
     Ok(ForgeLink { id: project, kind, url, target, secret })
 }
 
+/// The checkout's `origin`, if that is the linked repository over SSH. Its host may be an alias.
+pub fn ssh_remote(link: &ForgeLink, origin: String) -> Option<String> {
+    let (site, path) = site_and_path(&origin)
+        .filter(|_| !origin.starts_with("http://") && !origin.starts_with("https://"))?;
+    let is_elsewhere = ForgeKind::ALL.iter().any(|kind| kind.public_url() == site) && site != link.url;
+    (path.eq_ignore_ascii_case(&link.target) && !is_elsewhere).then_some(origin)
+}
+
 /// A remote's web address without any credential, and its path. An SSH alias has an empty address.
 fn site_and_path(remote: &str) -> Option<(String, String)> {
     let (scheme, (authority, path)) = match remote.split_once("://") {

@@ -31,6 +31,8 @@ struct Pull {
     html_url: String,
     state: String,
     merged_at: Option<String>,
+    /// Before the merge, this is a trial merge.
+    merge_commit_sha: Option<String>,
     head: End,
     base: End,
     #[serde(default)]
@@ -97,6 +99,7 @@ impl From<Pull> for Remote {
             _ => None,
         };
         Self {
+            merged_as: pull.merge_commit_sha.filter(|_| state == RequestState::Merged),
             waits,
             number: pull.number,
             url: pull.html_url,
@@ -233,8 +236,9 @@ impl Adapter for Github {
                 answer = by(method)?;
             }
         }
-        match self.api.read::<Value>(&answer)?["merged"] == true {
-            true => Ok(Merging::Done),
+        let merge = self.api.read::<Value>(&answer)?;
+        match merge["merged"] == true {
+            true => Ok(Merging::Done(merge["sha"].as_str().map(str::to_owned))),
             false => Err(self.api.garbled()),
         }
     }

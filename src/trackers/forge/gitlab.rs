@@ -33,6 +33,8 @@ struct Request {
     /// By the request's own setting or the project's.
     squash_on_merge: Option<bool>,
     merge_error: Option<String>,
+    merge_commit_sha: Option<String>,
+    squash_commit_sha: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -116,7 +118,16 @@ impl From<Request> for Remote {
             Some(_) => Some(MergeWait::Rule),
         };
         let (head, base) = (request.sha.unwrap_or_default(), request.target_branch);
-        Self { number: request.iid, url: request.web_url, state, head, base, standing, waits }
+        Self {
+            merged_as: request.merge_commit_sha.or(request.squash_commit_sha),
+            number: request.iid,
+            url: request.web_url,
+            state,
+            head,
+            base,
+            standing,
+            waits,
+        }
     }
 }
 
@@ -331,7 +342,7 @@ impl Adapter for Gitlab {
             _ => self.api.read(&answer)?,
         };
         match (request.state.as_str(), request.merge_error, request.detailed_merge_status) {
-            ("merged", ..) => Ok(Merging::Done),
+            ("merged", ..) => Ok(Merging::Done(request.merge_commit_sha.or(request.squash_commit_sha))),
             (_, _, Some(status)) if answer.status == 405 && status != "mergeable" => {
                 refused(&format!("does not merge it yet: {}", status.replace('_', " ")))
             }

@@ -9,7 +9,7 @@ mod gitlab;
 mod looking;
 mod writing;
 
-pub use address::link_for;
+pub use address::{link_for, ssh_remote};
 pub use looking::{Comment, Seen, Sight, Watched, queued_key, red_key};
 pub use writing::{plain_title, quoted};
 
@@ -27,6 +27,15 @@ pub struct Remote {
     pub base: String,
     pub standing: Standing,
     pub waits: Option<MergeWait>,
+    /// Once it is merged, the commit that the merge or the squash made.
+    pub merged_as: Option<String>,
+}
+
+impl Remote {
+    /// The commit by which its base has it. A fast-forward makes no new one.
+    pub fn merged_commit(&self) -> &str {
+        self.merged_as.as_ref().unwrap_or(&self.head)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,9 +68,9 @@ struct Job {
     log: Option<String>,
 }
 
-#[derive(PartialEq)]
 enum Merging {
-    Done,
+    /// With the commit that it made, if any.
+    Done(Option<String>),
     /// It is in the merge queue, or on GitLab's merge train.
     Queued,
 }

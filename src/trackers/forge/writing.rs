@@ -73,7 +73,7 @@ impl Forge {
         Ok(Written::default())
     }
 
-    /// The answer has no `id` if the request is only in the merge queue.
+    /// The answer's `id` is the commit by which the base has it, and is absent if it is only in the merge queue.
     pub fn merge(&self, PinnedMerge { number, base, commit, .. }: &PinnedMerge) -> Result<Written, Fault> {
         let request = self.0.request(*number)?;
         let queued = || Written { url: Some(request.url.clone()), ..Written::default() };
@@ -82,7 +82,7 @@ impl Forge {
         } else if request.base != *base {
             "the request has another target branch, which was not approved".to_owned()
         } else if request.state == RequestState::Merged {
-            return Ok(at(commit, Some(request.url)));
+            return Ok(at(request.merged_commit(), Some(request.url.clone())));
         } else if request.state != RequestState::Open {
             "the request is closed".to_owned()
         } else if self.0.is_queued(*number)? {
@@ -92,8 +92,10 @@ impl Forge {
         } else {
             match (self.0.request_pipeline(&request)?.state, request.waits) {
                 (PipelineState::Green, None) => {
-                    let is_done = self.0.merge(*number, commit)? == Merging::Done;
-                    return Ok(if is_done { at(commit, Some(request.url.clone())) } else { queued() });
+                    return Ok(match self.0.merge(*number, commit)? {
+                        Merging::Done(made) => at(made.as_ref().unwrap_or(commit), Some(request.url.clone())),
+                        Merging::Queued => queued(),
+                    });
                 }
                 // Until it knows, the forge would let an admin's token past its rules.
                 (PipelineState::Green, Some(wait @ MergeWait::Checking)) => {

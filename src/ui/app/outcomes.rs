@@ -8,7 +8,7 @@ use crate::export;
 use crate::model::text::labelled;
 use crate::model::{ApprovalState, Command, Name, Result, StaffCommand, view};
 use crate::ui::layers::{Form, Note};
-use crate::ui::look::T;
+use crate::ui::look::{AttachmentText, T};
 use crate::ui::panel::Goto;
 use crate::ui::views::View;
 
@@ -66,9 +66,10 @@ impl App {
                 self.views.board.select(card.id);
             }
             Command::CardNote { id, .. } => self.say(look.fill(T::Noted, &[&id])),
-            Command::Send(_) | Command::Forward { .. } => match from_value::<view::Sent>(answer)?.held {
-                Some(reason) => self.complain(look.fill(T::SentHeld, &[&reason])),
-                None => self.say(look.text(T::Sent)),
+            Command::Send(_) | Command::Forward { .. } => match from_value::<view::Sent>(answer)? {
+                view::Sent { held: Some(reason), .. } => self.complain(look.fill(T::SentHeld, &[&reason])),
+                view::Sent { steers: true, .. } => self.say(look.text(AttachmentText::Steers)),
+                _ => self.say(look.text(T::Sent)),
             },
             Command::Decide { .. } => {
                 let approval: view::Approval = from_value(answer)?;

@@ -92,6 +92,8 @@ pub struct Data {
     pub now: Time,
     /// `None` is all of them.
     pub project: Option<Name>,
+    /// Where the terminal was when it attached.
+    pub folder: std::path::PathBuf,
     pub status: Option<Status>,
     pub projects: List<Project>,
     /// Of every project.

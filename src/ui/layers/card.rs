@@ -178,6 +178,14 @@ fn story(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>
     if !card.body.is_empty() {
         section(look.span(T::KindContract, theme.accent), String::new(), &card.body);
     }
+    if !card.attachments.is_empty() {
+        let files: Vec<_> = card.attachments.iter().map(ToString::to_string).collect();
+        section(
+            look.span(crate::ui::look::AttachmentText::Attached, theme.accent),
+            String::new(),
+            &files.join("\n"),
+        );
+    }
     for (heading, text) in [
         (T::Checklist, card.progress().map(|_| checklist_text(&card.checklist))),
         (T::Drill, card.drill.clone()),

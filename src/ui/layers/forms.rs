@@ -1,11 +1,14 @@
 //! Each form of the screen: its fields, and the command that they become.
 
+use super::attach::{self, Files};
 use super::form::{Field, Form};
 use crate::model::view::{Card, Lesson, Message, Project, Seat};
 use crate::model::*;
 use crate::ui::data::Data;
 use crate::ui::look::{GoalText, Look, T, Text};
 use crate::ui::panel::{Job, Subject};
+
+const AS_REQUEST: &str = "request";
 
 pub(super) fn line(look: &Look, label: impl Text, hint: impl Text) -> Field {
     Field::line(look.text(label), look.text(hint))
@@ -29,6 +32,8 @@ impl Form {
         let mut fields = vec![
             lines(look, T::GoalField, T::GoalHint).required(),
             line(look, T::Lead, T::LeadHint).of(&data.profiles),
+            attach::field(look),
+            line(look, GoalText::EndsAs, GoalText::EndsAsHint).of([AS_REQUEST]),
         ];
         let own = data.project.as_ref().and_then(|id| data.project_named(id));
         let is_sibling =
@@ -39,11 +44,17 @@ impl Form {
         );
         let checkout = look.text(T::ThisCheckout);
         let title = look.fill(T::GoalFor, &[&data.project.as_deref().unwrap_or(&checkout)]);
-        Self::new(title, fields, |values| {
-            let also = values.get(2).map_or(String::new(), |names| names.replace(',', " "));
+        let (files, no_such_end) = (Files::new(look, data), look.text(GoalText::NoSuchEnd));
+        Self::new(title, fields, move |values| {
+            let request = filled(&values[3]).is_some();
+            if request && values[3] != AS_REQUEST {
+                return Err(no_such_end.clone());
+            }
+            let (text, attachments) = (files.goal(&values[0])?, files.attachments(&values[2])?);
+            let also = values.get(4).map_or(String::new(), |names| names.replace(',', " "));
             let also = also.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-            let options = GoalOptions { also };
-            Ok(Command::Run { text: values[0].clone(), lead: filled(&values[1]), yes: false, options }.into())
+            let options = GoalOptions { attachments, request, also };
+            Ok(Command::Run { text, lead: filled(&values[1]), yes: false, options }.into())
         })
     }
 
@@ -81,6 +92,7 @@ impl Form {
                 .of(addresses(look, data).into_iter().chain(["all".into()]))
                 .holding(to.as_ref()),
             lines(look, T::MessageField, T::MessageHint).required(),
+            attach::field(look),
         ];
         let conversation = subject.conversation;
         let reply_to =
@@ -89,9 +101,10 @@ impl Form {
             Some(id) => look.fill(T::WriteIn, &[&id]),
             None => look.text(T::Write),
         };
-        let anybody = subject.seat.is_none();
+        let (anybody, files) = (subject.seat.is_none(), Files::new(look, data));
         Self::new(title, fields, move |values| {
             let mut letter = Letter { to: values[0].clone(), text: values[1].clone(), ..Letter::default() };
+            letter.attachments = files.attachments(&values[2])?;
             if anybody || to.as_ref() == Some(&letter.to) {
                 (letter.conversation, letter.reply_to) = (conversation, reply_to);
             }
@@ -125,8 +138,10 @@ impl Form {
             line(look, T::After, T::AfterHint),
             line(look, T::Difficulty, T::Optional).of(Difficulty::ALL),
         ];
-        let fields =
+        let mut fields: Vec<_> =
             fields.into_iter().zip(&before).map(|(field, value)| field.holding(Some(value))).collect();
+        let (files, attach_at) = (Files::new(look, data), fields.len());
+        fields.push(attach::field(look));
         let (id, project) = (card.map(|card| card.id), card.map(|card| card.project.clone()));
         let title = id.map_or_else(|| look.text(T::NewCard), |id| look.fill(T::EditCard, &[&id]));
         Self::new(title, fields, move |values| {
@@ -134,6 +149,7 @@ impl Form {
             let ids = |ids: String| ids.replace(',', " ").split_whitespace().map(str::parse).collect();
             let fields = CardFields {
                 sheet: Default::default(),
+                attachments: files.attachments(&values[attach_at])?,
                 title: changed(0),
                 body: changed(1),
                 seat: changed(2),

@@ -114,6 +114,8 @@ impl Panel for Goals {
         canvas.heading(row(&mut inside, 1), look.dim(about));
         let width = inside.width.saturating_sub(2);
         let mut lines = prose::paragraph(&goal.text, width, theme.text.bold());
+        let attached = super::transcript::attached(look, &goal.attachments);
+        lines.extend(attached.iter().flat_map(|text| prose::paragraph(text, width, theme.dim)));
         lines.extend(goal.reasons.iter().flat_map(|reason| prose::paragraph(reason, width, theme.bad)));
         lines.extend(goal.notes.iter().flat_map(|note| prose::paragraph(note, width, theme.warn)));
         lines.push(Line::default());
@@ -130,6 +132,11 @@ impl Panel for Goals {
             ])
         }));
         lines.extend(what_to_merge(look, goal, width));
+        for request in goal.cards.iter().filter_map(|card| card.request.as_ref()) {
+            let title = look.text(crate::ui::look::TicketText::RequestTitle);
+            let text = format!("{title}: {}\n{}", request.reason, request.url.as_deref().unwrap_or_default());
+            lines.extend(prose::paragraph(text.trim_end(), width, theme.accent));
+        }
         lines.extend(estimate_against_actual(look, goal, width));
         lines.push(Line::default());
         lines.extend(goal.report.iter().flat_map(|report| prose::paragraph(report, width, theme.text)));

@@ -3,6 +3,7 @@
 mod access;
 mod advice;
 mod assistant;
+mod attach;
 mod card;
 mod confirm;
 mod diff;

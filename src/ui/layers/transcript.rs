@@ -5,10 +5,10 @@ use ratatui::style::Modifier;
 use ratatui::text::{Line, Span};
 
 use crate::model::view::{Message, Seat};
-use crate::model::{Address, MessageId, MessageKind, MessageState};
+use crate::model::{Address, Attachment, MessageId, MessageKind, MessageState};
 use crate::ui::actions::Action;
 use crate::ui::data::Data;
-use crate::ui::look::{Canvas, Look, T, prose};
+use crate::ui::look::{AttachmentText, Canvas, Look, T, prose};
 
 const PAGE: u32 = 100;
 
@@ -31,7 +31,17 @@ pub fn message_lines(look: &Look, message: &Message, data: &Data, width: u16) ->
     let mut lines = prose::badges(about.into_iter().flatten().collect(), width);
     lines.extend(message.reason.iter().flat_map(|reason| prose::quoted(&margin, reason, width, theme.bad)));
     lines.extend(prose::quoted(&margin, &message.text, width, theme.text));
+    lines.extend(
+        attached(look, &message.attachments)
+            .iter()
+            .flat_map(|text| prose::quoted(&margin, text, width, theme.dim)),
+    );
     lines
+}
+
+pub fn attached(look: &Look, files: &[Attachment]) -> Option<String> {
+    let names: Vec<_> = files.iter().map(Attachment::to_string).collect();
+    (!names.is_empty()).then(|| look.fill(AttachmentText::AttachedFiles, &[&names.join(", ")]))
 }
 
 fn live_lines(look: &Look, data: &Data, writers: &[&Seat], width: u16) -> Vec<Line<'static>> {

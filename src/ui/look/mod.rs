@@ -14,7 +14,9 @@ mod theme;
 
 pub use canvas::{Canvas, Hit, row};
 pub use scroll::{Cursor, Scroll};
-pub use texts::{AccessText, GoalText, Language, ReviewText, SettingsText, T, Text, TicketText};
+pub use texts::{
+    AccessText, AttachmentText, GoalText, Language, ReviewText, SettingsText, T, Text, TicketText,
+};
 pub use theme::Theme;
 
 use std::fmt::Display;

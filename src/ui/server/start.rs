@@ -59,6 +59,7 @@ pub async fn start(
     let last = remembered.views.get(app.data.project.as_deref().unwrap_or_default()).copied();
     app.last_views = remembered.views;
     app.go(Goto::View(options.view.or(last).unwrap_or(View::Board)));
+    app.data.folder = scope.place.as_ref().map(|place| place.cwd.clone()).unwrap_or_default();
     (app.place, app.banner, app.capabilities) = (scope.place, options.banner, capabilities);
     app.themes = handle.home().root().join("themes");
     app.theme = in_force(remembered.theme, &config.ui.theme).unwrap_or(app.theme);

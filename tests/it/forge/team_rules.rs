@@ -61,8 +61,9 @@ fn a_yes_puts_a_request_in_the_merge_queue_where_it_waits_until_it_is_merged_or_
 
 #[test]
 fn a_failure_that_github_does_not_hold_against_a_request_costs_no_turn() {
-    let cases: [fn(&mut Rules); 3] = [
+    let cases: [fn(&mut Rules); 4] = [
         |rules| rules.protected_checks = vec!["build"],
+        |rules| rules.protected_app_checks = vec!["build"],
         |rules| rules.ruleset_checks = vec!["build", "lint"],
         |rules| rules.continues_on_error = true,
     ];

@@ -16,7 +16,12 @@ impl Core {
         Ok(true)
     }
 
-    fn new_request(&self, reach: &Reach, card: &Card, ticket_url: Option<String>) -> Result<MergeRequest> {
+    pub(super) fn new_request(
+        &self,
+        reach: &Reach,
+        card: &Card,
+        ticket_url: Option<String>,
+    ) -> Result<MergeRequest> {
         let request = self.store.insert(MergeRequest {
             id: card.id,
             project: card.project.clone(),
@@ -63,7 +68,7 @@ impl Core {
             return errand(Errand::Forge(ForgeErrand::Pick { reach, source: Source::Landed(commit), draft }));
         }
         let cause = if card.goal.is_some() {
-            "is part of a goal, whose cards build on each other"
+            "is part of a goal, whose cards build on each other (`--goal` takes them all)"
         } else if card.status != CardStatus::Todo || card.tree.is_some() || self.is_worked_on(id) {
             "is past its start"
         } else {

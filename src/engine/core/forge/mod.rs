@@ -4,6 +4,7 @@
 //! work alone and exactly as the gate passed it. Nothing reaches a forge whose client is off.
 
 mod branches;
+mod goals;
 mod proposals;
 mod sending;
 mod showing;
@@ -11,10 +12,12 @@ mod watching;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use self::goals::Parts;
+pub(super) use self::goals::Shipment;
 use super::access::Actor;
 use super::*;
 use crate::store::Within;
-use crate::trackers::forge::{Sight, Watched};
+use crate::trackers::forge::{Sight, Watched, quoted};
 use crate::workspace::{Picked, Source};
 
 /// A project with its repository on a forge that is on.
@@ -58,6 +61,12 @@ pub enum ForgeEffect {
         reach: Reach,
         card: CardId,
         work: Option<String>,
+    },
+    /// Copies a goal's `commits` onto the forge's base.
+    Gather {
+        reach: Reach,
+        parts: Parts,
+        commits: Vec<String>,
     },
     Look(Look),
 }
@@ -106,6 +115,10 @@ pub enum ForgeReport {
         project: Name,
         draft: Draft,
         picked: Picked,
+    },
+    Gathered {
+        parts: Parts,
+        picked: Result<Picked, Fault>,
     },
     /// `fault` is what kept any request from being seen.
     Looked {
@@ -190,6 +203,7 @@ impl Core {
                 ))))
             }
             C::Open { card } => self.open_for_card(self.visible_card(actor, card)?),
+            C::OpenGoal { goal } => self.open_for_goal(self.visible_goal(actor, goal)?),
             C::OpenBranch { branch, title } => self.open_for_branch(self.reach_now(actor)?, branch, title),
             C::Retry { card } => self.retry_request(self.visible_request(actor, card)?),
             C::Pipeline { branch } => {
@@ -208,6 +222,9 @@ impl Core {
             ForgeReport::Linked(link) => self.link_forge(link),
             ForgeReport::Cut { card, start } => self.branch_cut(card, start).and_then(|()| done("cut")),
             ForgeReport::Picked { project, draft, picked } => self.work_picked(&project, draft, picked),
+            ForgeReport::Gathered { parts, picked } => {
+                self.goal_gathered(parts, picked).and_then(|()| done("gathered"))
+            }
             ForgeReport::Looked { project, sights, fault, purpose } => {
                 self.looked(&project, sights, fault, purpose)
             }

@@ -3,9 +3,9 @@
 use super::*;
 use crate::engine::core::diary::Intent;
 use crate::engine::core::tickets::RequestNews;
-use crate::trackers::forge::{plain_title, quoted};
+use crate::trackers::forge::plain_title;
 
-const REPORT_BYTES: usize = 8000;
+pub(super) const REPORT_BYTES: usize = 8000;
 
 impl Core {
     /// Sends the commit that last passed the gate.
@@ -36,8 +36,9 @@ impl Core {
         let ticket = ticket_url.map(|url| format!("Ticket: {}", url.replace(char::is_whitespace, "%20")));
         let made = format!("An agent built this in Trantor, as card {card}. {tested}");
         let proof = self.store.proof(card)?.map(|proof| format!("Proof:\n\n{}", quoted(&proof.to_string())));
+        let goal = self.about_goal(&self.store.get(&card)?)?;
         let parts: Vec<_> =
-            [ticket, Some(made), proof, self.last_report(card)?].into_iter().flatten().collect();
+            [ticket, Some(made), goal, proof, self.last_report(card)?].into_iter().flatten().collect();
         let body = self.clean(parts.join("\n\n"));
         self.write_for_request(project, ForgeWrite::Open { repository, card, branch, base, title, body })
     }
@@ -113,7 +114,10 @@ impl Core {
             (ForgeWrite::Merge(merge), Some(Written { id: None, .. })) => {
                 self.request_queued(request, &merge.commit)
             }
-            (ForgeWrite::Merge(_), Some(_)) => self.request_ended(request, RequestState::Merged),
+            (ForgeWrite::Merge(_), Some(Written { id: Some(commit), .. })) => {
+                self.parts_merged_as(request.id, &commit)?;
+                self.request_ended(request, RequestState::Merged)
+            }
             (ForgeWrite::Merge(_), None) => self.not_merged(request, entry),
             (ForgeWrite::Push { commit, .. }, Some(_)) => self.pushed(request, commit),
             (_, Some(Written { id, url, .. })) => {

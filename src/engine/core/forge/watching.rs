@@ -118,6 +118,9 @@ impl Core {
         if remote.state == RequestState::Merged && is_unheard {
             request.pushed = Some(remote.head.clone());
         }
+        if remote.state == RequestState::Merged {
+            self.parts_merged_as(id, remote.merged_commit())?;
+        }
         if remote.state != RequestState::Open {
             return self.request_ended(request, remote.state);
         }

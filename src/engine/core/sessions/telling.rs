@@ -50,7 +50,8 @@ impl Core {
             return Ok(());
         }
         let mut left = mail.len();
-        for Message { id, sender, kind, text, .. } in &mail {
+        for message @ Message { id, sender, kind, .. } in &mail {
+            let text = &self.text_for_guest(message)?;
             let block = prompt::data(&format!("id=\"{id}\" kind=\"{kind}\" from=\"{sender}\""), text);
             if reply.for_model.len() + block.len() > REPLY_BYTES {
                 break;
@@ -135,6 +136,7 @@ impl Core {
         for message in &mut mail {
             message.state = MessageState::Done;
             self.store.save(message)?;
+            message.text = self.text_for_guest(message)?;
         }
         Ok(Items { items: mail, truncated })
     }

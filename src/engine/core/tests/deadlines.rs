@@ -131,7 +131,7 @@ fn an_unanswered_tool_request_is_denied_for_now_and_a_late_yes_allows_it_once() 
     let answers = |rig: &Rig| {
         let answer = |(_, control): &(_, Control)| match control {
             Control::Answer { id, allow, .. } => Some(format!("{id} {allow}")),
-            Control::Interrupt | Control::Tell(_) => None,
+            Control::Interrupt | Control::Tell(_) | Control::Steer(_) => None,
         };
         rig.controls.iter().filter_map(answer).collect::<Vec<_>>()
     };

@@ -87,11 +87,13 @@ impl Github {
             Err(fault) if fault.kind == FaultKind::Refused => Vec::new(),
             rules => rules?,
         };
-        let classic =
-            protected["protection"]["required_status_checks"]["contexts"].as_array().into_iter().flatten();
+        // GitHub is replacing `contexts` by `checks`, and an older server has only the first.
+        let classic = |field: &str| {
+            protected["protection"]["required_status_checks"][field].as_array().into_iter().flatten()
+        };
         let ruled =
             rules.iter().filter_map(|rule| rule["parameters"]["required_status_checks"].as_array()).flatten();
-        let names = classic.chain(ruled.map(|check| &check["context"]));
+        let names = classic("contexts").chain(classic("checks").chain(ruled).map(|check| &check["context"]));
         Ok(names.filter_map(Value::as_str).map(str::to_owned).collect())
     }
 }

@@ -313,7 +313,7 @@ texts! {
     GoalFor "A goal for {}" "Um objetivo para {}",
     ThisCheckout "this checkout" "este checkout",
     GoalField "Goal" "Objetivo",
-    GoalHint "What should the crew build?" "O que a equipe deve construir?",
+    GoalHint "What should the crew build? < FILE reads it from a file" "O que a equipe deve construir? < ARQUIVO lê de um arquivo",
     Lead "Lead" "Líder",
     LeadHint "leave empty for the usual one" "deixe vazio para o de costume",
     SeatCrew "Seat a crew" "Montar uma equipe",

@@ -1,6 +1,9 @@
 //! Goals of several projects.
 
 texts! { GoalText:
+    EndsAs "Ends as" "Termina como",
+    EndsAsHint "optional: request, for one merge request on the forge" "opcional: request, para um único merge request na forja",
+    NoSuchEnd "Choose request, or leave it empty to merge the work yourself." "Escolha request, ou deixe vazio para você mesmo mesclar o trabalho.",
     Also "Also in" "Também em",
     AlsoHint "more projects of this client; optional" "mais projetos deste cliente; opcional",
     About "Goal {} · led by {} · in {}" "Objetivo {} · liderado por {} · em {}",

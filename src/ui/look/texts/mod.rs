@@ -49,6 +49,7 @@ macro_rules! texts {
 }
 
 mod access;
+mod attachments;
 mod general;
 mod goals;
 mod review;
@@ -56,6 +57,7 @@ mod settings;
 mod tickets;
 
 pub use access::AccessText;
+pub use attachments::AttachmentText;
 pub use general::T;
 pub use goals::GoalText;
 pub use review::ReviewText;
@@ -92,6 +94,7 @@ mod tests {
         assert_whole(T::ALL);
         assert_whole(AccessText::ALL);
         assert_whole(GoalText::ALL);
+        assert_whole(AttachmentText::ALL);
         assert_whole(ReviewText::ALL);
         assert_whole(SettingsText::ALL);
         assert_whole(TicketText::ALL);

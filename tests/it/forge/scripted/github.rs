@@ -23,9 +23,16 @@ pub fn answer(request: &Request, state: &State, site: &mut Site) -> Result<Optio
     };
     Ok(Some(match (request.method.as_str(), path) {
         (_, ["actions" | "rules", ..]) if site.rules.is_old_server => Response::not_found(),
-        ("GET", ["branches", _]) => Response::ok(
-            json!({ "protection": { "required_status_checks": { "contexts": site.rules.protected_checks } } }),
-        ),
+        ("GET", ["branches", _]) => {
+            let checks = site
+                .rules
+                .protected_app_checks
+                .iter()
+                .map(|name| json!({ "context": name, "app_id": 15368 }));
+            let required =
+                json!({ "contexts": site.rules.protected_checks, "checks": Vec::from_iter(checks) });
+            Response::ok(json!({ "protection": { "required_status_checks": required } }))
+        }
         ("GET", ["rules", "branches", _]) => {
             let checks =
                 Vec::from_iter(site.rules.ruleset_checks.iter().map(|name| json!({ "context": name })));
@@ -200,6 +207,7 @@ fn pull(site: &Site, pull: &Pull) -> Value {
         "html_url": format!("{}/acme/shop/pull/{}", site.url, pull.number),
         "state": if pull.fate == Fate::Open { "open" } else { "closed" },
         "merged_at": (pull.fate == Fate::Merged).then_some("2026-01-05T09:00:00Z"),
+        "merge_commit_sha": pull.merged_as,
         "head": { "ref": pull.branch, "sha": pull.head },
         "base": { "ref": pull.base, "sha": site.head_of(&pull.base) },
     })

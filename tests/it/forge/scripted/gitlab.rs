@@ -181,6 +181,7 @@ fn merge_request(site: &Site, pull: &Pull) -> Value {
         "web_url": format!("{}/acme/shop/-/merge_requests/{}", site.url, pull.number),
         "state": (["opened", "merged", "closed"][pull.fate as usize]),
         "sha": pull.head, "source_branch": pull.branch, "target_branch": pull.base,
+        "merge_commit_sha": pull.merged_as,
         "source_project_id": 7, "target_project_id": 7,
         "has_conflicts": conflicts, "detailed_merge_status": detailed,
         "squash_on_merge": site.is_strict, "merge_error": site.rules.merge_error,

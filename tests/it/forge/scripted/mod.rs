@@ -49,6 +49,7 @@ pub struct Pull {
     pub base: String,
     pub head: String,
     pub fate: Fate,
+    pub merged_as: Option<String>,
     pub notes: Vec<Note>,
 }
 
@@ -87,6 +88,8 @@ pub struct Rules {
     /// GitHub's merge queue, or GitLab's merge trains.
     pub has_queue: bool,
     pub protected_checks: Vec<&'static str>,
+    /// Branch protection names them in `checks`, and not in the older `contexts`.
+    pub protected_app_checks: Vec<&'static str>,
     pub ruleset_checks: Vec<&'static str>,
     /// A failed job leaves its workflow green.
     pub continues_on_error: bool,
@@ -160,6 +163,7 @@ impl Site {
             base,
             head,
             fate: Fate::Open,
+            merged_as: None,
             notes: Vec::new(),
         });
         self.pulls.last().cloned()
@@ -176,7 +180,8 @@ impl Site {
         let make = ["commit-tree", &tree, "-m", &pull.title, "-p", &pull.base, "-p", &pull.head];
         let commit = self.git(&make[..if squash { 6 } else { 8 }])?;
         self.git(&["update-ref", &format!("refs/heads/{}", pull.base), &commit])?;
-        self.pull(number)?.fate = Fate::Merged;
+        let pull = self.pull(number)?;
+        (pull.fate, pull.merged_as) = (Fate::Merged, Some(commit.clone()));
         Some(commit)
     }
 
@@ -203,9 +208,21 @@ pub struct ScriptedForge {
 impl ScriptedForge {
     /// Its repository starts as a copy of the world's.
     pub fn start(world: &World, kind: Kind) -> Self {
-        let (root, service) = (world.path("forge"), ScriptedService::start(kind));
-        let repository = root.join("acme/shop.git");
-        world.git(&["clone", "-q", "--bare", "--no-hardlinks", ".", repository.to_str().unwrap()]);
+        Self::start_from(world, &world.repo, kind)
+    }
+
+    pub fn start_from(world: &World, checkout: &std::path::Path, kind: Kind) -> Self {
+        let root =
+            if checkout == world.repo { world.path("forge") } else { checkout.with_extension("forge") };
+        let (repository, service) = (root.join("acme/shop.git"), ScriptedService::start(kind));
+        world.git(&[
+            "clone",
+            "-q",
+            "--bare",
+            "--no-hardlinks",
+            checkout.to_str().unwrap(),
+            repository.to_str().unwrap(),
+        ]);
         let door = Door::open(root, service.url(), kind);
         let site = Site {
             url: door.url(),

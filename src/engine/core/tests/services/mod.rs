@@ -56,7 +56,9 @@ pub fn callee(effect: &Effect) -> Option<&str> {
             &tracker.link.target
         }
         Effect::Forge(effect) => {
-            let (ForgeEffect::Cut { reach, .. } | ForgeEffect::Look(Look { reach, .. })) = &**effect;
+            let (ForgeEffect::Cut { reach, .. }
+            | ForgeEffect::Gather { reach, .. }
+            | ForgeEffect::Look(Look { reach, .. })) = &**effect;
             &reach.link.target
         }
         _ => return None,
@@ -79,6 +81,9 @@ pub fn failure(call: &Effect, fault: Fault) -> Report {
         Effect::Tickets(scan) => scanned(scan, Err(fault), &Repository::default()),
         Effect::Forge(effect) => Report::Forge(Box::new(match &**effect {
             ForgeEffect::Cut { card, .. } => ForgeReport::Cut { card: *card, start: Err(fault) },
+            ForgeEffect::Gather { parts, .. } => {
+                ForgeReport::Gathered { parts: parts.clone(), picked: Err(fault) }
+            }
             ForgeEffect::Look(Look { reach, purpose, .. }) => {
                 let (project, purpose) = (reach.project.id.clone(), purpose.clone());
                 ForgeReport::Looked { project, sights: Vec::new(), fault: Some(fault), purpose }
@@ -104,6 +109,7 @@ impl Services {
                 ForgeEffect::Cut { card, .. } => {
                     ForgeReport::Cut { card: *card, start: Ok(self.forge.base_commit()) }
                 }
+                ForgeEffect::Gather { .. } => panic!("no simulated goal ends as a request"),
                 ForgeEffect::Look(look) => self.forge.look(look),
             })),
             _ => panic!("this effect calls no service"),

@@ -160,6 +160,7 @@ impl Repository {
             base: base.to_owned(),
             standing: Standing::Mergeable,
             waits: None,
+            merged_as: None,
         };
         let (branch, comments) = (branch.to_owned(), Vec::new());
         self.pulls.push(Pull { card, branch, remote, ours, comments, was_closed: false });
