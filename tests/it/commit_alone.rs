@@ -56,9 +56,9 @@ fn set_up_runs_once_and_again_only_after_a_run_has_spoiled_its_output() {
     let installed = || {
         std::fs::metadata(world.home.join("worktrees/shop/gate/shop/deps/lib")).unwrap().modified().unwrap()
     };
-    assert_eq!(build(&world, "touch a"), LANDS);
+    assert_eq!(build(&world, "touch first"), LANDS);
     let first = installed();
-    assert_eq!(build(&world, "touch b"), LANDS);
+    assert_eq!(build(&world, "touch second"), LANDS);
     assert_eq!(installed(), first);
     assert_eq!(build(&world, "echo 'echo broken > deps/lib; false' > tests/b.sh"), IS_RED);
     assert_eq!(build(&world, "touch c"), LANDS);
