@@ -7,6 +7,7 @@ text_enum! {
         Sockets = "sockets",
         Permissions = "permissions",
         Terminals = "terminals",
+        CommandLines = "command_lines",
         Signals = "signals",
         Network = "network",
         Udp = "udp",
@@ -40,9 +41,13 @@ impl Shortfall {
                 "Seats and gates can write to your other terminals and read what you type there, and can use \
                  a file in /dev/shm whose name they know. Stopping that needs user namespaces."
             }
+            Self::CommandLines => {
+                "Seats and gates can read the command lines of your processes, and so a password that is on \
+                 one. Stopping that needs user namespaces, and a /proc that no container has masked."
+            }
             Self::Signals => {
                 "Seats and gates can signal your other processes, and so end them. Stopping that needs \
-                 Linux 6.12."
+                 user namespaces or Linux 6.12."
             }
             Self::Network => {
                 "Seats and gates can reach any host, by ignoring Trantor's proxy. Stopping that needs user \

@@ -16,6 +16,8 @@ pub struct Starter {
     /// What the child runs on until it has become the program.
     #[cfg(target_os = "linux")]
     stack: Vec<u8>,
+    #[cfg(target_os = "linux")]
+    pub namespaces: super::sandbox::processes::Namespaces,
     /// The mark of the last tree.
     #[cfg(target_os = "macos")]
     pub mark: String,
@@ -36,6 +38,9 @@ impl Starter {
 
         use nix::sched::{CloneFlags, clone};
         use nix::sys::signal::SigSet;
+        use nix::sys::wait::waitpid;
+
+        use super::sandbox::Confinement;
 
         const STACK_BYTES: usize = 1 << 20;
         let text = |text: &OsStr| CString::new(text.as_encoded_bytes());
@@ -51,7 +56,7 @@ impl Starter {
         }
 
         let mut outcome = None;
-        let child = Box::new(|| {
+        let mut child = || {
             // What the child allocates stays ours, so it must all be freed before the `exec`.
             if let Ok(()) = outcome.insert(prepare(order, &stdio)) {
                 // The parent reads it, which the compiler cannot know.
@@ -63,20 +68,26 @@ impl Starter {
                 outcome = Some(Err(io::Error::last_os_error()));
             }
             127
-        });
+        };
+        let mut start = |more: CloneFlags| {
+            let flags = CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK | more;
+            // SAFETY: our only thread sleeps until the child has left this memory.
+            Ok(unsafe { clone(Box::new(&mut child), &mut self.stack, flags, Some(libc::SIGCHLD)) }?)
+        };
         // Our handlers must not run in the child, on our memory.
         SigSet::all().thread_set_mask()?;
-        let flags = CloneFlags::CLONE_VM | CloneFlags::CLONE_VFORK;
-        // SAFETY: our only thread sleeps until the child has left this memory.
-        let child = unsafe { clone(child, &mut self.stack, flags, Some(libc::SIGCHLD)) };
+        let child = match order.confinement.as_ref().is_some_and(Confinement::has_own_processes) {
+            // SAFETY: there is one thread, signals are blocked, and the last tree is gone.
+            true => unsafe { self.namespaces.start_in_new(|| start(CloneFlags::CLONE_PARENT)) },
+            false => start(CloneFlags::empty()),
+        };
         SigSet::empty().thread_set_mask()?;
-        let child = child?;
-        // SAFETY: a child that was killed halfway may have left the heap in any state, so nothing more runs.
-        let outcome = outcome.unwrap_or_else(|| unsafe { libc::_exit(2) });
-        if outcome.is_err() {
-            let _ = nix::sys::wait::waitpid(child, None);
-        }
-        outcome.map(|()| child)
+        let started = child.and_then(|child| {
+            // SAFETY: a child that was killed halfway may have left the heap in any state, so nothing more runs.
+            let outcome = outcome.unwrap_or_else(|| unsafe { libc::_exit(2) });
+            outcome.map(|()| child).inspect_err(|_| _ = waitpid(child, None))
+        });
+        started.inspect_err(|_| _ = self.namespaces.end().map(|first| waitpid(first, None)))
     }
 
     #[cfg(not(target_os = "linux"))]

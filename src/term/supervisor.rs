@@ -228,7 +228,15 @@ impl Supervisor {
 
     /// Kills generation after generation: each death makes the orphans our own children.
     /// Says whether all are gone.
-    fn end_tree(&self, child: Pid) -> bool {
+    fn end_tree(&mut self, child: Pid) -> bool {
+        #[cfg(target_os = "linux")]
+        if self.starter.namespaces.end().is_some() {
+            // The kernel ends the rest, and the first process is the last to go.
+            while reap(child).any_left {
+                self.wait_for_a_death(LOST_SIGCHLD);
+            }
+            return true;
+        }
         #[cfg(target_os = "macos")]
         {
             // With no subreaper, orphans can only be found now, by their group, or by their mark.

@@ -22,19 +22,16 @@ struct Pair {
 
 /// Edits, leaves a detached process, and says that one's id. Run again, it finishes the job.
 const HANGS_ONCE: &str = r#"
-if [ -e "$SHARED/pid" ]; then
-    kill -0 "$(cat "$SHARED/pid")" 2>/dev/null && echo overlap >> work.txt
+if [ -e "$SHARED/held" ]; then
+    flock -n "$SHARED/held" true || echo overlap >> work.txt
     echo second >> work.txt
     exit
 fi
 echo first > work.txt
+exec 9> "$SHARED/held"; flock 9
 setsid sleep 600 &
-echo $! > "$SHARED/pid"
 echo $! > "$SHARED/started"
 wait"#;
-
-/// The turn's parent is its supervisor, and that one's is the far `trantor`.
-const SAYS_ITS_HOST: &str = r#"cut -d' ' -f4 /proc/$PPID/stat > "$SHARED/host""#;
 
 impl Pair {
     fn new(script: &str) -> Self {
@@ -55,11 +52,7 @@ impl Pair {
     /// Returns the id of a far process of the running turn.
     fn hang(&self) -> String {
         self.near.ok(&["card", "add", "Work", "--seat", "ada"]);
-        self.started.receive()
-    }
-
-    fn far_trantor(&self) -> Pid {
-        Pid::from_raw(self.far.read("host").trim().parse().unwrap())
+        self.far.process(&self.started.receive())
     }
 
     #[track_caller]
@@ -67,6 +60,15 @@ impl Pair {
         self.near.settle();
         assert_eq!(self.near.git(&["show", "trantor/landing:work.txt"]), "first\nsecond");
     }
+}
+
+/// Above the process that `hang` gives are its turn, that one's supervisor and then the far `trantor`.
+fn far_trantor(hanging: &str) -> Pid {
+    let parent = |pid: String| {
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        status.lines().find_map(|line| line.strip_prefix("PPid:\t")).unwrap().to_owned()
+    };
+    Pid::from_raw(parent(parent(parent(hanging.to_owned()))).parse().unwrap())
 }
 
 /// The far machine tells nobody that it is done, so this is looked at again and again.
@@ -193,11 +195,12 @@ fn the_kill_switch_ends_the_turn_there_and_its_edits_come_back() {
 #[test]
 #[ignore = "needs sshd"]
 fn kill_names_the_machine_that_has_not_confirmed_until_it_has() {
-    let pair = Pair::new(&format!("{SAYS_ITS_HOST}\n{HANGS_ONCE}"));
+    let pair = Pair::new(HANGS_ONCE);
     let pid = pair.hang();
-    kill(pair.far_trantor(), Signal::SIGSTOP).unwrap();
+    let host = far_trantor(&pid);
+    kill(host, Signal::SIGSTOP).unwrap();
     let unanswered = pair.near.run(&["kill"]);
-    kill(pair.far_trantor(), Signal::SIGCONT).unwrap();
+    kill(host, Signal::SIGCONT).unwrap();
     assert!(unanswered.exits(1).contains("no word that the turn of ada:shop on far has ended"));
     assert_eq!(pair.near.json(&["status"])["killed"], true);
     pair.near.ok(&["kill"]);
@@ -334,7 +337,7 @@ fn a_seat_with_no_worktree_answers_from_there_and_stop_reaches_it() {
     near.settle();
     assert!(near.ok(&["inbox"]).contains("I am ada-2@"));
     near.ok(&["send", "ada-2", "Linger"]);
-    let pid = pair.started.receive();
+    let pid = pair.far.process(&pair.started.receive());
     near.ok(&["stop", "ada-2"]);
     near.settle();
     assert!(!Path::new("/proc").join(pid).exists());
@@ -344,9 +347,8 @@ fn a_seat_with_no_worktree_answers_from_there_and_stop_reaches_it() {
 #[test]
 #[ignore = "needs sshd"]
 fn a_retry_waits_for_a_predecessor_that_has_not_noticed_the_cut() {
-    let pair = Pair::new(&format!("{SAYS_ITS_HOST}\n{HANGS_ONCE}"));
-    pair.hang();
-    let unaware = pair.far_trantor();
+    let pair = Pair::new(HANGS_ONCE);
+    let unaware = far_trantor(&pair.hang());
     kill(unaware, Signal::SIGSTOP).unwrap();
     pair.sshd.cut();
     pair.sshd.mend();
@@ -378,7 +380,7 @@ fn edits_stranded_on_a_card_that_was_cancelled_meanwhile_are_rescued() {
 fn a_conflict_is_resolved_there() {
     let pair = Pair::new(
         r#"if grep -q '<<<<' README.md; then echo both > README.md; exit; fi
-        echo ada > README.md; echo > "$SHARED/started"; read line < "$SHARED/go""#,
+        echo ada > README.md; echo $$ > "$SHARED/started"; read line < "$SHARED/go""#,
     );
     let (near, go) = (&pair.near, pair.far.fifo("go"));
     near.up("bob", "echo bob > README.md");

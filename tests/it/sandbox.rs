@@ -255,12 +255,58 @@ fn a_program_that_up_checks_is_confined_as_in_a_turn() {
 }
 
 #[test]
+fn the_persons_processes_are_neither_seen_nor_signalled_unless_that_was_accepted() {
+    for without in ["", "landlock", "process-namespaces", "process-namespaces,new-landlock", NOTHING] {
+        let world = world(without);
+        let mut theirs =
+            Running::start(world.program("sh").args(["-c", "echo id $$; read _", "a-stand-in-password"]));
+        let id = theirs.line_with("id").trim().replace("id ", "");
+        let attempts = [
+            "sleep 600 & kill $! && grep -q . /proc/$$/cmdline".to_owned(),
+            "grep -qsa 'a-stand-in-passwor[d]' /proc/*/cmdline".to_owned(),
+            format!("kill -0 {id} && grep -qa 'passwor[d]' /proc/{id}/cmdline"),
+        ];
+        let got = succeeding(&world, &attempts);
+        let lacks = world.json(&["status"])["shortfalls"].to_string();
+        let is_open = [true, lacks.contains("command_lines"), lacks.contains("signals")];
+        let expected = attempts.iter().zip(is_open).filter(|(_, is_open)| *is_open || without == NOTHING);
+        assert_eq!(got, expected.map(|(line, _)| line.clone()).collect::<Vec<_>>(), "without {without:?}");
+    }
+}
+
+#[test]
+fn git_in_a_worktree_has_no_network_and_none_of_the_persons_sockets() {
+    for without in SYSTEMS.into_iter().chain([NOTHING]) {
+        let world = world(without);
+        let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let tcp = format!(
+            "perl -MIO::Socket -e 'IO::Socket::INET->new(q({})) or die'",
+            server.local_addr().unwrap()
+        );
+        let unix = listen_at(&world.path("run/bus"));
+        world.install("filter", &format!("cat; {tcp} && echo tcp; {unix} && echo unix; echo filtered"));
+        put(
+            &world,
+            "user/.gitconfig",
+            "[user]\nname = Pat\nemail = pat@example.com\n[filter \"own\"]\nclean = filter\n",
+        );
+        world.up("ann", "echo 'work filter=own' >.gitattributes; : >work");
+        accept_shortfalls(&world);
+        world.ok(&["card", "add", "Try", "--seat", "ann"]);
+        world.settle();
+        let reached = world.git(&["show", "trantor/card/1:work"]);
+        assert_eq!(reached.contains("tcp\nunix"), without == NOTHING, "without {without:?}: {reached}");
+        assert!(without == NOTHING || reached.lines().all(|line| line == "filtered") && !reached.is_empty());
+    }
+}
+
+#[test]
 fn what_is_weaker_without_user_namespaces_is_part_of_the_one_yes() {
     let world = world("namespaces,new-landlock");
     world.up("ann", "true");
     assert_eq!(world.items(&["approvals"]).len(), 1);
     let asked = accept_shortfalls(&world);
-    for words in ["permissions", "other terminals", "/dev/shm", "signal"] {
+    for words in ["permissions", "other terminals", "/dev/shm", "command lines", "signal"] {
         assert!(asked.contains(words), "{words}: {asked}");
     }
 }

@@ -22,7 +22,7 @@ fn stuck(work: &[&str]) -> (World, [String; 2]) {
     let pids = world.fifo("pids");
     world.up("ann", STUBBORN);
     world.ok(work);
-    let pids = [pids.receive(), pids.receive()];
+    let pids = [pids.receive(), pids.receive()].map(|pid| world.process(&pid));
     std::fs::write(world.shared.join("calm"), "").unwrap();
     (world, pids)
 }
@@ -63,7 +63,7 @@ fn the_switch_ends_a_gate_and_the_card_lands_after_it_with_no_bounce() {
         r#"[ ! -e a.txt -o -e "$SHARED/calm" ] || { echo $$ > "$SHARED/pids"; sleep 600; }"#,
     ]);
     world.ok(&["card", "add", "A", "--seat", "ann"]);
-    let gate = pids.receive();
+    let gate = world.process(&pids.receive());
     world.ok(&["kill"]);
     assert!(!is_alive(&gate));
     world.settle();

@@ -226,6 +226,8 @@ fn fault(error: &Value) -> Fault {
         (Some(Failure::Quota), _) => Failure::Quota,
         (_, Some(failure)) | (Some(failure), None) => failure,
         _ if status.is_some() => Failure::Config,
+        // After a 401 it tries to renew the token that it was lent, and cannot.
+        _ if error["name"] == "OAuthUnauthorizedError" => Failure::Auth,
         _ if code.starts_with("provider.") && code != "provider.filtered" => Failure::Backend,
         _ => Failure::Crash,
     };

@@ -11,6 +11,8 @@ mod layout;
 #[cfg(target_os = "linux")]
 mod mounts;
 pub mod network;
+#[cfg(target_os = "linux")]
+pub(super) mod processes;
 #[cfg(any(test, target_os = "macos"))]
 pub(super) mod seatbelt;
 pub mod support;
@@ -120,7 +122,9 @@ impl Sandbox {
         Self::available().then(|| self.confinement_with(Support::here()))
     }
 
-    fn confinement_with(self, support: Support) -> Confinement {
+    fn confinement_with(self, mut support: Support) -> Confinement {
+        // Neither the person's own command nor Trantor's git runs an agent's code.
+        support.processes &= !self.network.is_trusted && !self.network.is_offline;
         let lists = [
             (Rule::Home, self.home.into_iter().collect()),
             (Rule::Readable, system::folders().map(Path::to_owned).chain(self.readable).collect()),
@@ -154,6 +158,12 @@ impl Confinement {
         self.support.broker && !self.support.covers_sockets()
     }
 
+    /// Whether it must be started by [`processes::Namespaces`].
+    #[cfg(target_os = "linux")]
+    pub fn has_own_processes(&self) -> bool {
+        self.support.processes
+    }
+
     /// `socket` must be a real path.
     #[cfg(target_os = "linux")]
     fn may_connect(&self, socket: &Path) -> bool {
@@ -167,7 +177,7 @@ impl Confinement {
     pub fn enter(&self) -> std::io::Result<()> {
         let layout = self.layout();
         if self.support.mounts {
-            mounts::cover(&layout, self.temporary.as_deref().map(Path::new))?;
+            mounts::cover(&layout, self.temporary.as_deref().map(Path::new), self.support.processes)?;
         }
         landlock::drop_privileges()?;
         if self.support.uses_landlock() {

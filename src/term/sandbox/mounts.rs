@@ -68,9 +68,12 @@ enum Piece {
     Terminals,
 }
 
-pub fn cover(layout: &Layout, temporary: Option<&Path>) -> io::Result<()> {
+pub fn cover(layout: &Layout, temporary: Option<&Path>, has_own_processes: bool) -> io::Result<()> {
     let cwd = std::env::current_dir()?;
     enter_namespace(&IdMaps::of_this_user())?;
+    if has_own_processes {
+        super::processes::mount_proc()?;
+    }
     let mut pieces = pieces(layout, temporary, &cwd)?;
     let root = match pieces.remove(Path::new("/")) {
         Some(Piece::Copy { mounts, .. }) => Some(mounts),
@@ -213,24 +216,27 @@ fn own_terminal() -> Option<PathBuf> {
     ttyname([stdin.as_fd(), stdout.as_fd(), stderr.as_fd()].into_iter().find(IsTerminal::is_terminal)?).ok()
 }
 
-struct IdMaps {
+pub struct IdMaps {
     user: String,
     group: String,
 }
 
 impl IdMaps {
-    fn of_this_user() -> Self {
+    pub fn of_this_user() -> Self {
         Self { user: format!("{0} {0} 1", geteuid()), group: format!("{0} {0} 1", getegid()) }
+    }
+
+    /// Makes `others` inside a new user namespace, as anyone but root must.
+    pub fn unshare_with_user(&self, others: CloneFlags) -> io::Result<()> {
+        unshare(CloneFlags::CLONE_NEWUSER | others)?;
+        std::fs::write("/proc/self/setgroups", "deny")?;
+        std::fs::write("/proc/self/uid_map", &self.user)?;
+        std::fs::write("/proc/self/gid_map", &self.group)
     }
 }
 
-fn enter_namespace(maps: &IdMaps) -> io::Result<()> {
-    if unshare(CloneFlags::CLONE_NEWNS).is_err() {
-        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNS)?;
-        std::fs::write("/proc/self/setgroups", "deny")?;
-        std::fs::write("/proc/self/uid_map", &maps.user)?;
-        std::fs::write("/proc/self/gid_map", &maps.group)?;
-    }
+pub fn enter_namespace(maps: &IdMaps) -> io::Result<()> {
+    unshare(CloneFlags::CLONE_NEWNS).or_else(|_| maps.unshare_with_user(CloneFlags::CLONE_NEWNS))?;
     // Nothing mounted here may show outside.
     Ok(mount(NOTHING, "/", NOTHING, MsFlags::MS_REC | MsFlags::MS_SLAVE, NOTHING)?)
 }

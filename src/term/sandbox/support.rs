@@ -18,6 +18,8 @@ pub struct Support {
     pub landlock: i64,
     /// Whether a program can be given namespaces and mounts of its own.
     pub mounts: bool,
+    /// Whether it can also be given a process namespace, with its own `/proc`.
+    pub processes: bool,
     pub seatbelt: bool,
     /// Whether seccomp can hand each `connect` to the application.
     pub broker: bool,
@@ -32,9 +34,11 @@ impl Support {
 
     #[cfg(target_os = "linux")]
     fn probe() -> Self {
+        let mounts = super::mounts::permitted();
         Self {
             landlock: super::landlock::kernel_version(),
-            mounts: super::mounts::permitted(),
+            mounts,
+            processes: mounts && super::processes::permitted(),
             seatbelt: false,
             broker: super::network::Means::here().broker,
         }
@@ -48,7 +52,8 @@ impl Support {
     fn without(mut self, means: &str) -> Self {
         for name in means.split(',').map(str::trim) {
             match name {
-                "namespaces" => self.mounts = false,
+                "namespaces" => (self.mounts, self.processes) = (false, false),
+                "process-namespaces" => self.processes = false,
                 "new-landlock" => self.landlock = self.landlock.min(OLDER_LANDLOCK),
                 "landlock" => self.landlock = 0,
                 "seatbelt" => self.seatbelt = false,
@@ -81,13 +86,15 @@ impl Support {
     /// The promises that cannot be kept here. Nothing runs until the person has accepted them.
     pub fn shortfalls(self) -> Vec<Shortfall> {
         let only_landlock = self.landlock > 0 && !self.mounts;
+        let sees_processes = self.confines_files() && !self.seatbelt && !self.processes;
         let all = [
             (!self.confines_files(), Shortfall::Files),
             (only_landlock && self.landlock < 3, Shortfall::Truncation),
             (!(self.covers_sockets() || only_landlock && self.broker), Shortfall::Sockets),
             (only_landlock, Shortfall::Permissions),
             (only_landlock, Shortfall::Terminals),
-            (self.confines_files() && !self.seatbelt && self.landlock < 6, Shortfall::Signals),
+            (sees_processes, Shortfall::CommandLines),
+            (sees_processes && self.landlock < 6, Shortfall::Signals),
         ];
         all.into_iter().filter_map(|(applies, shortfall)| applies.then_some(shortfall)).collect()
     }

@@ -55,6 +55,8 @@ impl Site {
         let systems = systems.into_iter().map(move |(landlock, mounts)| Support {
             landlock: here.landlock.min(landlock),
             mounts: here.mounts && mounts,
+            // That takes a supervisor.
+            processes: false,
             ..here
         });
         systems.filter(|support| support.mounts || support.landlock >= 3).map(Self::new)
@@ -182,18 +184,18 @@ fn a_link_planted_by_one_run_does_not_widen_the_next() {
 }
 
 #[tokio::test]
-async fn a_confined_program_reaches_the_application_and_not_its_supervisor() {
+async fn a_confined_program_reaches_the_application_and_cannot_signal_it() {
     let mut site = Site::new(Support::here());
     let socket = site.bench.path("private/socket");
     site.sandbox.sockets.push(socket.clone());
     site.sandbox.readable.push(std::env::current_exe().unwrap());
     let listener = tokio::net::UnixListener::bind(&socket).unwrap();
-    let script = format!("{}; kill -0 $PPID || exit 9", call(&socket));
+    let script = format!("{}; kill -0 {} || exit 9", call(&socket), std::process::id());
     let mut process = site.bench.start(site.confined(site.bench.shell(&script))).await;
     let (stream, _) = eventually(listener.accept()).await.unwrap();
     assert_eq!(site.bench.launcher.identify(&stream), Peer::Owned(Owner::Turn(1)));
     drop(stream);
-    let signals_are_scoped = Support::here().landlock >= 6;
+    let signals_are_scoped = Support::here().landlock >= 6 || Support::here().processes;
     assert_eq!(process.wait().await, Exit::Code(if signals_are_scoped { 9 } else { 0 }));
 }
 
@@ -215,16 +217,16 @@ async fn a_confined_program_has_its_own_terminal_and_no_other() {
 
 #[test]
 fn each_system_says_which_promises_it_cannot_keep() {
-    let shortfalls = |landlock, mounts| Support { landlock, mounts, ..Support::default() }.shortfalls();
+    let shortfalls =
+        |landlock, mounts| Support { landlock, mounts, processes: mounts, ..Support::default() }.shortfalls();
     use Shortfall::*;
-    assert_eq!(shortfalls(6, true), []);
-    for landlock in [2, 1, 0] {
-        assert_eq!(shortfalls(landlock, true), [Signals]);
+    for landlock in [6, 2, 1, 0] {
+        assert_eq!(shortfalls(landlock, true), []);
     }
-    assert_eq!(shortfalls(9, false), [Permissions, Terminals]);
+    assert_eq!(shortfalls(9, false), [Permissions, Terminals, CommandLines]);
     let ubuntu = Support { landlock: 4, broker: true, ..Support::default() };
-    assert_eq!(ubuntu.shortfalls(), [Permissions, Terminals, Signals]);
-    assert_eq!(shortfalls(2, false), [Truncation, Sockets, Permissions, Terminals, Signals]);
+    assert_eq!(ubuntu.shortfalls(), [Permissions, Terminals, CommandLines, Signals]);
+    assert_eq!(shortfalls(2, false), [Truncation, Sockets, Permissions, Terminals, CommandLines, Signals]);
     assert_eq!(shortfalls(0, false), [Files, Sockets]);
 }
 

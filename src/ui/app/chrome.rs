@@ -78,6 +78,7 @@ impl App {
                 Shortfall::Sockets => T::ShortfallSockets,
                 Shortfall::Permissions => T::ShortfallPermissions,
                 Shortfall::Terminals => T::ShortfallTerminals,
+                Shortfall::CommandLines => T::ShortfallCommandLines,
                 Shortfall::Signals => T::ShortfallSignals,
                 Shortfall::Network => T::ShortfallNetwork,
                 Shortfall::Udp => T::ShortfallUdp,

@@ -13,16 +13,19 @@ impl Project {
         Some((files.join(" "), verdict == Verdict::Green))
     }
 
-    /// Starts a gate that hangs, and returns it with its process id once it runs.
-    async fn hanging_gate(&self) -> (tokio::task::JoinHandle<Result<Verdict>>, String) {
-        self.gate_landing("mkdir cache; touch cache/CACHEDIR.TAG; mkfifo cache/pid").await;
+    /// Starts a gate that hangs with `cache/held` locked, and returns it once it runs.
+    async fn hanging_gate(&self) -> tokio::task::JoinHandle<Result<Verdict>> {
+        self.gate_landing("mkdir cache; touch cache/CACHEDIR.TAG; mkfifo cache/begun").await;
         let (ws, commit) = (self.ws.clone(), self.at(LANDING));
-        let hangs = spec("echo $$ > cache/pid; exec sleep 600");
+        let hangs = spec(&format!(r#"exec perl -e '{LOCK}; open B, ">cache/begun"; close B; sleep 600'"#));
         let gate = tokio::spawn(async move { ws.gate(&commit, &hangs, Pane::new(None)).await });
-        let pipe = self.ws.tree_path(names::Slot::Gate).join("cache/pid");
-        (gate, tokio::fs::read_to_string(pipe).await.unwrap().trim().to_owned())
+        tokio::fs::read(self.ws.tree_path(names::Slot::Gate).join("cache/begun")).await.unwrap();
+        gate
     }
 }
+
+/// Perl that fails if another process has the lock.
+const LOCK: &str = r#"open L, ">cache/held"; flock L, 6 or exit 1"#;
 
 #[tokio::test]
 async fn the_verdict_follows_how_the_command_ends() {
@@ -43,7 +46,7 @@ async fn the_verdict_follows_how_the_command_ends() {
 #[tokio::test]
 async fn the_kill_switch_interrupts_a_gate() {
     let p = Project::new().await;
-    let (gate, _) = p.hanging_gate().await;
+    let gate = p.hanging_gate().await;
     p.ws.launcher.halt().await;
     assert_eq!(gate.await.unwrap().unwrap(), Verdict::Interrupted);
     assert_eq!(p.gate_landing("true").await, Verdict::Interrupted);
@@ -52,9 +55,9 @@ async fn the_kill_switch_interrupts_a_gate() {
 #[tokio::test]
 async fn a_dropped_gate_is_gone_before_the_next_one_starts() {
     let p = Project::new().await;
-    let (gate, pid) = p.hanging_gate().await;
+    let gate = p.hanging_gate().await;
     gate.abort();
-    assert_eq!(p.gate_landing(&format!("ps -p $$ && ! ps -p {pid}")).await, Verdict::Green);
+    assert_eq!(p.gate_landing(&format!("perl -e '{LOCK}'")).await, Verdict::Green);
 }
 
 #[tokio::test]

@@ -51,7 +51,7 @@ fn a_full_disk_refuses_mail_by_name_leaves_the_switch_working_and_loses_nothing(
         r#"[ -e work ] || { echo kept > work; echo $$ > "$SHARED/begun"; read _ < "$SHARED/never"; }"#,
     );
     world.ok(&["card", "add", "Work", "--seat", "ann"]);
-    let pid = begun.receive();
+    let pid = world.process(&begun.receive());
 
     fill(&world);
     let mut sends = (0..).map(|count| world.run(&["send", "ear", &format!("letter {count}")]));

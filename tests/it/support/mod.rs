@@ -195,6 +195,21 @@ impl World {
         String::from_utf8_lossy(&fs::read(self.shared.join(name)).unwrap_or_default()).into_owned()
     }
 
+    /// The id by which this test knows a running process of a seat or a gate, whose own id for itself is `inside`.
+    #[track_caller]
+    pub fn process(&self, inside: &str) -> String {
+        if !cfg!(target_os = "linux") {
+            return inside.to_owned();
+        }
+        let is_it = |folder: &PathBuf| {
+            let has_id = |line: &str| line.starts_with("NSpid:") && line.rsplit('\t').next() == Some(inside);
+            fs::read_to_string(folder.join("status")).is_ok_and(|status| status.lines().any(has_id))
+                && folder.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(self.scratch.path()))
+        };
+        let found = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path()).find(is_it);
+        found.expect("a running process").file_name().unwrap().display().to_string()
+    }
+
     /// Makes `$SHARED/NAME`. Do so before a script can reach it.
     pub fn fifo(&self, name: &str) -> Fifo {
         Fifo::create(&self.shared.join(name))

@@ -14,6 +14,7 @@ use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, s
 use super::super::gateway::PORT_IN_NAMESPACE;
 use super::super::{Means, Plan};
 use super::{filters, namespace};
+use crate::term::sandbox::mounts::IdMaps;
 
 /// One message carries at most 253 descriptors.
 const MOST_BRIDGES: usize = 240;
@@ -38,7 +39,7 @@ pub fn isolate(plan: &Plan) -> io::Result<Option<InNamespace>> {
     if !plan.means.namespace {
         return Ok(None);
     }
-    namespace::enter(&namespace::id_maps())?;
+    namespace::enter(&IdMaps::of_this_user())?;
     let listen = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map(OwnedFd::from);
     Ok(Some(InNamespace {
         user: File::open("/proc/self/ns/user")?.into(),

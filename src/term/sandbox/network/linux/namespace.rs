@@ -10,24 +10,14 @@ use nix::sched::{CloneFlags, clone, setns, unshare};
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
 use nix::sys::wait::{WaitPidFlag, waitpid};
-use nix::unistd::{getegid, geteuid};
 use tokio::net::{TcpSocket, TcpStream};
 
 use super::super::dial::LOOPBACK;
-
-/// Each maps an id to itself.
-pub fn id_maps() -> [String; 2] {
-    [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"))
-}
+use crate::term::sandbox::mounts::IdMaps;
 
 /// Moves the calling process to a namespace with only loopback. Allocates nothing.
-pub fn enter([user, group]: &[String; 2]) -> io::Result<()> {
-    if unshare(CloneFlags::CLONE_NEWNET).is_err() {
-        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-        std::fs::write("/proc/self/setgroups", "deny")?;
-        std::fs::write("/proc/self/uid_map", user)?;
-        std::fs::write("/proc/self/gid_map", group)?;
-    }
+pub fn enter(maps: &IdMaps) -> io::Result<()> {
+    unshare(CloneFlags::CLONE_NEWNET).or_else(|_| maps.unshare_with_user(CloneFlags::CLONE_NEWNET))?;
     let handle = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::SOCK_CLOEXEC, None)?;
     // SAFETY: `ifreq` is plain data, and it outlives the call.
     Errno::result(unsafe {

@@ -7,6 +7,7 @@ use nix::unistd::{ForkResult, Pid, fork};
 
 use super::super::Means;
 use super::{caller, filters, namespace};
+use crate::term::sandbox::mounts::IdMaps;
 
 /// Landlock's version in Linux 6.7.
 const LIMITS_TCP: libc::c_long = 4;
@@ -14,7 +15,7 @@ const LIMITS_TCP: libc::c_long = 4;
 pub fn probe() -> Means {
     let without = std::env::var("TRANTOR_SANDBOX_WITHOUT").unwrap_or_default();
     let is_on = |means: &str| !without.split(',').any(|off| off.trim() == means);
-    let maps = namespace::id_maps();
+    let maps = IdMaps::of_this_user();
     let namespace = is_on("namespaces") && in_child(|| namespace::enter(&maps).is_ok(), |_| true);
 
     let program = filters::for_broker(Means::default()).ok().filter(|_| is_on("seccomp"));
@@ -28,7 +29,7 @@ pub fn probe() -> Means {
         || installs(libc::SECCOMP_FILTER_FLAG_NEW_LISTENER),
         |child| {
             borrows_sockets = is_on("pidfd") && caller::borrow(child, libc::STDERR_FILENO).is_ok();
-            caller::read_memory(child, maps.as_ptr() as u64, &mut [0]).is_ok()
+            caller::read_memory(child, (&raw const maps) as u64, &mut [0]).is_ok()
         },
     );
     let filter = broker || in_child(|| installs(0), |_| true);
