@@ -78,6 +78,17 @@ with_each_means_off! {
     the_network_is_closed_with_landlock_alone: "namespaces,seccomp",
 }
 
+/// Shows that the tests above would notice an open network.
+#[test]
+fn with_no_means_at_all_only_the_proxy_refuses() {
+    let (world, server) = (without("namespaces,landlock,seccomp"), Server::start());
+    let port = server.port;
+    let script =
+        format!("net get 127.0.0.1 {port}; net nonblocking localhost {port}; net proxy localhost {port}");
+    assert_eq!((turn(&world, &script).as_str(), server.calls()), ("person person closed", 2));
+    assert!(world.json(&["status"])["shortfalls"].to_string().contains("network"));
+}
+
 #[test]
 fn hosts_named_in_env_are_open_over_plain_tcp_and_the_programs_own_server_comes_first() {
     for means in ["", "namespaces", "namespaces,pidfd"] {
