@@ -49,3 +49,42 @@ CREATE TABLE request_parts (
     request INTEGER NOT NULL REFERENCES cards (id)
 ) STRICT;
 CREATE INDEX request_parts_request ON request_parts (request);
+
+-- The cards that several seats build.
+CREATE TABLE contests (
+    id INTEGER PRIMARY KEY REFERENCES cards,
+    wanted INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    stage TEXT NOT NULL,
+    seat TEXT,
+    request INTEGER REFERENCES messages,
+    reminded INTEGER NOT NULL,
+    named TEXT NOT NULL,
+    silent TEXT NOT NULL
+) STRICT;
+CREATE INDEX contests_undecided ON contests (id) WHERE stage <> 'decided';
+
+-- Each try of `card`, which is built as the unlisted card `id`. `diff` is kept until one is picked.
+CREATE TABLE attempts (
+    id INTEGER PRIMARY KEY REFERENCES cards,
+    card INTEGER NOT NULL REFERENCES cards,
+    number INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    state TEXT NOT NULL,
+    cross_runs TEXT NOT NULL,
+    reason TEXT,
+    diff TEXT,
+    UNIQUE (card, number)
+) STRICT;
+
+CREATE TABLE goal_attempts (
+    id INTEGER PRIMARY KEY REFERENCES goals,
+    wanted INTEGER NOT NULL
+) STRICT;
+
+-- The cards that went to a stronger seat instead of being held, and the seat that each came from.
+CREATE TABLE last_tries (
+    id INTEGER PRIMARY KEY REFERENCES cards,
+    seat TEXT NOT NULL,
+    bounces INTEGER NOT NULL
+) STRICT;

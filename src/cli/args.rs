@@ -388,6 +388,9 @@ pub struct Run {
     /// Another project of this client in which the goal may have cards; repeatable
     #[arg(long, value_name = "PROJECT", value_delimiter = ',')]
     pub also: Vec<Name>,
+    /// Build each card on N seats, and land the best try
+    #[arg(long, value_name = "N")]
+    pub attempts: Option<u32>,
     /// Accept the lead's plan without asking
     #[arg(long, short)]
     pub yes: bool,
@@ -471,6 +474,18 @@ pub enum CardVerb {
     Show { id: CardId },
     /// Print a card's change
     Diff { id: CardId },
+    /// Show a card's tries side by side
+    Compare { id: CardId },
+    /// Choose the try of a card that lands
+    Pick {
+        id: CardId,
+        /// Its number or its seat
+        #[arg(value_name = "TRY")]
+        attempt: String,
+        /// For the card's log
+        #[arg(long, value_name = "TEXT")]
+        why: Option<String>,
+    },
     /// Move a card; only the gate makes one done
     Move {
         id: CardId,
@@ -515,9 +530,12 @@ pub struct CardDetails {
     /// What to build; `-` reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub body: Option<String>,
-    /// The seat that builds it
+    /// The seat that builds it; repeat it for several tries
     #[arg(long)]
-    pub seat: Option<String>,
+    pub seat: Vec<String>,
+    /// Build it on N seats, and land the best try
+    #[arg(long, value_name = "N")]
+    pub attempts: Option<u32>,
     /// A card that must land first; repeatable
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub after: Vec<CardId>,

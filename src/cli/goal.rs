@@ -15,7 +15,7 @@ pub fn run(run: Run, session: &mut Session) -> Result<()> {
     let text = input::goal(run.goal, run.file.as_deref())?;
     let attachments = run.attach.read()?;
     catch_interrupts()?;
-    let options = GoalOptions { attachments, request: run.request, also: run.also };
+    let options = GoalOptions { attachments, request: run.request, also: run.also, attempts: run.attempts };
     let start = Command::Run { text, lead: run.lead, yes: run.yes, options };
     let (goal, end) = start_and_follow(start, deadline, &mut session.client, session.out)?;
     let summary = if goal.state.is_open() && end.is_err() && goal.cards.is_empty() {
@@ -258,5 +258,8 @@ impl Follower<'_> {
 }
 
 fn is_part_of(goal: &view::Goal, conversation: ConversationId) -> bool {
-    goal.conversation == conversation || goal.cards.iter().any(|card| card.conversation == conversation)
+    let is_its = |card: &view::Card| {
+        card.conversation == conversation || card.attempts.iter().any(|one| one.conversation == conversation)
+    };
+    goal.conversation == conversation || goal.cards.iter().any(is_its)
 }

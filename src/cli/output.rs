@@ -1,6 +1,6 @@
 //! The only place that writes to stdout and stderr. All that passes is made inert for a terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -49,6 +49,13 @@ impl Output {
             let _ = json_line(&serde_json::json!({ "error": error }));
         }
     }
+}
+
+/// The terminal's columns, or room for two files side by side.
+pub fn width() -> usize {
+    let size =
+        crossterm::terminal::size().ok().filter(|(columns, _)| *columns > 0 && io::stdout().is_terminal());
+    size.map_or(160, |(columns, _)| columns.into())
 }
 
 fn terminated(text: &str) -> String {

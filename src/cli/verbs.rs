@@ -57,6 +57,11 @@ fn card(verb: CardVerb, session: &mut Session) -> Result<()> {
         }
         CardVerb::Show { id } => return session.show(Command::Card { id }, show::card),
         CardVerb::Diff { id } => return session.show(Command::CardDiff { id }, show::transcript),
+        CardVerb::Compare { id } => {
+            let width = super::output::width();
+            return session.show(Command::CardCompare { id }, |tries| show::comparison(tries, width));
+        }
+        CardVerb::Pick { id, attempt, why } => Command::CardPick { id, attempt, why },
         CardVerb::Cancel { id } => return session.show(Command::CardCancel { id }, show::card_cancelled),
         CardVerb::Add { title, details } => Command::CardAdd(fields(Some(title), details, None)?),
         CardVerb::Edit { id, title, details, unblock } => {
@@ -75,15 +80,19 @@ fn card(verb: CardVerb, session: &mut Session) -> Result<()> {
 }
 
 fn fields(title: Option<String>, details: CardDetails, otherwise: Option<Vec<CardId>>) -> Result<CardFields> {
-    let CardDetails { body, seat, after, difficulty, check, drill, needs_test, phase, attach } = details;
+    let CardDetails { body, seat, attempts, after, difficulty, check, drill, needs_test, phase, attach } =
+        details;
     let attachments = attach.read()?;
     let sheet =
         SheetFields { checklist: Some(check).filter(|items| !items.is_empty()), drill, phase, needs_test };
     let after = if after.is_empty() { otherwise } else { Some(after) };
+    let mut seats = seat.into_iter();
     Ok(CardFields {
         title,
         body: body.map(input::text).transpose()?,
-        seat,
+        seat: seats.next(),
+        more_seats: seats.collect(),
+        attempts,
         after,
         difficulty,
         attachments,

@@ -104,6 +104,11 @@ pub struct CardFields {
     pub title: Option<String>,
     pub body: Option<String>,
     pub seat: Option<String>,
+    /// The seats of its other tries. They count only with `seat`.
+    #[serde(default)]
+    pub more_seats: Vec<String>,
+    /// How many seats build it.
+    pub attempts: Option<u32>,
     pub after: Option<Vec<CardId>>,
     pub difficulty: Option<Difficulty>,
     #[serde(default)]
@@ -383,6 +388,16 @@ pub enum Command {
     CardDiff {
         id: CardId,
     },
+    /// `Comparison`: the card's tries, each with its diff.
+    CardCompare {
+        id: CardId,
+    },
+    /// `Card`. `attempt` is a try's number or its seat.
+    CardPick {
+        id: CardId,
+        attempt: String,
+        why: Option<String>,
+    },
     /// `Items<Card>`
     Cards {
         limit: Option<u32>,
@@ -607,6 +622,7 @@ impl Command {
             | Events { .. } => Right::Observe,
             Card { .. }
             | CardDiff { .. }
+            | CardCompare { .. }
             | Cards { .. }
             | Board { .. }
             | Flow { .. }
@@ -617,6 +633,7 @@ impl Command {
             | Lessons { .. }
             | Learning
             | Search { .. } => Right::Read,
+            CardPick { .. } => Right::Review,
             Scrooge { .. } => Right::Scrooge,
             LessonAdd { .. } => Right::Teach,
             CardAdd(_) | CardMove { .. } | CardGiveUp { .. } | CardNote { .. } => Right::WriteCards,

@@ -55,6 +55,8 @@ text_enum! {
         /// A merge request, its pipeline or its forge.
         RequestChanged = "request.changed",
         CardReviewed = "card.reviewed",
+        /// A try of a card ended, or one is to be picked.
+        CardTried = "card.tried",
     }
 }
 

@@ -11,6 +11,8 @@ use super::{GoalId, Name, NewAttachment};
 pub struct GoalOptions {
     /// More projects of the same client, in which the goal may have cards.
     pub also: Vec<Name>,
+    /// How many seats build each of its cards.
+    pub attempts: Option<u32>,
     /// For the lead, and for the seats that build its cards.
     pub attachments: Vec<NewAttachment>,
     /// It ends as one merge request in each project where its cards land.

@@ -142,6 +142,8 @@ text_enum! {
         Revert = "revert",
         /// The base branch into the landing branch.
         Sync = "sync",
+        /// Compares the tries of a card, or adopts one. It never moves the landing branch.
+        Attempts = "attempts",
     }
 }
 

@@ -24,6 +24,7 @@ fn line(card: &view::Card) -> String {
         quoted(&headline(after_number(card.id, &card.title), 200))
     );
     line.extend(card.seat.as_ref().map(|seat| format!(" seat={seat}")));
+    line.extend(card.contest.as_ref().map(|contest| format!(" attempts={}", contest.wanted)));
     line.extend((!card.blocked_by.is_empty()).then(|| format!(" after {}", numbers(&card.blocked_by))));
     line.extend(card.progress().map(|ticked| format!(" ticked={ticked}")));
     line.extend((card.bounces > 0).then(|| format!(" bounces={}", card.bounces)));
@@ -51,6 +52,11 @@ fn story(card: &view::Card) -> Vec<String> {
 
 fn changed(command: Command, client: &mut Client) -> Result<String> {
     Ok(format!("Card {}", line(&client.call(command)?)))
+}
+
+/// One that is out of range is refused with the others that are.
+fn count(number: &Option<Id>) -> Option<u32> {
+    number.as_ref().map(|number| u32::try_from(number.0).unwrap_or(0))
 }
 
 fn card_ids(ids: &Option<Vec<Id>>) -> Option<Vec<CardId>> {
@@ -151,7 +157,11 @@ fn mine(client: &mut Client) -> Result<String> {
     let board = Command::Board { at: None, filter: Some(me.name().to_owned()), per_column: PER_COLUMN };
     let cards = client.call::<view::Board>(board)?.columns.into_iter().flat_map(|column| column.cards);
     let mut lines = Vec::new();
-    for card in cards.filter(|card| card.status.is_open() && card.seat.as_ref() == Some(&me)) {
+    let builds = |card: &view::Card| {
+        let tries = card.attempts.iter().filter(|one| one.state == crate::model::AttemptState::Building);
+        tries.map(|one| &one.seat).chain([&card.seat]).any(|seat| seat.as_ref() == Some(&me))
+    };
+    for card in cards.filter(|card| card.status.is_open() && builds(card)) {
         lines.extend(story(&client.call(Command::Card { id: card.id })?));
     }
     Ok(data(lines, "You hold no open card."))
@@ -165,6 +175,8 @@ pub struct Add {
     body: Option<String>,
     /// The seat that builds it. Default: any free crew seat.
     assignee: Option<String>,
+    /// How many seats build it, each alone; one try lands. It multiplies the cost.
+    attempts: Option<Id>,
     /// Cards that must land first.
     deps: Option<Vec<Id>>,
     difficulty: Option<Level>,
@@ -205,6 +217,8 @@ impl Tool for Add {
             title: Some(self.title.clone()),
             body: Some(self.whole_body()),
             seat: self.assignee.clone(),
+            more_seats: Vec::new(),
+            attempts: count(&self.attempts),
             after: card_ids(&self.deps),
             difficulty: self.difficulty.map(Into::into),
             attachments: Vec::new(),
@@ -296,6 +310,8 @@ pub struct Edit {
     assignee: Option<String>,
     /// It lands only with a test that fails without its code.
     needs_test: Option<bool>,
+    /// How many seats build it.
+    attempts: Option<Id>,
     /// Replaces the cards that must land first.
     deps: Option<Vec<Id>>,
     difficulty: Option<Level>,
@@ -310,6 +326,8 @@ impl Tool for Edit {
             title: self.title.clone(),
             body: self.body.clone(),
             seat: self.assignee.clone(),
+            more_seats: Vec::new(),
+            attempts: count(&self.attempts),
             after: card_ids(&self.deps),
             difficulty: self.difficulty.map(Into::into),
             attachments: Vec::new(),

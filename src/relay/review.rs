@@ -15,6 +15,7 @@ enum Verdict {
     Approve,
     #[default]
     Changes,
+    Pick,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
@@ -48,6 +49,8 @@ struct Review {
     /// The card.
     id: Id,
     verdict: Verdict,
+    /// With pick: the number of the try that is to land.
+    attempt: Option<Id>,
     summary: Option<String>,
     /// With changes: what must change, line by line.
     comments: Option<Vec<Comment>>,
@@ -68,10 +71,16 @@ impl Tool for Review {
             },
             text: comment.text.clone(),
         });
-        Command::Review(match self.verdict {
-            Verdict::Approve => ReviewCommand::Approve { card, summary },
-            Verdict::Changes => ReviewCommand::SendBack { card, comments: comments.collect(), summary },
-        })
+        match self.verdict {
+            Verdict::Approve => Command::Review(ReviewCommand::Approve { card, summary }),
+            Verdict::Changes => {
+                Command::Review(ReviewCommand::SendBack { card, comments: comments.collect(), summary })
+            }
+            Verdict::Pick => {
+                let attempt = self.attempt.as_ref().map(|number| number.0.to_string()).unwrap_or_default();
+                Command::CardPick { id: card, attempt, why: summary }
+            }
+        }
     }
 
     fn run(self, client: &mut Client) -> Result<String> {
@@ -83,6 +92,7 @@ impl Tool for Review {
         let card: view::Card = client.call(self.command())?;
         Ok(match self.verdict {
             Verdict::Approve => format!("Card #{} is approved. End your turn.", card.id),
+            Verdict::Pick => format!("That try of card #{} is picked. End your turn.", card.id),
             Verdict::Changes => format!("Your comments on card #{} are recorded. End your turn.", card.id),
         })
     }

@@ -59,12 +59,4 @@ impl Store {
             self.value::<String>("SELECT content FROM attachments WHERE id = ?1", [attachment.id])?;
         Ok(AttachedFile { attachment, content: FileContent::from_base64(&content.unwrap_or_default())? })
     }
-
-    pub fn copy_attachments(&self, from: CardId, to: CardId) -> Result<()> {
-        self.run(
-            "INSERT INTO attachments SELECT NULL, project, NULL, ?2, NULL, name, media_type, bytes, content
-             FROM attachments WHERE card = ?1 ORDER BY id",
-            (from, to),
-        )
-    }
 }

@@ -1,12 +1,15 @@
 //! Cards, their story, and the merge queue.
 
+use super::attempts::IS_LISTED;
 use super::{Store, Within};
 use crate::model::view::Items;
 use crate::model::*;
 
-/// Matches `?3` against a card's title, seat or `#id`, as plain text.
+/// Matches `?3` against a card's title, seat or `#id`, or the seat of one of its tries, as plain text.
 const MATCHES: &str =
-    "(?3 IS NULL OR instr(lower(title || ' ' || ifnull(cards.seat, '') || ' #' || cards.id), lower(?3)))";
+    "(?3 IS NULL OR instr(lower(title || ' ' || ifnull(cards.seat, '') || ' #' || cards.id), lower(?3))
+    OR EXISTS (SELECT 1 FROM attempts JOIN cards AS own USING (id)
+        WHERE attempts.card = cards.id AND state = 'building' AND instr(own.seat, lower(?3))))";
 
 /// The card `other` is not done, or is done in a merge request that is not merged.
 const UNLANDED: &str = "(other.status <> 'done'
@@ -15,7 +18,8 @@ const UNLANDED: &str = "(other.status <> 'done'
 impl Store {
     pub fn cards(&self, within: &Within, before: Option<CardId>, limit: Option<u32>) -> Result<Items<Card>> {
         let index = if let Within::Project(_) = within { "INDEXED BY cards_project" } else { "NOT INDEXED" };
-        let clause = format!("{index} WHERE {} AND id < ?2 ORDER BY id DESC", within.sql_by_project());
+        let clause =
+            format!("{index} WHERE {} AND id < ?2 AND {IS_LISTED} ORDER BY id DESC", within.sql_by_project());
         self.newest(&clause, (within.name(), before.unwrap_or(CardId(i64::MAX))), limit)
     }
 
@@ -27,7 +31,8 @@ impl Store {
         filter: Option<&str>,
         limit: u32,
     ) -> Result<(i64, Vec<Card>)> {
-        let matching = format!("WHERE {} AND status = ?2 AND {MATCHES}", within.sql_by_project());
+        let matching =
+            format!("WHERE {} AND status = ?2 AND {IS_LISTED} AND {MATCHES}", within.sql_by_project());
         let params = (within.name(), status, filter);
         let page =
             self.newest(&format!("{matching} ORDER BY updated_at DESC, id DESC"), params, Some(limit))?;
@@ -36,7 +41,8 @@ impl Store {
             (true, Some(_)) => self.count(&format!("cards {matching}"), params)?,
             (true, None) => {
                 let sql = format!(
-                    "SELECT sum(cards) FROM card_counts WHERE {} AND status = ?2",
+                    "SELECT sum(cards) - (SELECT count(*) FROM attempts CROSS JOIN cards USING (id) WHERE {0} AND status = ?2)
+                     FROM card_counts WHERE {0} AND status = ?2",
                     within.sql_by_project()
                 );
                 self.value(&sql, (within.name(), status))?.unwrap_or(0)
@@ -54,7 +60,7 @@ impl Store {
     ) -> Result<Vec<CardMove>> {
         let clause = format!(
             "WHERE id IN (SELECT (SELECT id FROM card_moves WHERE card = cards.id AND event <= ?2
-                ORDER BY event DESC LIMIT 1) FROM cards WHERE {} AND {MATCHES}) ORDER BY id",
+                ORDER BY event DESC LIMIT 1) FROM cards WHERE {} AND {IS_LISTED} AND {MATCHES}) ORDER BY id",
             within.sql_by_project()
         );
         self.list(&clause, (within.name(), event, filter))
@@ -103,7 +109,7 @@ impl Store {
     }
 
     pub fn longest_untouched_card(&self) -> Result<Option<Card>> {
-        self.first("WHERE status = 'todo' ORDER BY updated_at LIMIT 1", [])
+        self.first(&format!("WHERE status = 'todo' AND {IS_LISTED} ORDER BY updated_at LIMIT 1"), [])
     }
 
     /// Each landed card of a project, with the commit that its seat handed in.

@@ -21,21 +21,33 @@ pub struct DailyOutcome {
 }
 
 impl Store {
-    /// Among the latest thousand cards, newest first.
+    /// Among the latest thousand cards, newest first. Each try counts for its own seat, and so does
+    /// each seat's part of a card that went to a stronger one.
     pub fn card_outcomes(&self) -> Result<Vec<CardOutcome>> {
         let mut statement = self.db.prepare_cached(
-            "SELECT profile, difficulty, bounces = 0,
-                (SELECT model FROM turns WHERE conversation = cards.conversation AND +turns.seat = cards.seat
+            "WITH edge (id) AS (SELECT max(id) - 1000 FROM cards), built (card, seat, first_pass, is_whole, won) AS (
+                SELECT cards.id, cards.seat, cards.bounces = ifnull(last_tries.bounces, 0),
+                    landed IS NOT NULL AND last_tries.id IS NULL, NULL
+                FROM cards NOT INDEXED LEFT JOIN last_tries USING (id)
+                WHERE cards.id > (SELECT id FROM edge) AND cards.id NOT IN (SELECT id FROM attempts)
+                    AND (landed IS NOT NULL OR cards.bounces > ifnull(last_tries.bounces, 0))
+                    AND NOT EXISTS (SELECT 1 FROM attempts WHERE card = cards.id AND state = 'won')
+                UNION ALL SELECT id, seat, false, false, NULL FROM last_tries WHERE id > (SELECT id FROM edge)
+                UNION ALL SELECT id, NULL, state <> 'failed', state <> 'failed', iif(state = 'same', NULL, state = 'won')
+                FROM attempts WHERE id > (SELECT id FROM edge) AND state IN ('won', 'lost', 'beaten', 'same', 'failed'))
+             SELECT profile, difficulty, first_pass,
+                (SELECT model FROM turns WHERE conversation = cards.conversation AND +turns.seat = address
                     ORDER BY id DESC LIMIT 1),
                 (SELECT iif(max(cost IS NULL OR partial), NULL, sum(cost)) FROM turns
-                    WHERE conversation = cards.conversation AND cards.landed IS NOT NULL)
-             FROM cards NOT INDEXED CROSS JOIN seats ON seats.address = cards.seat
-             WHERE cards.id > (SELECT max(id) FROM cards) - 1000 AND (landed IS NOT NULL OR bounces > 0)
+                    WHERE conversation = cards.conversation AND is_whole),
+                won
+             FROM built CROSS JOIN cards ON cards.id = built.card
+                CROSS JOIN seats ON address = ifnull(built.seat, cards.seat)
              ORDER BY cards.id DESC",
         )?;
         let rows = statement.query_map([], |row| {
             let difficulty = row.get::<_, Option<_>>(1)?.unwrap_or(Difficulty::Medium);
-            let sample = Sample { difficulty, first_pass: row.get(2)?, cost: row.get(4)? };
+            let sample = Sample { difficulty, first_pass: row.get(2)?, cost: row.get(4)?, won: row.get(5)? };
             Ok(CardOutcome { profile: row.get(0)?, model: row.get(3)?, sample })
         })?;
         Ok(rows.collect::<Result<_, _>>()?)

@@ -11,6 +11,7 @@ pub enum Turns<'a> {
     Since(&'a Within, Time),
     OfSeatSince(&'a Address, Time),
     OfConversation(ConversationId),
+    OfCardWithAttempts(CardId),
     OfGoal(GoalId),
     /// Without its lead's own.
     OfCardsOf(GoalId),
@@ -82,6 +83,11 @@ impl Store {
             }
             Turns::OfSeatSince(seat, since) => total("+seat = ?1 AND booked_at > ?2", &[seat, &since]),
             Turns::OfConversation(id) => total("conversation = ?1", &[&id]),
+            Turns::OfCardWithAttempts(id) => total(
+                "conversation IN (SELECT conversation FROM cards
+                    WHERE id IN (SELECT ?1 UNION SELECT id FROM attempts WHERE card = ?1))",
+                &[&id],
+            ),
             Turns::OfGoal(id) => total("goal = ?1", &[&id]),
             Turns::OfCardsOf(id) => total("goal = ?1 AND card IS NOT NULL", &[&id]),
         }

@@ -8,6 +8,7 @@ mod columns;
 mod record;
 
 mod attachments;
+mod attempts;
 mod cards;
 mod copies;
 mod diary;

@@ -231,6 +231,8 @@ actions! {
         DropComment "drop_comment" "X" "drop comment|Drop the comment on this line" "apagar|Apagar o comentário desta linha",
         SendBack "send_back" "B" "send back|Send the card back with your comments" "devolver|Devolver o cartão com seus comentários",
         ApproveCard "approve_card" "y" "approve|Give your verdict: the card may land" "aprovar|Dar seu veredito: o cartão pode entrar",
+        CompareTries "compare_tries" "A" "tries|Compare the card's tries side by side" "tentativas|Comparar as tentativas do cartão lado a lado",
+        PickTry "pick_try" "K" "pick|Pick this try to land" "escolher|Escolher esta tentativa para entregar",
         AcceptSlop "accept_slop" "" "accept findings|Let the card pass with its slop findings" "aceitar achados|Deixar o cartão passar com os achados de desleixo",
     }
     Group::Access => {

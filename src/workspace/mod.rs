@@ -5,6 +5,7 @@
 //! person's files and index change in `merge` alone. This module knows nothing of card states,
 //! bounces or order: those are the engine's.
 
+mod attempt;
 mod carry;
 mod checks;
 mod collect;
@@ -66,6 +67,7 @@ mod visible;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+pub use attempt::attempt_branch;
 pub use checks::Lint;
 pub use collect::Collected;
 pub use declaration::{declaration_fault, providable};

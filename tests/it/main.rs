@@ -3,6 +3,7 @@
 mod advisor;
 mod approvals;
 mod attachments;
+mod attempts;
 mod awake;
 mod broker;
 mod commit_alone;

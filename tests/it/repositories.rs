@@ -214,7 +214,8 @@ fn leads_with(
         }
     });
     let world = two_projects();
-    define(&world, cli, cli, "", env(&model, &world));
+    world.ok(&["provider", "add", "acme", "--key", "acme-secret-key", "--base-url", &model.url()]);
+    define(&world, cli, cli, if cli == "opencode" { "provider = 'acme'" } else { "" }, env(&model, &world));
     ["acme-large", "acme/acme-large", "gemini-2.5-pro"].iter().for_each(|model| price(&world, model));
     world.run(&["run", "look", "--lead", cli, "--also", "api", "--yes", "--timeout", "60"]).exits(1);
     assert!(text(&goal(&world)["report"]).contains("# api"), "{cli}: {}", world.ok(&["logs", cli]));

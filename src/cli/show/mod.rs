@@ -1,6 +1,7 @@
 //! Answers as text for a person. Pure functions of a view; `output` makes the result inert.
 
 mod access;
+mod attempts;
 mod brain;
 mod crew;
 mod forge;
@@ -21,6 +22,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::export::inert;
 use crate::model::{Time, text};
 pub use access::*;
+pub use attempts::*;
 pub use brain::*;
 pub use crew::*;
 pub use forge::*;

@@ -206,6 +206,7 @@ fn remark(card: &view::Card) -> Option<String> {
     if card.status.is_open() && !card.blocked_by.is_empty() {
         remarks.push(format!("after {}", text::numbers(&card.blocked_by)));
     }
+    remarks.extend(attempts_remark(card));
     remarks.extend(card.request.as_ref().map(|request| format!("request {}", request.state)));
     remarks.extend(card.progress().map(|ticked| format!("{ticked} ticked")));
     remarks.extend((card.bounces > 0).then(|| counted(card.bounces, "bounce")));
@@ -252,6 +253,7 @@ pub fn card(card: &view::Card) -> String {
         ("status", some(format_args!("{}{}", card.status, if card.ungated { " (ungated)" } else { "" }))),
         ("held", card.held.clone()),
         ("seat", card.seat.as_ref().and_then(some)),
+        ("tries", attempts_remark(card)),
         ("goal", card.goal.and_then(some)),
         ("difficulty", card.difficulty.and_then(some)),
         ("phase", card.phase.as_ref().and_then(some)),
@@ -269,6 +271,9 @@ pub fn card(card: &view::Card) -> String {
     if let Some(proof) = &card.proof {
         let log = proof.log.as_ref().map(|log| format!("\nwhole log: {}", log.display())).unwrap_or_default();
         text += &format!("\nProof:\n{}\n", indented(&format!("{proof}{log}")));
+    }
+    if !card.attempts.is_empty() {
+        text += &format!("\n{}\n", indented(&attempts(&card.attempts)));
     }
     if !card.body.is_empty() {
         text += &format!("\n{}\n", indented(&card.body));

@@ -135,7 +135,9 @@ impl Core {
 
     pub(super) fn visible_card(&self, actor: &Actor, id: CardId) -> Result<Card> {
         match self.store.find::<Card>(&id)? {
-            Some(card) if self.sees_project(actor, &card.project)? => Ok(card),
+            Some(card) if self.sees_project(actor, &card.project)? => {
+                Ok(self.own_attempt_at(actor, id)?.unwrap_or(card))
+            }
             _ => Err(Error::not_found(format!("there is no card #{id}; `trantor card list` shows them"))),
         }
     }
@@ -210,7 +212,7 @@ impl Core {
             role: seat.filter(|seat| !seat.is_assistant()).map(|seat| seat.role),
             client: actor.client().ok().cloned(),
             project: actor.project.as_ref().map(|project| project.id.clone()),
-            card: run.and_then(|run| run.working_on),
+            card: run.and_then(|run| self.listed_card(run.working_on?).ok()),
             rights: seat.map_or(Right::ALL.to_vec(), Seat::rights),
         }
     }

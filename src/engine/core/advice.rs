@@ -125,8 +125,9 @@ impl Core {
         let lead = self.store.get::<Seat>(&goal.lead)?;
         let mut parts = Vec::new();
         for project in &projects {
-            let here = jobs.iter().zip(cards).filter(|(_, card)| card.project == project.id);
-            let jobs: Vec<_> = here.map(|(job, _)| job.clone()).collect();
+            let is_here =
+                |job: &&Job| cards.iter().any(|card| job.card == Some(card.id) && card.project == project.id);
+            let jobs: Vec<_> = jobs.iter().filter(is_here).cloned().collect();
             if !jobs.is_empty() || (cards.is_empty() && parts.is_empty()) {
                 let situation = self.situation(Some(&project.id), Some(&lead), &stored.available, jobs)?;
                 parts.push((project.id.clone(), advise(&situation)));
@@ -149,13 +150,35 @@ impl Core {
             waves.extend(free.map(|(id, _)| (*id, wave)));
             blockers.retain(|id, _| !waves.contains_key(id));
         }
-        let job = |card: &Card| Job {
-            package: Package { title: card.title.clone(), difficulty: card.difficulty, kind: None },
-            card: Some(card.id),
-            named: card.seat.as_ref().and_then(|seat| seat.name().parse().ok()),
-            wave: waves.get(&card.id).copied().unwrap_or_default(),
-        };
-        Ok(cards.iter().map(job).collect())
+        let mut jobs = Vec::new();
+        for card in cards {
+            let mut named = self.named_builders(card)?.into_iter();
+            jobs.extend((0..self.undecided_contest(card.id)?.map_or(1, |contest| contest.wanted)).map(
+                |_| Job {
+                    package: Package { title: card.title.clone(), difficulty: card.difficulty, kind: None },
+                    card: Some(card.id),
+                    named: named.next(),
+                    wave: waves.get(&card.id).copied().unwrap_or_default(),
+                },
+            ));
+        }
+        Ok(jobs)
+    }
+
+    fn market(&self) -> Result<Market> {
+        Ok(Market {
+            benchmarks: self.benchmarks()?,
+            plans: self.store.setting("plans")?,
+            seats: self.store.seats(&Within::All)?,
+            outcomes: self.store.card_outcomes()?,
+        })
+    }
+
+    /// `None` for a model that is unscored, and for a pool that the person has ruled out.
+    pub(super) fn known_score(&self, seat: &Seat) -> Result<Option<u8>> {
+        let offer = self.offer(&self.market()?, &seat.profile, Some(seat), Standing::Ready);
+        let score = offer.filter(|offer| offer.tier != Tier::Off).map(|offer| offer.candidate.score);
+        Ok(score.filter(|score| score.basis != Basis::Unscored).map(|score| score.capability))
     }
 
     /// With no lead seated, the first of `available` would lead, as it does for `run`.
@@ -166,12 +189,7 @@ impl Core {
         available: &[Name],
         jobs: Vec<Job>,
     ) -> Result<Situation> {
-        let market = Market {
-            benchmarks: self.benchmarks()?,
-            plans: self.store.setting("plans")?,
-            seats: self.store.seats(&Within::All)?,
-            outcomes: self.store.card_outcomes()?,
-        };
+        let market = self.market()?;
         let here = |name: &Name| {
             let is_it = |seat: &&Seat| seat.project.as_ref() == project && seat.address.name() == &**name;
             market.seats.iter().find(is_it).filter(|_| project.is_some())
@@ -248,6 +266,7 @@ impl Core {
         Some(Offer {
             seat: name.clone(),
             standing,
+            vendor: vendor_of(Some(&model), config.driver(), &profile),
             pool,
             tier,
             candidate,

@@ -95,10 +95,13 @@ impl Core {
         let mut chosen = self.chosen_from(mail)?;
         let is_new = order.seat.session.is_none()
             || mail.iter().any(|message| matches!(message.kind, MessageKind::Card | MessageKind::Goal));
-        let card = talk.card.map(|id| (AttachedTo::card(id), format!("card #{id}")));
+        // A try has the files of its card too.
+        let listed = talk.card.map(|id| self.listed_card(id)).transpose()?;
+        let card = listed.into_iter().chain(talk.card.filter(|id| Some(*id) != listed));
+        let card = card.map(|id| (AttachedTo::card(id), format!("card #{}", listed.unwrap_or(id))));
         let goal = talk.goal.map(|id| (AttachedTo::goal(id), format!("goal {id}")));
         if order.card.is_some() || order.seat.has(Right::Read) {
-            for (to, owner) in card.into_iter().chain(goal) {
+            for (to, owner) in card.chain(goal) {
                 for attachment in self.store.attachments(to)? {
                     if chosen.iter().all(|one| one.attachment != attachment) {
                         chosen.push(Chosen { attachment, owner: owner.clone(), is_new });

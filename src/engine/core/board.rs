@@ -39,50 +39,59 @@ impl Core {
         let awaits_person =
             card.held.is_some() && card.status.is_open() && !self.open_doubts(&card)?.is_empty();
         let is_proven = awaits_person || matches!(card.status, CardStatus::Testing | CardStatus::Done);
-        self.with_mirror(view::Card {
-            mirror: None,
-            request: self.request_of(card.id)?,
-            seat_state: seat.as_ref().map(|seat| self.seat_state(seat)).transpose()?.map(|(state, _)| state),
-            model: last_turn.or_else(|| self.model_of(seat.as_ref()?)),
-            pool: seat.as_ref().map(|seat| self.pool(seat)),
-            red: card.bounces > 0
-                && card.status.is_open()
-                && landing.is_some_and(|l| l.state == LandingState::Rejected),
-            proof: None,
-            proof_mark: self.store.proof(card.id)?.filter(|_| is_proven).and_then(|proof| proof.mark()),
-            needs_test,
-            in_review: awaits_person
-                || card.status == CardStatus::Testing
-                    && self
-                        .store
-                        .find::<Review>(&card.id)?
-                        .is_some_and(|review| review.state == ReviewState::Open),
-            ungated,
-            after: self.store.blockers(card.id)?,
-            blocked_by: self.store.unlanded_blockers(card.id)?,
-            dependants: self.store.dependants(card.id)?,
-            cost: self.store.ledger(Turns::OfConversation(card.conversation))?.cost,
-            checklist,
-            drill,
-            phase: self.phase_view(&card.project, phase)?,
-            unverified: Vec::new(),
-            body: String::new(),
-            attachments: Vec::new(),
-            log: Vec::new(),
-            id: card.id,
-            project: card.project,
-            title: card.title,
-            status: card.status,
-            held: card.held,
-            seat: card.seat,
-            difficulty: card.difficulty,
-            bounces: card.bounces,
-            commit: card.landed,
-            goal: card.goal,
-            conversation: card.conversation,
-            created_at: card.created_at,
-            updated_at: card.updated_at,
-        })
+        self.with_mirror(
+            self.with_attempts(view::Card {
+                contest: None,
+                attempts: Vec::new(),
+                attempt_of: None,
+                mirror: None,
+                request: self.request_of(card.id)?,
+                seat_state: seat
+                    .as_ref()
+                    .map(|seat| self.seat_state(seat))
+                    .transpose()?
+                    .map(|(state, _)| state),
+                model: last_turn.or_else(|| self.model_of(seat.as_ref()?)),
+                pool: seat.as_ref().map(|seat| self.pool(seat)),
+                red: card.bounces > 0
+                    && card.status.is_open()
+                    && landing.is_some_and(|l| l.state == LandingState::Rejected),
+                proof: None,
+                proof_mark: self.store.proof(card.id)?.filter(|_| is_proven).and_then(|proof| proof.mark()),
+                needs_test,
+                in_review: awaits_person
+                    || card.status == CardStatus::Testing
+                        && self
+                            .store
+                            .find::<Review>(&card.id)?
+                            .is_some_and(|review| review.state == ReviewState::Open),
+                ungated,
+                after: self.store.blockers(card.id)?,
+                blocked_by: self.store.unlanded_blockers(card.id)?,
+                dependants: self.store.dependants(card.id)?,
+                cost: self.store.ledger(Turns::OfConversation(card.conversation))?.cost,
+                checklist,
+                drill,
+                phase: self.phase_view(&card.project, phase)?,
+                unverified: Vec::new(),
+                body: String::new(),
+                attachments: Vec::new(),
+                log: Vec::new(),
+                id: card.id,
+                project: card.project,
+                title: card.title,
+                status: card.status,
+                held: card.held,
+                seat: card.seat,
+                difficulty: card.difficulty,
+                bounces: card.bounces,
+                commit: card.landed,
+                goal: card.goal,
+                conversation: card.conversation,
+                created_at: card.created_at,
+                updated_at: card.updated_at,
+            })?,
+        )
     }
 
     pub(super) fn board(
@@ -124,6 +133,7 @@ impl Core {
             commit: now.commit.clone().filter(|_| status == CardStatus::Done),
             red: bounces > 0 && status == CardStatus::Doing,
             seat_state: None,
+            contest: None,
             request: None,
             updated_at: at,
             in_review: false,

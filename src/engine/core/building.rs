@@ -5,12 +5,16 @@ use super::*;
 use crate::store::Within;
 use crate::workspace::Saved;
 
-const BOUNCES_TO_HOLD: i64 = 3;
+pub(super) const BOUNCES_TO_HOLD: i64 = 3;
+const ONE_OF_SEVERAL: &str = "\n\nOther seats build this card too, and one try lands. Work alone. A try that fails the gate is dropped.";
 
 impl Core {
     pub(super) fn give_out_cards(&mut self) -> Result<()> {
         let (named, mut open): (Vec<_>, Vec<_>) =
             self.store.unblocked_cards()?.into_iter().partition(|card| card.seat.is_some());
+        for contest in self.store.undecided_contests()? {
+            open.retain(|card| card.id != contest.id);
+        }
         // As in the advice, the hardest work chooses its seat first.
         open.sort_by_key(|card| {
             (card.goal, std::cmp::Reverse(card.difficulty.unwrap_or(Difficulty::Medium)))
@@ -89,6 +93,11 @@ impl Core {
 
     fn why_no_seat(&self, card: &Card) -> Result<Option<String>> {
         let Some(address) = &card.seat else {
+            if let Some(contest) = self.undecided_contest(card.id)? {
+                let has_none = self.seats_for(card, &contest)?.is_empty();
+                return Ok(has_none
+                    .then(|| "no crew seat can build its tries; `trantor up SEAT` adds one".to_owned()));
+            }
             return Ok(match card.goal {
                 Some(_) if self.free_crew_seat(card)?.is_some() => None,
                 Some(_) => Some(format!(
@@ -151,6 +160,9 @@ impl Core {
     }
 
     pub(super) fn give_out(&mut self, mut card: Card) -> Result<()> {
+        if let Some(contest) = self.undecided_contest(card.id)? {
+            return self.start_attempts(card, contest);
+        }
         let Some(seat) = card.seat.clone().or(self.free_crew_seat(&card)?) else { return Ok(()) };
         if self.awaits_cut(&card)? || self.awaits_first_run(&card)? {
             return Ok(());
@@ -159,7 +171,8 @@ impl Core {
         card.merge_tip = card.work.is_some();
         self.join_lane(&card, None)?;
         self.card_changed(&mut card, EventKind::CardMoved, &format!("given to {seat}"))?;
-        let text = prompt::contract(&card)
+        let text = self.contract_of(&card)?
+            + if self.attempt(card.id)?.is_some() { ONE_OF_SEVERAL } else { "" }
             + &self.feedback_for(card.id)?
             + &self.store.objections(card.id)?.comments;
         self.post(Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text)).map(drop)
@@ -219,7 +232,10 @@ impl Core {
                 self.hold_card(card, "its seat finished with no change to show")?;
             } else if card.tree == card.bounced_tree {
                 let cause = self.store.objections(card.id)?.cause;
-                self.hold_card(card, &format!("it was handed in again unchanged after a bounce: {cause}"))?;
+                self.hold_after_bounces(
+                    card,
+                    &format!("it was handed in again unchanged after a bounce: {cause}"),
+                )?;
             } else {
                 self.hand_in(card)?;
             }
@@ -264,16 +280,33 @@ impl Core {
 
     /// `summary` is one line for the board; `details` is what the seat needs to mend it.
     pub(super) fn bounce(&mut self, mut card: Card, summary: &str, details: &str) -> Result<()> {
+        self.record_bounce(&mut card, summary, details)?;
+        match self.attempt(card.id)? {
+            Some(attempt) => self.attempt_failed(&attempt, summary),
+            None => self.return_bounced(card, summary, details),
+        }
+    }
+
+    /// A conflict is the doing of what landed meanwhile, so even one of several tries may resolve it.
+    pub(super) fn bounce_for_conflict(&mut self, mut card: Card, summary: &str, details: &str) -> Result<()> {
+        self.record_bounce(&mut card, summary, details)?;
+        self.return_bounced(card, summary, details)
+    }
+
+    fn record_bounce(&mut self, card: &mut Card, summary: &str, details: &str) -> Result<()> {
         card.bounces += 1;
         (card.status, card.bounced_tree, card.merge_tip) = (CardStatus::Doing, card.tree.clone(), true);
-        self.log_card(&card, Address::Engine, LogKind::Gate, details)?;
-        self.card_changed(&mut card, EventKind::CardBounced, &format!("bounced: {summary}"))?;
-        self.store.change_objections(card.id, |objections| objections.cause = summary.to_owned())?;
+        self.log_card(card, Address::Engine, LogKind::Gate, details)?;
+        self.card_changed(card, EventKind::CardBounced, &format!("bounced: {summary}"))?;
+        self.store.change_objections(card.id, |objections| objections.cause = summary.to_owned())
+    }
+
+    fn return_bounced(&mut self, mut card: Card, summary: &str, details: &str) -> Result<()> {
         if card.seat.is_none() {
             card.status = CardStatus::Todo;
             self.hold_card(card, &format!("{summary}; give it a seat to do it by hand"))
         } else if card.bounces - card.bounces_forgiven >= BOUNCES_TO_HOLD {
-            self.hold_card(card, &format!("it bounced {BOUNCES_TO_HOLD} times; the last: {summary}"))
+            self.hold_after_bounces(card, &format!("it bounced {BOUNCES_TO_HOLD} times; the last: {summary}"))
         } else {
             self.send_back(card, details)
         }
@@ -295,6 +328,9 @@ impl Core {
 
     /// Frees its seat and keeps its branch. The lead gets one chance; the person always hears.
     pub(super) fn hold_card(&mut self, mut card: Card, reason: &str) -> Result<()> {
+        if let Some(attempt) = self.attempt(card.id)? {
+            return self.attempt_failed(&attempt, reason);
+        }
         (card.held, card.finished) = (Some(text::abridged(reason, 2000)), false);
         self.card_changed(&mut card, EventKind::CardHeld, &format!("held: {reason}"))?;
         let goal = card.goal.map(|id| self.store.get::<Goal>(&id)).transpose()?;

@@ -27,19 +27,21 @@ impl Core {
         if to == Done && card.status != Done {
             self.check_done_by_hand(actor, &card)?;
         }
-        if !own && card.seat.is_some() && !actor.has(Right::Lead) {
+        let has_builder = self.has_builder(&card)?;
+        if !own && has_builder && !actor.has(Right::Lead) {
             return Err(Error::refused(format!(
                 "card #{id} is another seat's; add a note, or message its seat"
             )));
         }
+        self.check_move_of_attempts(&card, to)?;
         if let Some(note) = note.filter(|note| !note.trim().is_empty()) {
             self.note_card(actor, &card, note)?;
         }
-        if card.seat.is_some() && matches!(to, Todo | Doing) {
+        if has_builder && matches!(to, Todo | Doing) {
             self.join_plan(actor, &mut card)?;
         }
         // Any other card is only a note on the board, and moves freely.
-        let scheduled = card.seat.is_some() || card.goal.is_some();
+        let scheduled = has_builder || card.goal.is_some();
         let restarts = card.held.is_some() || card.status == Cancelled;
         match (card.status, to) {
             (Done, Done) => return Ok(()),
@@ -72,7 +74,7 @@ impl Core {
             }
             (_, Testing) if scheduled => return self.hand_in_by_hand(actor, card),
             (_, Doing) if scheduled => return self.start_by_hand(card, &me),
-            (_, Todo) if card.seat.is_some() => {
+            (_, Todo) if has_builder => {
                 self.recall(&card, "its card went back to todo")?;
                 card.held = Some(format!("{me} moved it back to todo"));
             }
@@ -89,7 +91,7 @@ impl Core {
     pub(super) fn give_up_card(&mut self, actor: &Actor, mut card: Card, why: Option<String>) -> Result<()> {
         let (id, me) = (card.id, actor.address());
         let own = card.seat.as_ref() == Some(&me);
-        if !own && card.seat.is_some() && !actor.has(Right::Lead) {
+        if !own && self.has_builder(&card)? && !actor.has(Right::Lead) {
             return Err(Error::refused(format!(
                 "card #{id} is another seat's; add a note, or message its seat"
             )));
@@ -119,7 +121,8 @@ impl Core {
         let id = card.id;
         let cause = if self.store.get::<Project>(&card.project)?.gate.is_some() {
             "only the gate makes a card done in this project"
-        } else if card.work.is_some() || ((card.seat.is_some() || card.goal.is_some()) && !actor.is_person())
+        } else if card.work.is_some()
+            || ((self.has_builder(card)? || card.goal.is_some()) && !actor.is_person())
         {
             "a card is done when its work lands"
         } else {
@@ -168,6 +171,7 @@ impl Core {
     pub(super) fn recall(&mut self, card: &Card, reason: &str) -> Result<()> {
         self.withdraw_landing(card)?;
         self.call_off_review(card, reason)?;
+        self.call_off_attempts(card, reason)?;
         self.stop_turns(Stop::Withdrawn(reason.to_owned()), |run| {
             run.for_card && run.working_on == Some(card.id)
         });
@@ -176,6 +180,9 @@ impl Core {
 
     pub(super) fn cancel_card(&mut self, mut card: Card, by: &Address) -> Result<()> {
         let id = card.id;
+        if let Some(attempt) = self.attempt(id)? {
+            return self.cancel_attempt(&attempt, by);
+        }
         match card.status {
             CardStatus::Cancelled => return Ok(()),
             CardStatus::Done => {
@@ -209,6 +216,7 @@ impl Core {
         accept_gate_change: bool,
     ) -> Result<()> {
         let id = card.id;
+        self.refuse_attempt(&card)?;
         let stuck = card.held.is_some() || matches!(card.status, CardStatus::Cancelled | CardStatus::Stale);
         if !actor.is_person()
             && (card.restarted_by_lead || accept_gate_change || card.status == CardStatus::Cancelled)
@@ -234,7 +242,7 @@ impl Core {
                 ))),
             };
         }
-        if card.seat.is_some() {
+        if self.has_builder(&card)? {
             self.join_plan(actor, &mut card)?;
         }
         let mut blockers = Vec::new();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::access::Actor;
+use super::attempts::Builders;
 use super::*;
 
 pub(super) const MAX_TITLE: usize = 500;
@@ -27,7 +28,9 @@ impl Core {
             return Ok(first.id);
         }
         let mut card = self.new_card(&project, goal.as_ref().map(|goal| goal.id), actor.address(), title)?;
-        self.set_fields(actor, &project, &mut card, CardFields { title: None, ..fields })?;
+        let usual = card.goal.map(|goal| self.store.find::<GoalAttempts>(&goal)).transpose()?.flatten();
+        self.set_builders(actor, &project, &mut card, Builders::of(&fields, usual.map(|goal| goal.wanted)))?;
+        self.set_fields(actor, &mut card, CardFields { title: None, ..fields })?;
         self.card_changed(&mut card, EventKind::CardAdded, "added")?;
         self.record_deed(
             actor,
@@ -35,7 +38,7 @@ impl Core {
             card.id.0,
             format!("added card #{}: {}", card.id, card.title),
         )?;
-        if actor.is_person() && card.seat.is_some() {
+        if actor.is_person() && self.has_builder(&card)? {
             self.catch_up_with_base(&card)?;
         }
         self.take_up_goal(&card)?;
@@ -50,7 +53,8 @@ impl Core {
     fn count_card_as_hop(&mut self, card: Card, origin: ConversationId) -> Result<()> {
         let hops = self.store.get::<Conversation>(&origin)?.hops + 1;
         self.store.touch_conversation(card.conversation, hops, self.now)?;
-        match self.memory.guards.hops.filter(|limit| hops > i64::from(*limit) && card.seat.is_some()) {
+        let has_builder = self.has_builder(&card)?;
+        match self.memory.guards.hops.filter(|limit| hops > i64::from(*limit) && has_builder) {
             Some(limit) => self.hold_card(
                 card,
                 &format!("it is {hops} hops of {limit} from the person, probably a loop between agents"),
@@ -107,20 +111,25 @@ impl Core {
             return Err(Error::refused(format!("card #{} is done; add a note, or a new card", card.id)));
         }
         let (project, before) = (self.store.get::<Project>(&card.project)?, card.clone());
-        if fields.seat.as_ref().is_some_and(|seat| !seat.is_empty()) {
+        self.refuse_attempt(&card)?;
+        if fields.seat.as_ref().is_some_and(|seat| !seat.is_empty()) || fields.attempts.is_some() {
             self.join_plan(actor, &mut card)?;
         }
-        let new_sheet = self.set_fields(actor, &project, &mut card, fields)?;
+        let new_tries = self.set_builders(actor, &project, &mut card, Builders::of(&fields, None))?;
+        let new_sheet = self.set_fields(actor, &mut card, fields)?;
         let in_hand = matches!(card.status, CardStatus::Doing | CardStatus::Testing) && card.held.is_none();
         let blocked = in_hand && !self.store.unlanded_blockers(card.id)?.is_empty();
-        if in_hand && (card.seat != before.seat || blocked) {
+        if in_hand && (card.seat != before.seat || new_tries || blocked) {
             self.recall(&before, "its card went back to todo")?;
             (card.status, card.finished) = (CardStatus::Todo, false);
-        } else if let Some(seat) = card.seat.clone().filter(|_| in_hand && card.status == CardStatus::Doing)
-            && (new_sheet || (&card.title, &card.body) != (&before.title, &before.body))
-        {
-            let text = format!("The card has changed.\n\n{}", prompt::contract(&card));
-            self.post(mail::Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text))?;
+        } else if in_hand && (new_sheet || (&card.title, &card.body) != (&before.title, &before.body)) {
+            self.tell_of_edit(&card)?;
+            for own in self.attempts_being_built(card.id)? {
+                let own = Card { title: card.title.clone(), body: card.body.clone(), ..own };
+                self.store.save(&own)?;
+                self.save_sheet(CardSheet { id: own.id, ..self.sheet_of(card.id)? })?;
+                self.tell_of_edit(&own)?;
+            }
         }
         self.store.update(&card.conversation, |talk: &mut Conversation| {
             talk.title = format!("#{} {}", card.id, card.name())
@@ -128,14 +137,17 @@ impl Core {
         self.card_changed(&mut card, EventKind::CardEdited, &format!("edited by {}", actor.address()))
     }
 
+    fn tell_of_edit(&mut self, card: &Card) -> Result<()> {
+        let Some(seat) = card.seat.clone().filter(|_| card.status == CardStatus::Doing) else {
+            return Ok(());
+        };
+        let text = format!("The card has changed.\n\n{}", self.contract_of(card)?);
+        self.post(mail::Post::new(card.conversation, Address::Engine, seat, MessageKind::Card, text))
+            .map(drop)
+    }
+
     /// Says whether its sheet or its attachments changed.
-    fn set_fields(
-        &mut self,
-        actor: &Actor,
-        project: &Project,
-        card: &mut Card,
-        fields: CardFields,
-    ) -> Result<bool> {
+    fn set_fields(&mut self, actor: &Actor, card: &mut Card, fields: CardFields) -> Result<bool> {
         if let Some(title) = fields.title {
             card.title = self.clean(checked_title(&title)?);
         }
@@ -146,9 +158,6 @@ impl Core {
             card.body = body;
         }
         card.difficulty = fields.difficulty.or(card.difficulty);
-        if let Some(seat) = fields.seat {
-            card.seat = (!seat.is_empty()).then(|| self.assignee(actor, project, card, &seat)).transpose()?;
-        }
         if let Some(after) = fields.after {
             for &id in &after {
                 self.check_blocker(actor, card, id)?;
@@ -161,7 +170,13 @@ impl Core {
     }
 
     /// A plan may name a seat that is not up yet: the person's yes seats it.
-    fn assignee(&self, actor: &Actor, project: &Project, card: &Card, text: &str) -> Result<Address> {
+    pub(super) fn assignee(
+        &self,
+        actor: &Actor,
+        project: &Project,
+        card: &Card,
+        text: &str,
+    ) -> Result<Address> {
         self.refuse_mirror(card)?;
         let goal = card.goal.map(|id| self.store.get::<Goal>(&id)).transpose()?;
         let planning =
@@ -197,6 +212,7 @@ impl Core {
 
     fn check_blocker(&self, actor: &Actor, card: &Card, id: CardId) -> Result<()> {
         let blocker = self.visible_card(actor, id)?;
+        self.refuse_attempt(&self.store.get(&id)?)?;
         if blocker.project != card.project {
             let other = self.store.get::<Project>(&blocker.project)?;
             if other.client != self.store.get::<Project>(&card.project)?.client {
@@ -245,6 +261,9 @@ impl Core {
             }
         }
         let line = self.log_card(card, actor.address(), LogKind::Note, &text)?;
+        for own in self.attempts_being_built(card.id)? {
+            self.store.insert(LogLine { id: 0, card: own.id, ..self.store.get(&line)? })?;
+        }
         self.store.update(&card.id, |card: &mut Card| card.updated_at = self.now)?;
         self.record_deed(
             actor,
@@ -258,7 +277,7 @@ impl Core {
     pub(super) fn card_changed(&self, card: &mut Card, kind: EventKind, what: &str) -> Result<()> {
         card.updated_at = self.now;
         self.store.save(card)?;
-        let text = format!("#{} {}: {}", card.id, text::headline(card.name(), 80), text::headline(what, 200));
+        let text = format!("{}: {}", self.heading_of(card)?, text::headline(what, 200));
         let event =
             self.event(kind, text).in_conversation(&self.store.get(&card.conversation)?).about(card.id.0);
         let event = self.store.insert(Event { seat: card.seat.clone(), ..event })?;

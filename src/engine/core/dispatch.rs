@@ -110,7 +110,11 @@ impl Core {
             C::Card { id } => self.on_card(actor, id, |_, _| Ok(())),
             C::CardDiff { id } => {
                 let card = self.visible_card(actor, id)?;
-                errand(Errand::CardDiff { project: self.project_for(&card.project, Some(id))?, card })
+                errand(Errand::CardDiff { project: self.project_for(&card.project, Some(card.id))?, card })
+            }
+            C::CardCompare { id } => self.compare_attempts(self.visible_card(actor, id)?),
+            C::CardPick { id, attempt, why } => {
+                self.on_card(actor, id, |core, card| core.pick_attempt(actor, card, &attempt, why))
             }
             C::Cards { limit } => {
                 answer(self.store.cards(&actor.here(), None, limit)?.try_map(|c| self.card_story(c))?)
@@ -189,8 +193,10 @@ impl Core {
         change: impl FnOnce(&mut Self, Card) -> Result<()>,
     ) -> Result<Step> {
         let card = self.visible_card(actor, id)?;
+        let own = card.id;
         change(self, card)?;
-        answer(self.card_story(self.store.get(&id)?)?)
+        // A seat that builds a try knows it by the card's number.
+        answer(view::Card { id, ..self.card_story(self.store.get(&own)?)? })
     }
 
     pub fn report(&mut self, report: Report) -> Result<Step> {

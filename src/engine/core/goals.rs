@@ -26,6 +26,7 @@ impl Core {
         }
         self.ask_about_shortfalls_again();
         let project = self.record_environment(actor, self.working_project(actor)?)?;
+        options.attempts.map_or(Ok(()), attempts::check_count)?;
         options.also = self.checked_other_projects(actor, &project, &options.also)?;
         check_attachments(&options.attachments)?;
         if options.request {
@@ -110,6 +111,9 @@ impl Core {
             advice: None,
         })?;
         self.move_goal(&mut goal, GoalState::Syncing)?;
+        if let Some(wanted) = options.attempts {
+            self.store.insert(GoalAttempts { id: goal.id, wanted })?;
+        }
         options.also.iter().try_for_each(|other| self.add_project_to_goal(goal.id, other))?;
         self.attach(Some(&project.id), AttachedTo::goal(goal.id), options.attachments)?;
         if options.request {

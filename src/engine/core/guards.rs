@@ -43,7 +43,9 @@ impl Core {
         let guards = &self.memory.guards;
         let mut meters = Vec::new();
         if let Some(limit) = guards.conversation_usd {
-            meters.push(Meter { guard: Guard::ConversationUsd, limit, spent: talk.spent - talk.forgiven });
+            let payer = self.paying_conversation(talk)?;
+            let payer = payer.as_ref().unwrap_or(talk);
+            meters.push(Meter { guard: Guard::ConversationUsd, limit, spent: payer.spent - payer.forgiven });
         }
         if let (Some(limit), Some(goal)) = (guards.goal_usd, talk.goal) {
             let goal = self.store.get::<Goal>(&goal)?;
@@ -362,6 +364,7 @@ impl Core {
             }
             _ => {
                 (talk.forgiven, talk.hops) = (talk.spent, 0);
+                self.reopen_with_attempts(&talk)?;
                 self.lift_stop(&mut talk)?;
             }
         }

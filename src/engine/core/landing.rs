@@ -69,13 +69,26 @@ impl Core {
             if card.as_ref().map(|card| self.awaits_cut(card)).transpose()? == Some(true) {
                 continue;
             }
+            if let Some(card) = landing.card.filter(|_| landing.kind == LandingKind::Attempts) {
+                let order =
+                    attempts::AttemptOrder { landing: landing.id, project, task: self.attempt_task(card)? };
+                self.memory().gating.insert(order.project.id.clone(), landing.id);
+                self.settle(landing, LandingState::Gating)?;
+                self.effects.push(Effect::Attempts(Box::new(order)));
+                continue;
+            }
             let (job, ignored) = match &card {
                 Some(card) => (job_for(card.clone(), self.description_of(card)?), self.unasked_files(card)?),
                 None => (Job::Sync, Vec::new()),
             };
             let unchecked = card.is_none() && landing.goal.is_none();
             if !unchecked && project.gate.is_some() {
-                let what = card.as_ref().map_or(project.base.clone(), |card| format!("card #{}", card.id));
+                let what =
+                    match (landing.card, landing.card.map(|id| self.attempt(id)).transpose()?.flatten()) {
+                        (_, Some(attempt)) => format!("try {} of card #{}", attempt.number, attempt.card),
+                        (Some(card), None) => format!("card #{card}"),
+                        (None, None) => project.base.clone(),
+                    };
                 let event = self
                     .event(EventKind::GateStarted, format!("the gate runs on {what}"))
                     .in_project(&project);
@@ -149,7 +162,15 @@ impl Core {
         if landing.state != LandingState::Gating {
             return Ok(());
         }
+        if let Some(attempt) = self.passed_attempt(&landing, &gated)? {
+            self.settle(landing, LandingState::Withdrawn)?;
+            return self.attempt_passed(&attempt);
+        }
         match gated {
+            Gated::Attempts(news) => {
+                self.settle(landing.clone(), LandingState::Withdrawn)?;
+                landing.card.map_or(Ok(()), |card| self.attempt_news(card, news))
+            }
             Gated::BaseMoved => {
                 self.memory().deferred.insert(id);
                 self.sync_soon(&landing.project, &landing.base)?;
@@ -236,7 +257,7 @@ impl Core {
                 let details = format!(
                     "{brief}Your work conflicts with what has landed, in: {files}\nThe merge is begun in your worktree. Resolve every conflict marker, keeping both sides' intent."
                 );
-                self.bounce(card, &format!("conflict in {files}"), &details)
+                self.bounce_for_conflict(card, &format!("conflict in {files}"), &details)
             }
             _ => self.hold_unlanded(card, "it has no change to show on top of what has landed"),
         }
@@ -386,7 +407,7 @@ impl Core {
     }
 }
 
-fn job_for(
+pub(super) fn job_for(
     Card { id, title, seat, work, reverts, .. }: Card,
     description: crate::workspace::Description,
 ) -> Job {

@@ -131,6 +131,10 @@ impl Core {
     pub(super) fn book(&mut self, mut turn: Turn, cost: Option<Money>) -> Result<()> {
         let (before, after) = (turn.cost.unwrap_or_default(), cost.unwrap_or_default());
         (turn.cost, turn.booked_at) = (cost, self.now);
+        if let Some(payer) = self.paying_conversation(&self.store.get(&turn.conversation)?)? {
+            turn.card = payer.card;
+            self.store.save(&Conversation { spent: payer.spent + after - before, ..payer })?;
+        }
         self.store.save(&turn)?;
         self.store
             .update(&turn.conversation, |talk: &mut Conversation| talk.spent = talk.spent + after - before)?;

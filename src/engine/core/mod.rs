@@ -8,6 +8,7 @@ mod access;
 mod advice;
 mod approvals;
 mod attachments;
+pub mod attempts;
 mod board;
 mod building;
 mod burst;

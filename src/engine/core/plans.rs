@@ -42,7 +42,7 @@ impl Core {
     /// For a card that the actor is about to set going. One outside any goal that would not have started
     /// by itself becomes part of the actor's plan.
     pub(super) fn join_plan(&self, actor: &Actor, card: &mut Card) -> Result<()> {
-        let is_at_rest = card.seat.is_none() || card.held.is_some() || card.status == CardStatus::Stale;
+        let is_at_rest = !self.has_builder(card)? || card.held.is_some() || card.status == CardStatus::Stale;
         if let Some(plan) = self.unapproved_plan_of(actor)?.filter(|_| card.goal.is_none() && is_at_rest)
             && self.goal_covers(&plan, &card.project)?
         {
@@ -76,18 +76,14 @@ impl Core {
     fn missing_crew(&self, goal: &Goal, cards: &[Card]) -> Result<BTreeSet<(Name, Name)>> {
         let (advice, mut missing) = (self.advice_for(goal, cards)?, BTreeSet::new());
         for card in cards {
-            let mut names = Vec::new();
-            match &card.seat {
-                Some(address) => {
-                    if self.store.seat_at(address)?.is_none_or(|seat| seat.presence == Presence::Down) {
-                        names.extend(address.name().parse::<Name>());
-                    }
-                }
-                None if self.crew_of(&card.project)?.is_empty() => {
-                    let routes = advice.routes.iter().filter(|route| route.card == Some(card.id));
-                    names.extend(routes.filter_map(|route| route.seat.clone()));
-                }
-                None => {}
+            let (project, mut names) = (self.store.get::<Project>(&card.project)?, Vec::new());
+            for name in self.named_builders(card)? {
+                let seat = self.store.seat_at(&address_in(&project, name.clone(), Role::Crew))?;
+                names.extend(seat.is_none_or(|seat| seat.presence == Presence::Down).then_some(name));
+            }
+            if card.seat.is_none() && self.crew_of(&card.project)?.is_empty() {
+                let routes = advice.routes.iter().filter(|route| route.card == Some(card.id));
+                names.extend(routes.filter_map(|route| route.seat.clone()));
             }
             missing.extend(names.into_iter().map(|name| (card.project.clone(), name)));
         }
@@ -104,14 +100,21 @@ impl Core {
             let place = if others.is_empty() { String::new() } else { format!("in {}, ", card.project) };
             let after = Some(self.store.blockers(card.id)?).filter(|ids| !ids.is_empty());
             let after = after.map(|ids| format!(", after {}", text::numbers(ids))).unwrap_or_default();
+            let routes: Vec<_> = advice.routes.iter().filter(|route| route.card == Some(card.id)).collect();
+            let tries = match self.undecided_contest(card.id)?.map(|contest| contest.wanted as usize) {
+                Some(wanted) if routes.len() < wanted => {
+                    format!(", {wanted} tries but seats for {}", routes.len())
+                }
+                Some(wanted) => format!(", {wanted} tries"),
+                None => String::new(),
+            };
             lines.push(format!(
-                "#{} {} ({place}{}{after})",
+                "#{} {} ({place}{}{tries}{after})",
                 card.id,
                 card.title,
                 card.difficulty.unwrap_or(Difficulty::Medium)
             ));
-            let route = advice.routes.iter().find(|route| route.card == Some(card.id));
-            lines.extend(route.map(|route| format!("  → {}", route.decision())));
+            lines.extend(routes.iter().map(|route| format!("  → {}", route.decision())));
             lines.extend(card.body.lines().map(|line| format!("    {line}")));
         }
         for message in self.store.pending_in(goal.conversation)? {

@@ -430,7 +430,8 @@ impl Core {
         let is_idle = !self.is_busy(&Within::All)? && self.memory.occupied.is_empty();
         errand(Errand::Gc {
             project: project.clone(),
-            landed: self.store.landed_work(&project.id)?,
+            landed: [self.store.landed_work(&project.id)?, self.store.work_of_settled_attempts(&project.id)?]
+                .concat(),
             down,
             is_idle,
         })

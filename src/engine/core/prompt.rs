@@ -65,8 +65,13 @@ impl Core {
             .map(|id| self.store.get::<Goal>(&id))
             .transpose()?;
         let mut prompt = match (card, &goal) {
-            (Some(card), _) if order.card.is_some() => format!("This turn is for card #{}.\n", card.id),
-            (Some(card), _) => format!("This turn is for mail. Your worktree stays on card #{}.\n", card.id),
+            (Some(card), _) if order.card.is_some() => {
+                format!("This turn is for card #{}.\n", self.listed_card(card.id)?)
+            }
+            (Some(card), _) => format!(
+                "This turn is for mail. Your worktree stays on card #{}.\n",
+                self.listed_card(card.id)?
+            ),
             (None, Some(goal)) => format!("This turn is for goal {}, which is {}.\n", goal.id, goal.state),
             (None, None) => "This turn is for mail.\n".to_owned(),
         };
@@ -88,7 +93,7 @@ impl Core {
             let told = self.card_so_far(card)?;
             match has(MessageKind::Card) {
                 true => prompt += &told,
-                false => order.story = data("kind=\"card\"", &contract(card)) + &told,
+                false => order.story = data("kind=\"card\"", &self.contract_of(card)?) + &told,
             }
         } else if let Some(goal) = goal.filter(|_| !has(MessageKind::Goal)) {
             order.story =

@@ -84,6 +84,12 @@ pub enum Errand {
         project: Project,
         card: Card,
     },
+    /// The comparison lacks its diffs.
+    Compare {
+        project: Project,
+        comparison: view::Comparison,
+        landed: Option<String>,
+    },
     /// `access` holds the grants and the refusals.
     Access {
         access: view::Access,
@@ -232,6 +238,7 @@ pub enum Effect {
         recruits: Vec<Recruit>,
     },
     Gate(Box<GateOrder>),
+    Attempts(Box<super::attempts::AttemptOrder>),
     StopGate(LandingId),
     Write(Box<super::diary::Outgoing>),
     Forge(Box<super::forge::ForgeEffect>),
@@ -317,6 +324,7 @@ pub enum Gated {
     BaseMoved,
     Rebuilt(RebuiltLane),
     Passed(Passed),
+    Attempts(super::attempts::AttemptNews),
     /// Green, and kept from landing all the same.
     Objection(super::review::Objection),
     /// `tip_red` says that the gate fails without this change too.

@@ -61,7 +61,11 @@ impl Core {
             pool: self.pool(&seat),
             status: self.status_of(&seat)?,
             billing: seat.billing,
-            card: self.store.card_in_hand(&seat.address)?.map(|card| card.id),
+            card: self
+                .store
+                .card_in_hand(&seat.address)?
+                .map(|card| self.listed_card(card.id))
+                .transpose()?,
             conversation: self.turn_of(seat.id).map(|(_, run)| run.conversation),
             mail: mail(Delivery::Wake)? + mail(Delivery::Held)?,
             taken_over: self.memory.occupied.get(&seat.id) == Some(&Occupation::TakenOver),

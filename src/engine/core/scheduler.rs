@@ -40,6 +40,7 @@ impl Core {
             self.tend_tickets()?;
             self.tend_forge()?;
             self.tend_review()?;
+            self.tend_attempts()?;
             self.send_writes()?;
             self.ask_about_shortfalls()?;
             let may_dispatch = self.may_dispatch()? && self.unconfined().is_none();
@@ -103,7 +104,8 @@ impl Core {
         if card.as_ref().is_some_and(|card| self.is_worked_on(card.id)) || !self.admit(&seat, &talk)? {
             return Ok(());
         }
-        let turn = self.store.insert(self.new_turn(&seat, &talk))?;
+        let billed = talk.card.map(|card| self.listed_card(card)).transpose()?;
+        let turn = self.store.insert(Turn { card: billed, ..self.new_turn(&seat, &talk) })?;
         let order = self.priced(&seat).and_then(|()| self.order(seat.clone(), card.as_ref()));
         let mut order = match order {
             Ok(order) => order,
@@ -131,6 +133,7 @@ impl Core {
         self.write_prompt(&mut order, turn.id, &talk, card.as_ref())?;
         if let Some(card) = order.card {
             self.store.update(&card, |card: &mut Card| card.finished = false)?;
+            order.card = billed;
         }
         seat.last_turn_at = self.now;
         self.store.save(&seat)?;

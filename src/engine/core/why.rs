@@ -174,13 +174,16 @@ impl Core {
             .unwrap_or_default())
     }
 
-    fn why_card(&self, card: &Card) -> Result<String> {
+    pub(super) fn why_card(&self, card: &Card) -> Result<String> {
         let id = card.id;
         if let Err(mirrored) = self.refuse_mirror(card) {
             return Ok(mirrored.message);
         }
         if let Some(reason) = &card.held {
             return Ok(format!("it is held, and `trantor card retry {id}` restarts it: {reason}"));
+        }
+        if let Some(reason) = self.why_with_attempts(card)? {
+            return Ok(reason);
         }
         Ok(match card.status {
             CardStatus::Done => match self.request_of(id)? {

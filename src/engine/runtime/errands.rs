@@ -56,6 +56,9 @@ impl Runtime {
                 let diff = self.workspace(&project).card_diff(card.id.0, card.landed.as_deref()).await?;
                 json(view::Transcript { text: self.redact(&diff) })
             }
+            Errand::Compare { project, comparison, landed } => {
+                self.fill_in_diffs(&project, comparison, landed).await
+            }
             Errand::Logs { seat } => {
                 let path = self.home.transcript(seat);
                 json(view::Transcript {

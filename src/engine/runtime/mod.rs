@@ -3,6 +3,7 @@
 //! It decides nothing. Every effect ends in a report, which is offered until the core has stored it.
 
 mod agent;
+mod attempts;
 mod awake;
 mod checkout;
 mod diary;
@@ -239,6 +240,11 @@ impl Runtime {
                 let (stop, stopped) = oneshot::channel();
                 lock(&self.gates).insert(order.landing, stop);
                 self.spawn(async move { runtime.run_gate(*order, stopped).await });
+            }
+            Effect::Attempts(order) => {
+                let (stop, stopped) = oneshot::channel();
+                lock(&self.gates).insert(order.landing, stop);
+                self.spawn(async move { runtime.run_attempt_task(*order, stopped).await });
             }
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),

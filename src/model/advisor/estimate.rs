@@ -13,6 +13,8 @@ const EASY_CARD: Tokens = Tokens { input: 15_000, output: 6_000, cache_read: 250
 const STATELESS_CALL: Tokens = Tokens { input: 4_000, output: 1_500, cache_read: 0, cache_write: 0 };
 /// The share of cards taken to pass their first gate, until the record says otherwise.
 const USUAL_PASS_RATE: f64 = 0.75;
+/// The share of its tries that a seat is taken to win.
+const USUAL_WIN_RATE: f64 = 0.5;
 /// How many real cards it takes to weigh as much as a first guess.
 const GUESS_WEIGHT: f64 = 4.0;
 
@@ -23,6 +25,8 @@ pub struct Sample {
     /// Known only if it landed and every turn of it has a cost.
     pub cost: Option<Money>,
     pub first_pass: bool,
+    /// Set for one of several tries.
+    pub won: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -107,9 +111,18 @@ impl Offer {
         (passed as f64 / USUAL_PASS_RATE + GUESS_WEIGHT) / (of as f64 + GUESS_WEIGHT)
     }
 
-    /// Its score, corrected by how its cards have fared at the gate.
+    /// How many of its tries won against other seats', and of how many.
+    pub(super) fn wins(&self, difficulty: Difficulty) -> (usize, usize) {
+        let tries = || self.samples(difficulty).filter_map(|sample| sample.won);
+        (tries().filter(|won| *won).count(), tries().count())
+    }
+
+    /// Its score, corrected by how its cards have fared at the gate and against other tries. A loss
+    /// weighs less than a bounce, since work that passes can lose.
     pub(super) fn capability(&self, difficulty: Difficulty) -> f64 {
-        f64::from(self.candidate.score.capability) * self.reliability(difficulty).sqrt()
+        let (won, of) = self.wins(difficulty);
+        let standing = (won as f64 / USUAL_WIN_RATE + GUESS_WEIGHT) / (of as f64 + GUESS_WEIGHT);
+        f64::from(self.candidate.score.capability) * (self.reliability(difficulty) * standing.sqrt()).sqrt()
     }
 
     /// Dollars for one card by its price alone, with the bounces that its record suggests.

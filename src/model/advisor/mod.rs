@@ -80,7 +80,7 @@ pub struct Package {
 #[derive(Clone, Debug, Default)]
 pub struct Job {
     pub package: Package,
-    /// A card needs a worktree, so it never goes to a stateless call.
+    /// A card needs a worktree, so it never goes to a stateless call. Jobs of one card are its tries.
     pub card: Option<CardId>,
     /// The seat that the lead or the person chose.
     pub named: Option<Name>,
@@ -94,6 +94,7 @@ pub struct Offer {
     pub seat: Name,
     pub standing: Standing,
     pub pool: String,
+    pub vendor: String,
     pub tier: Tier,
     /// Its model's name is empty until one is pinned or seen.
     pub candidate: Candidate,

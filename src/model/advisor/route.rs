@@ -51,6 +51,7 @@ struct Seating<'a> {
     seats: BTreeSet<Name>,
     in_wave: BTreeMap<(&'a Name, usize), usize>,
     in_pool: BTreeMap<&'a str, usize>,
+    on_card: BTreeMap<CardId, Vec<&'a Offer>>,
 }
 
 pub fn advise(situation: &Situation) -> Advice {
@@ -64,7 +65,7 @@ pub fn advise(situation: &Situation) -> Advice {
     let width = width(&building);
     let mut seating = Seating::new(situation, alone, width);
     for index in order {
-        routes[index] = Some(seating.place(&jobs[index]));
+        routes[index] = seating.place(&jobs[index]);
     }
     let routes: Vec<_> = routes.into_iter().flatten().collect();
     let mode = match (routes.iter().any(|route| route.scrooge), building.is_empty()) {
@@ -133,8 +134,11 @@ fn staffing(situation: &Situation, jobs: &[&Job]) -> (bool, String) {
     let own = usable(Standing::Own);
     let names_another = |job: &&Job| job.named.is_some() && job.named.as_ref() != own.map(|own| &own.seat);
     let short = horizon(situation) == Horizon::Short;
+    let cards: Vec<_> = jobs.iter().filter_map(|job| job.card).collect();
+    let has_tries = BTreeSet::from_iter(&cards).len() < cards.len();
     let (alone, why) = match situation.lead {
         _ if situation.crew_seated => (false, "a crew is seated, so the work goes to it"),
+        _ if has_tries => (false, "several tries need several seats"),
         _ if jobs.iter().any(names_another) => (false, "the plan names its seats"),
         _ if own.is_none() && usable(Standing::New).is_none() => {
             (true, "no CLI can run now; `trantor up SEAT` seats one, or do the work yourself")
@@ -169,29 +173,40 @@ impl<'a> Seating<'a> {
             seats: BTreeSet::new(),
             in_wave: BTreeMap::new(),
             in_pool: BTreeMap::new(),
+            on_card: BTreeMap::new(),
         }
     }
 
-    fn place(&mut self, job: &Job) -> Route {
+    /// `None` for a try that no seat is left for.
+    fn place(&mut self, job: &Job) -> Option<Route> {
         let difficulty = job.difficulty();
         if let Some(name) = &job.named {
             self.seats.insert(name.clone());
             let route = Route { seat: Some(name.clone()), ..job.route("named on the card".to_owned()) };
-            return match self.situation.offers.iter().find(|offer| offer.seat == *name) {
+            return Some(match self.situation.offers.iter().find(|offer| offer.seat == *name) {
                 Some(offer) => self.give(job, offer, route),
                 None => route,
-            };
+            });
         }
         let has_room = self.seats.len() < self.room;
         let mut within = self.open.clone();
         within.retain(|offer| has_room || self.seats.contains(&offer.seat));
+        if let Some(rivals) = job.card.and_then(|card| self.on_card.get(&card)) {
+            within.retain(|offer| rivals.iter().all(|rival| rival.seat != offer.seat));
+            let is_new_vendor = |offer: &&Offer| rivals.iter().all(|rival| rival.vendor != offer.vendor);
+            if within.iter().any(is_new_vendor) {
+                within.retain(is_new_vendor);
+            } else if within.is_empty() {
+                return None;
+            }
+        }
         let suited = capable(difficulty, within.clone(), |offer| offer.capability(difficulty));
         let load = |offer: &Offer| self.in_wave.get(&(&offer.seat, job.wave)).copied().unwrap_or(0);
         let best = suited.iter().min_by(|a, b| {
             load(a).cmp(&load(b)).then(self.worth(b, difficulty).total_cmp(&self.worth(a, difficulty)))
         });
         let Some(&offer) = best else {
-            return job.route("no seat can run now; the first that can takes it".to_owned());
+            return Some(job.route("no seat can run now; the first that can takes it".to_owned()));
         };
         within.retain(|other| suited.iter().all(|one| one.seat != other.seat));
         let route = Route {
@@ -199,7 +214,7 @@ impl<'a> Seating<'a> {
             unsuited: within.into_iter().map(|other| other.seat.clone()).collect(),
             ..job.route(reason(offer, difficulty, suited.len()))
         };
-        self.give(job, offer, route)
+        Some(self.give(job, offer, route))
     }
 
     /// Each job already drawn from a plan makes the next dearer, which spreads a build over pools.
@@ -216,6 +231,9 @@ impl<'a> Seating<'a> {
         self.seats.insert(offer.seat.clone());
         *self.in_wave.entry((&offer.seat, job.wave)).or_default() += 1;
         *self.in_pool.entry(&offer.pool).or_default() += 1;
+        if let Some(card) = job.card {
+            self.on_card.entry(card).or_default().push(offer);
+        }
         Route {
             model: Some(offer.candidate.model.clone()).filter(|model| !model.is_empty()),
             pool: Some(offer.pool.clone()),
@@ -257,5 +275,13 @@ fn reason(offer: &Offer, difficulty: Difficulty, suited: usize) -> String {
         (_, 0) => String::new(),
         (passed, of) => format!(", {passed} of {of} passed the gate first time"),
     };
-    format!("{choice} {difficulty} work: {model}{}, {}{record}", offer.candidate.score, offer.tier.in_words())
+    let wins = match offer.wins(difficulty) {
+        (_, 0) => String::new(),
+        (won, of) => format!(", won {won} of {of} tries"),
+    };
+    format!(
+        "{choice} {difficulty} work: {model}{}, {}{record}{wins}",
+        offer.candidate.score,
+        offer.tier.in_words()
+    )
 }

@@ -30,7 +30,16 @@ fn model(name: &str) -> Candidate {
 fn offer(seat: &str, standing: Standing, tier: Tier, size: &str) -> Offer {
     let seat: Name = seat.parse().unwrap();
     let pool = seat.unnumbered().unwrap_or(seat.clone()).to_string();
-    Offer { seat, standing, pool, tier, candidate: model(size), script: false, record: Vec::new() }
+    Offer {
+        vendor: pool.clone(),
+        seat,
+        standing,
+        pool,
+        tier,
+        candidate: model(size),
+        script: false,
+        record: Vec::new(),
+    }
 }
 
 fn situation(work: &[Difficulty], offers: Vec<Offer>) -> Situation {
@@ -156,9 +165,9 @@ fn the_record_corrects_the_pick_and_the_estimate() {
     let guessed = advise(&crew);
     assert_eq!(executors(&guessed), "a");
 
-    crew.offers[0].record = vec![Sample { difficulty: Hard, cost: None, first_pass: false }; 3];
+    crew.offers[0].record = vec![Sample { difficulty: Hard, cost: None, first_pass: false, won: None }; 3];
     crew.offers[1].record =
-        vec![Sample { difficulty: Hard, cost: Some(Money::dollars(20)), first_pass: true }; 20];
+        vec![Sample { difficulty: Hard, cost: Some(Money::dollars(20)), first_pass: true, won: None }; 20];
     let corrected = advise(&crew);
     assert_eq!(executors(&corrected), "b");
     let [before, after] = [guessed, corrected].map(|advice| advice.estimate.real_usd.unwrap());

@@ -13,6 +13,7 @@ macro_rules! views {
 }
 
 mod access;
+mod attempts;
 mod brain;
 pub mod forge;
 mod goal;
@@ -27,6 +28,7 @@ pub mod tickets;
 mod upkeep;
 
 pub use access::*;
+pub use attempts::{Attempt, ComparedAttempt, Comparison, Contest};
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
 pub use goal::*;
 pub use lanes::*;
@@ -328,6 +330,12 @@ views! {
         pub mirror: Option<MirrorKind>,
         /// Set if it reaches the base branch by a merge request.
         pub request: Option<forge::Request>,
+        /// Set while several seats are to build it and no try is chosen.
+        pub contest: Option<Contest>,
+        #[serde(default)]
+        pub attempts: Vec<Attempt>,
+        /// Set if it is only one try of that card.
+        pub attempt_of: Option<CardId>,
         pub commit: Option<String>,
         pub goal: Option<GoalId>,
         pub conversation: ConversationId,

@@ -6,7 +6,7 @@ use crate::model::*;
 use crate::ui::actions::{Action, Group};
 use crate::ui::data::Query;
 use crate::ui::layers::{
-    Access, CardDrawer, Confirm, Form, Goals, Health, Help, Landed, Learning, MergeQuestion, Picker,
+    Access, CardDrawer, Compare, Confirm, Form, Goals, Health, Help, Landed, Learning, MergeQuestion, Picker,
     Presence, Search, Talk,
 };
 use crate::ui::look::{T, Theme};
@@ -147,6 +147,7 @@ impl App {
             Action::Note => self.form(Form::note(look, id)),
             Action::Preview => self.effects.push(Effect::Preview(id)),
             Action::CardDiff => self.show(CardDrawer::diff(id)),
+            Action::CompareTries if !card.attempts.is_empty() => self.show(Compare::new(id)),
             Action::Retry => self.command(Command::CardRetry { id, accept_gate_change: false }),
             Action::AcceptGate => {
                 let question = look.fill(T::AskAcceptGate, &[&id]);

@@ -54,6 +54,7 @@ pub enum Query {
     Messages { conversation: ConversationId, limit: u32 },
     Card(CardId),
     CardDiff { id: CardId, version: Time },
+    Comparison { id: CardId, version: Time },
     Landed,
     Approvals { all: bool },
     SpendOverTime(Window),
@@ -94,6 +95,7 @@ impl Query {
     pub fn renewal(&self) -> Renewal {
         match self {
             Self::CardDiff { .. }
+            | Self::Comparison { .. }
             | Self::Landed
             | Self::Health { .. }
             | Self::Search(_)
@@ -138,6 +140,7 @@ impl Query {
             Self::Messages { conversation, limit } => anywhere(messages(Some(conversation), Some(limit))),
             Self::Card(id) => anywhere(Command::Card { id }),
             Self::CardDiff { id, .. } => anywhere(Command::CardDiff { id }),
+            Self::Comparison { id, .. } => anywhere(Command::CardCompare { id }),
             Self::Landed => here(Command::Diff),
             Self::Approvals { all } => here(Command::Approvals { all, limit: all.then_some(200) }),
             Self::SpendOverTime(window) => {

@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::attempts::{attempt_badges, attempt_lines};
 use super::diff::DiffReader;
 use super::review::with_comment;
 use super::{Form, ticket_warnings};
@@ -11,7 +12,9 @@ use crate::model::view::tickets::Ticket;
 use crate::model::{CardId, CardStatus, LogKind, SeatState, Time, checklist_text, text};
 use crate::ui::actions::Action;
 use crate::ui::data::{Data, Query};
-use crate::ui::look::{Canvas, Hit, Look, ReviewText as R, Scroll, T, TicketText as K, prose, row};
+use crate::ui::look::{
+    AttemptText, Canvas, Hit, Look, ReviewText as R, Scroll, T, TicketText as K, prose, row,
+};
 use crate::ui::panel::{Cx, Intent, Panel, Subject, offered, once_each};
 
 const AGE_BADGE_DAYS: u64 = 7;
@@ -28,6 +31,7 @@ pub fn card_subject(card: Option<&Card>) -> Subject {
 pub fn card_actions(card: &Card) -> Vec<Action> {
     let (open, done, held) = (card.status.is_open(), card.status == CardStatus::Done, card.held.is_some());
     offered([
+        (Action::CompareTries, !card.attempts.is_empty()),
         (Action::ApproveCard, card.in_review),
         (Action::Retry, held || !(open || done)),
         (Action::MoveLeft, card.status != CardStatus::Todo),
@@ -80,6 +84,7 @@ pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> 
     badges
         .into_iter()
         .flatten()
+        .chain(attempt_badges(look, card))
         .chain(card.request.iter().flat_map(|request| look.request(request)))
         .collect()
 }
@@ -162,6 +167,9 @@ fn story(look: &Look, card: &Card, data: &Data, width: u16) -> Vec<Line<'static>
     if let Some(proof) = &card.proof {
         let style = if proof.passed && proof.concerns().is_empty() { theme.good } else { theme.warn };
         section(look.span(R::Proof, style), String::new(), &look.proof(proof));
+    }
+    if !card.attempts.is_empty() {
+        section(look.span(AttemptText::Field, theme.accent), String::new(), &attempt_lines(look, card));
     }
     if let Some(request) = &card.request {
         let pipeline = request.pipeline_url.as_ref().map(|url| look.fill(K::PipelineAt, &[url]));

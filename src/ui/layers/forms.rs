@@ -1,11 +1,12 @@
 //! Each form of the screen: its fields, and the command that they become.
 
 use super::attach::{self, Files};
+use super::attempts::tries_in;
 use super::form::{Field, Form};
 use crate::model::view::{Card, Lesson, Message, Project, Seat};
 use crate::model::*;
 use crate::ui::data::Data;
-use crate::ui::look::{GoalText, Look, T, Text};
+use crate::ui::look::{AttemptText, GoalText, Look, T, Text};
 use crate::ui::panel::{Job, Subject};
 
 const AS_REQUEST: &str = "request";
@@ -34,6 +35,7 @@ impl Form {
             line(look, T::Lead, T::LeadHint).of(&data.profiles),
             attach::field(look),
             line(look, GoalText::EndsAs, GoalText::EndsAsHint).of([AS_REQUEST]),
+            line(look, AttemptText::Field, AttemptText::GoalHint),
         ];
         let own = data.project.as_ref().and_then(|id| data.project_named(id));
         let is_sibling =
@@ -44,6 +46,7 @@ impl Form {
         );
         let checkout = look.text(T::ThisCheckout);
         let title = look.fill(T::GoalFor, &[&data.project.as_deref().unwrap_or(&checkout)]);
+        let not_a_number = look.text(AttemptText::NotANumber);
         let (files, no_such_end) = (Files::new(look, data), look.text(GoalText::NoSuchEnd));
         Self::new(title, fields, move |values| {
             let request = filled(&values[3]).is_some();
@@ -51,9 +54,10 @@ impl Form {
                 return Err(no_such_end.clone());
             }
             let (text, attachments) = (files.goal(&values[0])?, files.attachments(&values[2])?);
-            let also = values.get(4).map_or(String::new(), |names| names.replace(',', " "));
+            let also = values.get(5).map_or(String::new(), |names| names.replace(',', " "));
             let also = also.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-            let options = GoalOptions { attachments, request, also };
+            let options =
+                GoalOptions { attempts: tries_in(&values[4], &not_a_number)?, attachments, request, also };
             Ok(Command::Run { text, lead: filled(&values[1]), yes: false, options }.into())
         })
     }
@@ -125,11 +129,22 @@ impl Form {
 
     /// Adds a card, or edits `card` by sending only the fields that changed.
     pub fn card(look: &Look, data: &Data, card: Option<&Card>) -> Self {
-        let before: [String; 5] = card.map_or_else(Default::default, |card| {
+        let before: [String; 6] = card.map_or_else(Default::default, |card| {
             let seat = card.seat.as_ref().map(|seat| look.who(seat, Some(&card.project)));
+            let (named, tries) =
+                card.contest.as_ref().map(|one| (&one.named, one.wanted.to_string())).unzip();
+            let seat =
+                seat.or(named.map(|names| names.iter().map(|name| &**name).collect::<Vec<_>>().join(" ")));
             let difficulty = card.difficulty.map(|difficulty| difficulty.to_string());
             let (title, body, after) = (card.title.clone(), card.body.clone(), text::numbers(&card.after));
-            [title, body, seat.unwrap_or_default(), after, difficulty.unwrap_or_default()]
+            [
+                title,
+                body,
+                seat.unwrap_or_default(),
+                after,
+                difficulty.unwrap_or_default(),
+                tries.unwrap_or_default(),
+            ]
         });
         let fields = [
             line(look, T::Title, T::TitleHint).required(),
@@ -137,7 +152,9 @@ impl Form {
             line(look, T::Seat, T::SeatHint).of(addresses(look, data)),
             line(look, T::After, T::AfterHint),
             line(look, T::Difficulty, T::Optional).of(Difficulty::ALL),
+            line(look, AttemptText::Field, AttemptText::CardHint),
         ];
+        let not_a_number = look.text(AttemptText::NotANumber);
         let mut fields: Vec<_> =
             fields.into_iter().zip(&before).map(|(field, value)| field.holding(Some(value))).collect();
         let (files, attach_at) = (Files::new(look, data), fields.len());
@@ -147,12 +164,19 @@ impl Form {
         Self::new(title, fields, move |values| {
             let changed = |index: usize| Some(values[index].clone()).filter(|value| *value != before[index]);
             let ids = |ids: String| ids.replace(',', " ").split_whitespace().map(str::parse).collect();
+            let named = changed(2).map(|names| names.replace(',', " "));
+            let mut seats = named.iter().flat_map(|names| names.split_whitespace()).map(str::to_owned);
             let fields = CardFields {
                 sheet: Default::default(),
                 attachments: files.attachments(&values[attach_at])?,
                 title: changed(0),
                 body: changed(1),
-                seat: changed(2),
+                seat: named.as_ref().map(|_| seats.next().unwrap_or_default()),
+                more_seats: seats.collect(),
+                attempts: changed(5)
+                    .map(|value| tries_in(&value, &not_a_number))
+                    .transpose()?
+                    .map(|n| n.unwrap_or(1)),
                 after: changed(3).map(ids).transpose()?,
                 difficulty: changed(4)
                     .and_then(|value| filled(&value))

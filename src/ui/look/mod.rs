@@ -15,7 +15,8 @@ mod theme;
 pub use canvas::{Canvas, Hit, row};
 pub use scroll::{Cursor, Scroll};
 pub use texts::{
-    AccessText, AttachmentText, GoalText, Language, ReviewText, SettingsText, T, Text, TicketText,
+    AccessText, AttachmentText, AttemptText, GoalText, Language, ReviewText, SettingsText, T, Text,
+    TicketText,
 };
 pub use theme::Theme;
 

@@ -207,6 +207,7 @@ pub fn answer(query: &Query) -> Value {
         Query::Conversation(_) => conversation,
         Query::Card(id) => cards().swap_remove(id.0 as usize - 1),
         Query::CardDiff { .. } => json!({ "text": DIFF }),
+        Query::Comparison { id, .. } => json!({ "id": id, "title": "Model the cart", "stage": "decided", "attempts": [] }),
         Query::Landed => json!({ "branch": "trantor/shop", "into": "main", "diff": DIFF, "truncated": false,
             "commits": [{ "id": "4f2a91c07d", "subject": "Model the cart" }] }),
         Query::Approvals { .. } => list([json!({ "id": 7, "operation": "guards", "summary": "Raise the ceiling per turn",

@@ -15,6 +15,7 @@ fn card_use(command: &Command) -> Option<CardUse> {
     Some(match command {
         Card { .. }
         | CardDiff { .. }
+        | CardCompare { .. }
         | Cards { .. }
         | Board { .. }
         | Goal { .. }
@@ -26,6 +27,7 @@ fn card_use(command: &Command) -> Option<CardUse> {
         | CardGiveUp { id, .. }
         | CardNote { id, .. }
         | CardCancel { id }
+        | CardPick { id, .. }
         | CardRetry { id, .. } => CardUse::Change(*id),
         _ => return None,
     })
@@ -85,7 +87,9 @@ impl Core {
         if projects.iter().all(|project| project.id != *own) {
             projects.clear();
         }
-        for blocker in card.map(|card| self.store.blockers(card)).transpose()?.unwrap_or_default() {
+        for blocker in
+            card.map(|card| self.store.blockers(self.listed_card(card)?)).transpose()?.unwrap_or_default()
+        {
             let blocker = self.store.get::<Card>(&blocker)?;
             if blocker.project != *own && projects.iter().all(|project| project.id != blocker.project) {
                 projects.push(self.store.get::<Project>(&blocker.project)?.on(&self.base_of(&blocker)?));

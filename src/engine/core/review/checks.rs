@@ -199,7 +199,9 @@ impl Core {
 
     /// A running gate has the rules as they were when it started.
     fn is_gated_now(&self, card: CardId) -> Result<bool> {
-        Ok(self.store.last_landing(card)?.is_some_and(|landing| landing.state == LandingState::Gating))
+        Ok(self.store.last_landing(card)?.is_some_and(|landing| {
+            landing.state == LandingState::Gating && landing.kind != LandingKind::Attempts
+        }))
     }
 
     /// The person can try the check in a project that has turned it off.

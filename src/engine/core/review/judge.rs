@@ -24,14 +24,20 @@ impl Reviewer {
 }
 
 impl Core {
+    pub(in crate::engine::core) fn lead_for(&self, card: &Card) -> Result<Option<Seat>> {
+        Ok(match card.goal {
+            Some(goal) => Some(self.lead_of(&self.store.get(&goal)?)?),
+            // A script that leads knows what to do with its own goals only.
+            None => self
+                .orchestrator(&self.store.get(&card.project)?)?
+                .filter(|lead| lead.driver != Driver::Command),
+        })
+    }
+
     /// One that can work now, and then in the order of the lead, a judge and a new judge.
     pub(super) fn best_judge(&self, card: &Card, review: &Review) -> Result<Option<Reviewer>> {
         let project = self.store.get::<Project>(&card.project)?;
-        let lead = match card.goal {
-            Some(goal) => Some(self.lead_of(&self.store.get(&goal)?)?),
-            // A script that leads knows what to do with its own goals only.
-            None => self.orchestrator(&project)?.filter(|lead| lead.driver != Driver::Command),
-        };
+        let lead = self.lead_for(card)?;
         let seats = self.store.seats(&Within::Client(project.client))?;
         let (judges, mut models): (Vec<_>, Vec<_>) =
             seats.into_iter().partition(|seat| seat.role == Role::Judge);

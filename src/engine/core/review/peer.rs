@@ -31,7 +31,7 @@ impl Core {
         Ok(self.store.find::<Review>(&card)?.filter(|review| review.state == ReviewState::Open))
     }
 
-    pub(super) fn vendor(&self, seat: &Seat) -> String {
+    pub(in crate::engine::core) fn vendor(&self, seat: &Seat) -> String {
         vendor_of(self.model_of(seat).as_deref(), seat.driver, &seat.profile)
     }
 
@@ -146,7 +146,7 @@ impl Core {
     }
 
     /// More than a short wait stands before its next good turn.
-    fn is_stuck(&self, seat: &Seat) -> Result<bool> {
+    pub(in crate::engine::core) fn is_stuck(&self, seat: &Seat) -> Result<bool> {
         let is_failing = seat.keeps_failing() || (seat.is_out_of_quota() && self.is_resting(seat));
         Ok(!self.is_schedulable(seat)? || (is_failing && self.turn_of(seat.id).is_none()))
     }

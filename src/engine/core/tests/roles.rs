@@ -93,6 +93,8 @@ pub fn commands(target: &Target) -> Vec<Command> {
         CardRevert { id: card },
         Card { id: card },
         CardDiff { id: card },
+        CardCompare { id: card },
+        CardPick { id: card, attempt: "1".into(), why: None },
         Cards { limit: None },
         Board { at: None, filter: None, per_column: 9 },
         Board { at: Some(EventId(999)), filter: None, per_column: 9 },
@@ -303,11 +305,11 @@ fn each_role_may_send_exactly_its_commands() {
         Session.Hook Session.Notice Session.Handoff Session.Handoffs Access.Show Access.Allow";
     const OBSERVE: &str = "Ask Why Project Projects Clients Seats Turns Spend Guards Prices Events Profile Scores Savings Duty \
         Tickets.Trackers Forge.Show Forge.Requests Review.Settings";
-    const READ: &str = "Card CardDiff Cards Board Flow Goals Goal Diff Search Advise Lessons Learning Scrooge LessonAdd \
+    const READ: &str = "Card CardDiff CardCompare Cards Board Flow Goals Goal Diff Search Advise Lessons Learning Scrooge LessonAdd \
         Paperwork.Outline Tickets.List Tickets.Show Tickets.Queue Tickets.Diary Tickets.Refusals Review.SlopPlan \
         Review.KnownSecrets";
     const WRITE: &str = "CardAdd CardGiveUp CardMove CardNote Paperwork.Tick Paperwork.SetDrill Paperwork.SetBrief \
-        Paperwork.Doubt Paperwork.Resolve Review.Approve Review.SendBack";
+        Paperwork.Doubt Paperwork.Resolve CardPick Review.Approve Review.SendBack";
     const PROPOSE: &str = "Init Merge Crew GuardsSet PriceSet Approvals Paperwork.Propose Paperwork.Proposals \
         Paperwork.Withdraw Paperwork.DutyFailure Review.Configure";
     const LEAD: &str = "CardEdit CardCancel CardRetry ProposeGate WorkerAdd WorkerRetire";
@@ -316,7 +318,7 @@ fn each_role_may_send_exactly_its_commands() {
     for &role in Role::ALL {
         let expected: &[&str] = match role {
             Role::Worker => &[TALK],
-            Role::Judge => &[TALK, "Review.Approve Review.SendBack"],
+            Role::Judge => &[TALK, "CardPick Review.Approve Review.SendBack"],
             Role::Analyst => &[TALK, OBSERVE, SURVEY],
             Role::Infra => &[TALK, OBSERVE, SURVEY, PROPOSE, "Staff.Probes Staff.ProbeRun"],
             Role::Devops => {

@@ -50,6 +50,7 @@ macro_rules! texts {
 
 mod access;
 mod attachments;
+mod attempts;
 mod general;
 mod goals;
 mod review;
@@ -58,6 +59,7 @@ mod tickets;
 
 pub use access::AccessText;
 pub use attachments::AttachmentText;
+pub use attempts::AttemptText;
 pub use general::T;
 pub use goals::GoalText;
 pub use review::ReviewText;
@@ -93,6 +95,7 @@ mod tests {
     fn no_text_is_missing_from_either_language() {
         assert_whole(T::ALL);
         assert_whole(AccessText::ALL);
+        assert_whole(AttemptText::ALL);
         assert_whole(GoalText::ALL);
         assert_whole(AttachmentText::ALL);
         assert_whole(ReviewText::ALL);

@@ -246,6 +246,7 @@ impl Panel for Board {
             Some(card) => {
                 let urgent = [
                     (Action::Open, true),
+                    (Action::CompareTries, card.contest.is_some() && !card.attempts.is_empty()),
                     (Action::ApproveCard, card.in_review),
                     (Action::OpenTicket, has_ticket),
                 ];

@@ -1,0 +1,26 @@
+//! Several tries of one card.
+
+texts! { AttemptText:
+    Field "Tries" "Tentativas",
+    CardHint "how many seats build it; empty is one for each seat named" "quantos agentes o fazem; vazio é um por agente indicado",
+    GoalHint "how many seats build each card; empty is one" "quantos agentes fazem cada cartão; vazio é um",
+    NotANumber "Tries takes a whole number, such as 2." "Tentativas pede um número inteiro, como 2.",
+    Count "{} tries" "{} tentativas",
+    YourPick "{compare_tries} pick a try" "{compare_tries} escolha uma",
+    Title "Tries of card #{}" "Tentativas do cartão #{}",
+    Try "Try {}" "Tentativa {}",
+    Building "building" "em curso",
+    Passed "passed" "passou",
+    Failed "failed" "falhou",
+    Dropped "dropped" "descartada",
+    Same "the same" "igual",
+    Beaten "beaten" "superada",
+    Lost "lost" "perdeu",
+    Won "won" "venceu",
+    Continued "goes on" "continua",
+    PassesTests "passes the tests of try {}" "passa nos testes da tentativa {}",
+    FailsTests "fails the tests of try {}" "falha nos testes da tentativa {}",
+    CannotRunTests "cannot run the tests of try {}" "não roda os testes da tentativa {}",
+    SameInEach "the same in each" "igual em todas",
+    AskPick "Land try {} by {} as card #{}? The other tries lose." "Entregar a tentativa {} de {} como o cartão #{}? As outras perdem.",
+}
