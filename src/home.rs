@@ -76,6 +76,10 @@ impl Home {
         self.state().join("logs")
     }
 
+    pub fn gate_logs(&self) -> PathBuf {
+        self.state().join("gate-logs")
+    }
+
     pub fn locks(&self) -> PathBuf {
         self.state().join("locks")
     }

@@ -3,6 +3,7 @@
 //! The product is the `trantor` binary; this library exists so that the binary has one entry.
 
 mod app;
+mod census;
 mod cli;
 mod client;
 mod config;
@@ -36,6 +37,9 @@ mod workspace;
 pub fn main() -> std::process::ExitCode {
     if let Some(status) = term::supervise_if_asked() {
         return status;
+    }
+    if let Some(status) = census::shim_if_asked() {
+        return status.into();
     }
     cli::main()
 }

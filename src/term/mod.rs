@@ -30,7 +30,7 @@ pub use identity::Peer;
 pub use launch::{Exit, Io, Launch, Owner, SpawnError};
 pub use launcher::{Launcher, Process};
 pub use lineage::{exit_of, is_running, lineage};
-pub use pane::{Pane, Tone, read_transcript};
+pub use pane::{Pane, Redactor, Tone, read_transcript};
 pub use process_table::descriptor_of;
 pub use sandbox::Sandbox;
 pub use sandbox::fill::{Cache, Content, Fill, Linked};

@@ -8,9 +8,10 @@ use super::loss::Loss;
 use super::names::Slot;
 use super::provision::Dependencies;
 use super::repo::Repo;
-use super::shell::Ended;
+use super::shell::{Ended, Ran};
 use super::tree::{Holds, Tree};
-use super::{Error, Result, Workspace, definition};
+use super::{Error, Result, Workspace, definition, files};
+use crate::census::Taken;
 use crate::model::Census;
 use crate::term::{Pane, Tone};
 
@@ -65,6 +66,16 @@ pub(super) enum Stage {
 }
 
 impl Verdict {
+    pub(super) fn of(ran: &Ran) -> Self {
+        let output = ran.last_lines(OUTPUT_LINES);
+        match ran.ended {
+            Ended::Passed => Self::Green,
+            Ended::Failed => Self::Red { output },
+            Ended::CannotStart => Self::CannotStart { output },
+            Ended::Interrupted => Self::Interrupted,
+        }
+    }
+
     /// The last lines of a run that failed.
     pub fn output(&self) -> Option<&str> {
         match self {
@@ -95,26 +106,49 @@ impl Workspace {
         &self,
         commit: &str,
         spec: &GateSpec,
-        _only: Option<&Census>,
+        only: Option<&Census>,
         pane: Pane,
+    ) -> Result<(GateRun, Stage)> {
+        let (pane, recording) = pane.recorded();
+        let (mut run, stage) = self.run_until_intact(commit, spec, only, &pane).await?;
+        let Some(logs) = self.gate_logs.clone() else { return Ok((run, stage)) };
+        let name = format!("{}-{commit:.10}", self.trees.file_name().unwrap_or_default().display());
+        let keep = move |_: &_| {
+            for test in run.census.iter_mut().flat_map(|census| census.tests.values_mut()) {
+                test.message = (logs.redactor)(&test.message);
+            }
+            let kept = logs.keep(&name, &recording.take());
+            run.log = kept.inspect_err(|error| tracing::warn!(%error, "the gate's log was not kept")).ok();
+            Ok((run, stage))
+        };
+        files::blocking(&self.trees, keep).await
+    }
+
+    /// Runs the gate, and again if tracked files vanished from its tree meanwhile.
+    async fn run_until_intact(
+        &self,
+        commit: &str,
+        spec: &GateSpec,
+        only: Option<&Census>,
+        pane: &Pane,
     ) -> Result<(GateRun, Stage)> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
         let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
-        for run in 1..=MOST_RUNS {
-            let (verdict, stage) = self.run_in(&repo, Slot::Gate, commit, spec, pane.clone()).await?;
-            if verdict == Verdict::Interrupted {
-                return Ok((verdict.into(), stage));
+        for count in 1..=MOST_RUNS {
+            let (run, stage) = self.run_once(&repo, commit, spec, only, pane).await?;
+            if run.verdict == Verdict::Interrupted {
+                return Ok((run, stage));
             }
             match Loss::of(&tree, &repo, commit).await? {
-                Loss::Nothing => return Ok((verdict.into(), stage)),
+                Loss::Nothing => return Ok((run, stage)),
                 // The same files again: it is the gate that removes them.
-                loss @ Loss::Part(_) if loss == earlier => return Ok((verdict.into(), stage)),
-                loss if run == MOST_RUNS || (loss.is_total() && earlier.is_total()) => {
+                loss @ Loss::Part(_) if loss == earlier => return Ok((run, stage)),
+                loss if count == MOST_RUNS || (loss.is_total() && earlier.is_total()) => {
                     if loss == Loss::Tree {
                         break;
                     }
                     pane.say(Tone::Bad, &format!("{REMOVED}\n"));
-                    let lines: Vec<_> = verdict.output().into_iter().chain([REMOVED]).collect();
+                    let lines: Vec<_> = run.verdict.output().into_iter().chain([REMOVED]).collect();
                     return Ok((Verdict::Red { output: lines.join("\n") }.into(), stage));
                 }
                 loss => earlier = loss,
@@ -124,28 +158,21 @@ impl Workspace {
         Err(Error::Deleted(tree))
     }
 
-    pub(super) async fn run_in(
+    async fn run_once(
         &self,
         repo: &Repo,
-        slot: Slot<'_>,
         commit: &str,
         spec: &GateSpec,
-        pane: Pane,
-    ) -> Result<(Verdict, Stage)> {
-        let tree = match self.ready(repo, slot, commit, spec, &pane).await? {
+        only: Option<&Census>,
+        pane: &Pane,
+    ) -> Result<(GateRun, Stage)> {
+        let tree = match self.ready(repo, Slot::Gate, commit, spec, pane).await? {
             Ok(tree) => tree,
-            Err(verdict @ Verdict::CannotStart { .. }) => return Ok((verdict, Stage::SetUp)),
-            Err(verdict) => return Ok((verdict, Stage::Tests)),
+            Err(verdict @ Verdict::CannotStart { .. }) => return Ok((verdict.into(), Stage::SetUp)),
+            Err(verdict) => return Ok((verdict.into(), Stage::Tests)),
         };
-        let ran = tree.shell_in(&self.gate_folder, &spec.command, spec.timeout, &pane).await;
-        let output = ran.last_lines(OUTPUT_LINES);
-        let verdict = match ran.ended {
-            Ended::Passed => Verdict::Green,
-            Ended::Failed => Verdict::Red { output },
-            Ended::CannotStart => Verdict::CannotStart { output },
-            Ended::Interrupted => Verdict::Interrupted,
-        };
-        Ok((verdict, Stage::Tests))
+        let (ran, Taken { census, only_some }) = tree.run_tests(spec, only, pane).await?;
+        Ok((GateRun { verdict: Verdict::of(&ran), census, log: None, only_some }, Stage::Tests))
     }
 
     /// The tree at `commit`, provisioned and set up; or the verdict, if nothing can run there.

@@ -18,6 +18,8 @@ mod first_run;
 mod forge;
 mod forge_connection;
 mod gate;
+mod gate_census;
+mod gate_log;
 mod git;
 mod git_dir;
 mod history;
@@ -77,6 +79,7 @@ pub use first_run::Diagnosis;
 pub use forge::{Picked, Source};
 pub use forge_connection::Upstream;
 pub use gate::{GateRun, GateSpec, Verdict};
+pub use gate_log::GateLogs;
 pub use hooks::{Hook, Hooked};
 pub use lane::{Branches, Landed};
 pub use message::Description;
@@ -122,6 +125,9 @@ pub struct Workspace {
     pub sandbox: Option<Sandbox>,
     /// The variables that lead to the person's ssh or gpg agent. Only the git that signs gets them.
     pub signer: BTreeMap<String, String>,
+    /// This program, which a gate's shims run.
+    pub trantor: Option<PathBuf>,
+    pub gate_logs: Option<GateLogs>,
 }
 
 /// Where a seat's worktree is, or will be.

@@ -33,6 +33,12 @@ impl Workspace {
         let port = self.env.entry("PORT".to_owned()).or_insert(first.unwrap_or_default());
         pane.say(Tone::Dim, &format!("Preview of {commit:.10}, with PORT={port}\n"));
         let spec = GateSpec { command, setup, timeout: Duration::MAX };
-        Ok(self.run_in(&self.repo().await?, Slot::Preview, commit, &spec, pane).await?.0)
+        let repo = self.repo().await?;
+        Ok(match self.ready(&repo, Slot::Preview, commit, &spec, &pane).await? {
+            Ok(tree) => {
+                Verdict::of(&tree.shell_in(&self.gate_folder, &spec.command, spec.timeout, &pane).await)
+            }
+            Err(verdict) => verdict,
+        })
     }
 }

@@ -73,12 +73,24 @@ impl Tree<'_> {
 
     /// `folder` is relative to the top of the tree.
     pub async fn shell_in(&self, folder: &str, command: &str, timeout: Duration, pane: &Pane) -> Ran {
+        self.run(self.launch(command), folder, command, timeout, pane).await
+    }
+
+    /// As `shell_in`, with a `launch` of `command` that the caller has adjusted.
+    pub(super) async fn run(
+        &self,
+        launch: super::Result<Launch>,
+        folder: &str,
+        command: &str,
+        timeout: Duration,
+        pane: &Pane,
+    ) -> Ran {
         pane.say(Tone::Accent, &format!("{folder}$ {command}\n"));
         let cwd: PathBuf = self.path.join(folder).components().collect();
         if !folder.is_empty() && !cwd.is_dir() {
             return Ran { ended: Ended::Failed, output: format!("[the gate's folder {folder} is gone]") };
         }
-        let launch = match self.launch(command) {
+        let launch = match launch {
             Ok(launch) => Launch { cwd, pane: Some(pane.clone()), ..launch },
             Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string() },
         };

@@ -1,11 +1,13 @@
 //! A project's [`Workspace`], with the environment and the sandbox of what runs in its trees.
 
+use std::sync::Arc;
+
 use super::Runtime;
 use super::home_setup::with_terminal;
 use super::policy::Policy;
 use crate::model::*;
 use crate::term::Sandbox;
-use crate::workspace::Workspace;
+use crate::workspace::{GateLogs, Workspace};
 
 impl Runtime {
     /// What everything that runs for `client` starts from.
@@ -43,6 +45,7 @@ impl Runtime {
     fn unconfined_workspace(&self, project: &Project) -> Workspace {
         let mut env = with_terminal(&crate::workspace::with_toolchains(project));
         env.remove(crate::seats::SIGN_IN_RECORD);
+        let redactor = self.redactor.clone();
         Workspace {
             launcher: self.launcher.clone(),
             root: project.root.clone(),
@@ -55,6 +58,11 @@ impl Runtime {
             env,
             sandbox: None,
             signer: super::lock(&self.signer).clone(),
+            trantor: Some(self.home.bin().join("trantor")),
+            gate_logs: Some(GateLogs {
+                folder: self.home.gate_logs(),
+                redactor: Arc::new(move |text| super::lock(&redactor).redact(text).into_owned()),
+            }),
         }
     }
 }

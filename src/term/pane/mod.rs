@@ -8,6 +8,7 @@ mod emulator;
 mod input;
 mod mirror;
 mod modes;
+mod recording;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -25,9 +26,10 @@ use super::pty::Pty;
 use backlog::Backlog;
 use emulator::Emulator;
 use mirror::Mirror;
+use recording::Recording;
 pub(super) use transcript::Lines;
-pub use transcript::read_transcript;
-use transcript::{Redactor, Transcript};
+use transcript::Transcript;
+pub use transcript::{Redactor, read_transcript};
 
 /// The most output that is parsed under one hold of the lock.
 const CHUNK: usize = 4096;
@@ -54,7 +56,7 @@ impl Tone {
 }
 
 #[derive(Clone)]
-pub struct Pane(Arc<Shared>);
+pub struct Pane(Arc<Shared>, Vec<Recording>);
 
 struct Shared {
     screen: FairMutex<Backlog>,
@@ -75,13 +77,16 @@ impl Pane {
     /// A pane of 24 rows by 80 columns that shows the end of its transcript.
     pub fn new(transcript: Option<PathBuf>) -> Self {
         let earlier = transcript.as_deref().map(transcript::tail).unwrap_or_default();
-        let pane = Self(Arc::new(Shared {
-            screen: FairMutex::new(Backlog::new()),
-            ptys: Mutex::default(),
-            mirror: Mutex::default(),
-            transcript: transcript.map(|path| FairMutex::new(Transcript::new(path))),
-            changes: watch::Sender::new(()),
-        }));
+        let pane = Self(
+            Arc::new(Shared {
+                screen: FairMutex::new(Backlog::new()),
+                ptys: Mutex::default(),
+                mirror: Mutex::default(),
+                transcript: transcript.map(|path| FairMutex::new(Transcript::new(path))),
+                changes: watch::Sender::new(()),
+            }),
+            Vec::new(),
+        );
         pane.draw(Tone::Dim, &earlier);
         pane
     }
@@ -97,7 +102,15 @@ impl Pane {
         self.0.mirror.lock().as_mut().map(Mirror::take).unwrap_or_default()
     }
 
+    /// Another handle on this pane, and a recording of what is shown through that handle alone.
+    pub fn recorded(&self) -> (Self, Recording) {
+        let (mut pane, recording) = (self.clone(), Recording::default());
+        pane.1.push(recording.clone());
+        (pane, recording)
+    }
+
     fn mirror(&self, tone: Tone, text: &[u8]) {
+        self.1.iter().for_each(|recording| recording.push(text));
         if let Some(mirror) = &mut *self.0.mirror.lock() {
             mirror.push(tone, text);
         }

@@ -38,7 +38,10 @@ extern "C" fn play_a_part() {
             tokio::runtime::Runtime::new().unwrap().block_on(be_an_application(script));
         }
         _ if supervise_if_asked().is_some() => {}
-        _ => return,
+        _ => match crate::census::shim_if_asked() {
+            Some(status) => std::process::exit(status.into()),
+            None => return,
+        },
     }
     std::process::exit(0);
 }

@@ -1,5 +1,6 @@
 //! Tests on real git, over one fixture: a person's checkout with a landing branch.
 
+mod census;
 mod collect;
 mod first_run;
 mod gate;
@@ -58,6 +59,8 @@ impl Project {
             sandbox: Sandbox::available()
                 .then(|| Sandbox { writable: vec!["/dev".into()], ..Sandbox::default() }),
             signer: BTreeMap::new(),
+            trantor: std::env::current_exe().ok(),
+            gate_logs: None,
         };
         Self { scratch, ws, _folder: folder }
     }

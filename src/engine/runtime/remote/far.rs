@@ -141,6 +141,8 @@ impl Berth {
             env,
             sandbox: None,
             signer: Env::new(),
+            trantor: None,
+            gate_logs: None,
         };
         let (client_folder, seat) = (client.join(".client"), address.name().to_owned());
         let mut berth = Self { host: host.clone(), home, client_folder, seat, workspace };
