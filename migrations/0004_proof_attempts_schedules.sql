@@ -88,3 +88,71 @@ CREATE TABLE last_tries (
     seat TEXT NOT NULL,
     bounces INTEGER NOT NULL
 ) STRICT;
+
+CREATE TABLE schedules (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL REFERENCES projects,
+    cron TEXT,
+    zone TEXT,
+    next INTEGER,
+    lead TEXT,
+    yes INTEGER NOT NULL,
+    ceiling INTEGER,
+    ended INTEGER NOT NULL,
+    trouble TEXT,
+    goal TEXT NOT NULL
+) STRICT;
+CREATE INDEX schedules_live ON schedules (id) WHERE NOT ended;
+
+CREATE TABLE schedule_options (
+    id INTEGER PRIMARY KEY REFERENCES schedules,
+    options TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE scheduled_runs (
+    id INTEGER PRIMARY KEY REFERENCES goals,
+    schedule INTEGER NOT NULL REFERENCES schedules
+) STRICT;
+CREATE INDEX scheduled_runs_schedule ON scheduled_runs (schedule);
+
+-- The answers that a question offers.
+CREATE TABLE choices (
+    id INTEGER PRIMARY KEY REFERENCES messages,
+    answers TEXT NOT NULL
+) STRICT;
+
+-- One row while the phone is on. Its topics are among the secrets.
+CREATE TABLE phone (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    url TEXT NOT NULL,
+    secret TEXT
+) STRICT;
+
+CREATE TABLE phone_notices (
+    id INTEGER PRIMARY KEY,
+    state TEXT NOT NULL,
+    tried_at INTEGER,
+    about TEXT NOT NULL
+) STRICT;
+CREATE INDEX phone_notices_live ON phone_notices (id) WHERE state <> 'closed';
+CREATE INDEX phone_notices_tried ON phone_notices (tried_at);
+
+CREATE TABLE phone_buttons (
+    id INTEGER PRIMARY KEY,
+    notice INTEGER NOT NULL REFERENCES phone_notices,
+    hash TEXT NOT NULL,
+    expires_at INTEGER NOT NULL,
+    used INTEGER NOT NULL,
+    press TEXT NOT NULL
+) STRICT;
+CREATE INDEX phone_buttons_hash ON phone_buttons (hash);
+CREATE INDEX phone_buttons_notice ON phone_buttons (notice);
+
+-- When the person last used a screen, and when their latest absence began.
+CREATE TABLE visit (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    seen_at INTEGER NOT NULL,
+    left_at INTEGER
+) STRICT;
+
+CREATE INDEX cards_held ON cards (id) WHERE held IS NOT NULL;

@@ -15,6 +15,7 @@ mod hooks;
 mod ipc;
 mod model;
 mod moving;
+mod ntfy;
 mod proof;
 #[cfg(test)]
 mod properties;

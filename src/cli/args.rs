@@ -62,6 +62,8 @@ pub enum Verb {
     #[command(flatten)]
     Access(super::access::AccessVerbs),
     #[command(flatten)]
+    Away(super::away::AwayVerbs),
+    #[command(flatten)]
     Brain(super::brain::Brain),
     #[command(flatten)]
     Providers(super::providers::Providers),
@@ -190,6 +192,9 @@ pub enum Mail {
         /// Ask the person instead
         #[arg(long, visible_alias = "human")]
         person: bool,
+        /// An answer to pick with one tap; up to three
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        choice: Vec<String>,
     },
     /// Print or save a file that was attached to a goal, a card or a message
     Attachment(super::attachments::Fetch),
@@ -394,6 +399,9 @@ pub struct Run {
     /// Accept the lead's plan without asking
     #[arg(long, short)]
     pub yes: bool,
+    /// Start later, and return now: 23:30, "2027-03-01 09:00" or 90m
+    #[arg(long, value_name = "TIME", conflicts_with = "timeout")]
+    pub at: Option<String>,
     /// Detach after S seconds, with exit status 3
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub timeout: Option<Duration>,

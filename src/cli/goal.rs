@@ -15,7 +15,17 @@ pub fn run(run: Run, session: &mut Session) -> Result<()> {
     let text = input::goal(run.goal, run.file.as_deref())?;
     let attachments = run.attach.read()?;
     catch_interrupts()?;
-    let options = GoalOptions { attachments, request: run.request, also: run.also, attempts: run.attempts };
+    let options = GoalOptions {
+        attachments,
+        request: run.request,
+        also: run.also,
+        attempts: run.attempts,
+        schedule: None,
+    };
+    if let Some(when) = run.at.map(When::At) {
+        let later = NewSchedule { when, goal: text, lead: run.lead, yes: run.yes, ceiling: None, options };
+        return super::away::add(later, session);
+    }
     let start = Command::Run { text, lead: run.lead, yes: run.yes, options };
     let (goal, end) = start_and_follow(start, deadline, &mut session.client, session.out)?;
     let summary = if goal.state.is_open() && end.is_err() && goal.cards.is_empty() {

@@ -7,6 +7,7 @@ mod access;
 mod args;
 mod assistant;
 mod attachments;
+mod away;
 mod brain;
 mod brief;
 mod demo;
@@ -104,6 +105,7 @@ fn execute(cli: Cli, out: &mut Output) -> Result<()> {
         Some(Verb::Mail(verb)) => verbs::mail(verb, &mut open(out)?),
         Some(Verb::Oversight(verb)) => verbs::oversight(verb, &mut open(out)?),
         Some(Verb::Access(verb)) => access::run(verb, &mut open(out)?),
+        Some(Verb::Away(verb)) => away::run(verb, &mut open(out)?),
         Some(Verb::Brain(verb)) => brain::run(verb, &mut open(out)?),
         Some(Verb::Providers(verb)) => providers::run(verb, &mut open(out)?),
         Some(Verb::Tickets(verb)) => tickets::run(verb, &mut open(out)?),

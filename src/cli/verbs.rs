@@ -157,9 +157,8 @@ pub fn mail(verb: Mail, session: &mut Session) -> Result<()> {
             warning.inspect(|warning| super::output::warn(&format!("trantor: {warning}\n")));
             Ok(())
         }
-        Mail::Ask { question, card, person } => {
-            session.show(Command::Ask { question: input::text(question)?, card, person }, show::asked)
-        }
+        Mail::Ask { question, card, person, choice: choices } => session
+            .show(Command::Ask { question: input::text(question)?, card, person, choices }, show::asked),
         Mail::Attachment(fetch) => super::attachments::fetch(fetch, session),
         Mail::Inbox { all, read } => inbox(all, read, session),
         Mail::Waiting => session.list(Command::Waiting, show::waiting),

@@ -68,6 +68,12 @@ impl Handle {
         self.0.call(caller, request).await
     }
 
+    /// Says that the person used a screen, or that it has gone, whether or not this is awaited.
+    /// `true` if the use ends an absence.
+    pub fn screen_used(&self, screen: u64, is_attached: bool) -> impl Future<Output = bool> + use<> {
+        self.0.screen_used(screen, is_attached)
+    }
+
     /// Changes after every commit that changed anything; queries never change it.
     pub fn changes(&self) -> watch::Receiver<u64> {
         self.0.revision.subscribe()

@@ -294,6 +294,9 @@ pub enum Command {
         question: String,
         card: Option<CardId>,
         person: bool,
+        /// Answers to pick from.
+        #[serde(default)]
+        choices: Vec<String>,
     },
     /// `Items<Message>`. A seat sees only its own.
     Messages {
@@ -541,6 +544,14 @@ pub enum Command {
     Forge(ForgeCommand),
     /// As its variant says.
     Tickets(TicketCommand),
+    /// As its variant says.
+    Schedule(ScheduleCommand),
+    /// `Phone`
+    Phone(PhoneCommand),
+    /// `Digest`: by default, since the person's last absence from the screen began.
+    Digest {
+        since: Option<Time>,
+    },
 
     /// `Done`
     SecretSet {
@@ -579,6 +590,9 @@ impl Command {
             | Conversations { .. }
             | Conversation { .. }
             | Secrets
+            | Schedule(ScheduleCommand::List)
+            | Phone(PhoneCommand::Show)
+            | Digest { .. }
             | Upkeep(super::Upkeep::Health | super::Upkeep::RequireIdle)
             | Quit => true,
             other => matches!(other.right(), Right::Observe | Right::Read),
@@ -589,6 +603,7 @@ impl Command {
     pub fn may_make_project(&self) -> bool {
         use Command::*;
         matches!(self, Init { .. } | Run { .. } | Session(SessionCommand::Goal { .. }) | CardAdd(_))
+            || matches!(self, Schedule(ScheduleCommand::Add(_)))
             || matches!(self, Crew { change: change @ CrewChange::Up { .. }, .. } if !change.is_of_assistant())
     }
 
@@ -652,6 +667,9 @@ impl Command {
             | Gc
             | DownAll
             | Moving(_)
+            | Schedule(_)
+            | Phone(_)
+            | Digest { .. }
             | Run { .. }
             | GoalCancel { .. }
             | Stop { .. }

@@ -55,6 +55,10 @@ text_enum! {
         /// A merge request, its pipeline or its forge.
         RequestChanged = "request.changed",
         CardReviewed = "card.reviewed",
+        /// A schedule was added or removed, or started, skipped or failed a run.
+        ScheduleChanged = "schedule.changed",
+        PhoneChanged = "phone.changed",
+        PhonePressed = "phone.pressed",
         /// A try of a card ended, or one is to be picked.
         CardTried = "card.tried",
     }

@@ -11,6 +11,9 @@ use super::{GoalId, Name, NewAttachment};
 pub struct GoalOptions {
     /// More projects of the same client, in which the goal may have cards.
     pub also: Vec<Name>,
+    /// The schedule that starts it. Only the engine sets this.
+    #[serde(skip)]
+    pub schedule: Option<super::ScheduleId>,
     /// How many seats build each of its cards.
     pub attempts: Option<u32>,
     /// For the lead, and for the seats that build its cards.

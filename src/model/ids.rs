@@ -27,7 +27,7 @@ macro_rules! ids {
 macro_rules! with_ids {
     ($each:ident) => {
         $each!(ApprovalId, CardId, ConversationId, EventId, GoalId, LandingId, LessonId, MessageId, SeatId);
-        $each!(AttachmentId, TurnId, VerificationId, WriteId);
+        $each!(AttachmentId, ScheduleId, TurnId, VerificationId, WriteId);
     };
 }
 pub(crate) use with_ids;

@@ -99,6 +99,9 @@ pub struct Ask {
     card: Option<Id>,
     /// "human" asks the person. Default: whoever gave you the work.
     to: Option<String>,
+    /// Up to three short answers, which the person can pick with one tap on their phone.
+    #[serde(default)]
+    choices: Vec<String>,
 }
 
 impl Tool for Ask {
@@ -108,7 +111,8 @@ impl Tool for Ask {
 
     fn command(&self) -> Command {
         let card = self.card.map(|id| CardId(id.0));
-        Command::Ask { question: self.question.clone(), card, person: self.to.as_deref() == Some("human") }
+        let person = self.to.as_deref() == Some("human");
+        Command::Ask { question: self.question.clone(), card, person, choices: self.choices.clone() }
     }
 
     fn run(self, client: &mut Client) -> Result<String> {

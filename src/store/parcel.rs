@@ -64,6 +64,10 @@ const TABLES: &[(&str, &str)] = &[
     ("forge_links", "id = ?1"),
     ("merge_requests", OWN),
     ("refusals", OWN),
+    ("choices", "id IN (SELECT id FROM messages WHERE project = ?1)"),
+    ("schedules", OWN),
+    ("schedule_options", "id IN (SELECT id FROM schedules WHERE project = ?1)"),
+    ("scheduled_runs", "id IN (SELECT id FROM goals WHERE project = ?1)"),
     (
         "attachments",
         "project = ?1 OR message IN (SELECT id FROM messages WHERE sender GLOB '*:' || ?1 OR recipient GLOB '*:' || ?1)",

@@ -17,6 +17,10 @@ pub enum Group {
     Lessons,
     /// In the Access sidebar.
     Access,
+    /// In the Schedules sidebar.
+    Schedules,
+    /// In the Phone sidebar.
+    Phone,
     /// On a ticket, wherever one is selected.
     Tickets,
     /// On a card that has work to read.
@@ -84,6 +88,9 @@ actions! {
         Goals "goals" "G" "goals|Show goals, their plans and reports" "objetivos|Ver objetivos, planos e relatórios",
         Learning "learning" "0" "learning|Show lessons and how each model fares" "aprendizado|Ver as lições e o desempenho de cada modelo",
         Access "access" "O" "access|Show what seats and gates may reach" "acesso|Ver o que agentes e gates podem alcançar",
+        Digest "digest" "Z" "digest|Show what happened while you were away" "resumo|Ver o que houve enquanto você esteve fora",
+        Schedules "schedules" "*" "schedules|Show and add schedules" "agendamentos|Ver e criar agendamentos",
+        Phone "phone" "#" "phone|Answer from your phone" "celular|Responder pelo celular",
         SeatCrew "seat_crew" "u" "seat crew|Seat a crew" "montar equipe|Montar uma equipe",
         AddCard "add_card" "a" "add|Add a card" "criar|Criar um cartão",
         Compose "compose" "m" "message|Write a message" "mensagem|Escrever uma mensagem",
@@ -238,6 +245,15 @@ actions! {
     Group::Access => {
         AllowAccess "allow_access" "a" "allow|Allow a host or a path" "permitir|Permitir um host ou um caminho",
         RevokeAccess "revoke_access" "x" "revoke|Close what you allowed" "revogar|Fechar o que você permitiu",
+    }
+    Group::Schedules => {
+        AddSchedule "add_schedule" "n" "new|Schedule a goal" "novo|Agendar um objetivo",
+        RunSchedule "run_schedule" "r" "run now|Start the schedule's goal now" "rodar agora|Iniciar agora o objetivo agendado",
+        RemoveSchedule "remove_schedule" "x" "remove|Remove the schedule" "remover|Remover o agendamento",
+    }
+    Group::Phone => {
+        PhoneOn "phone_on" "o" "turn on|Turn the phone on, or change its server" "ligar|Ligar o celular, ou trocar de servidor",
+        PhoneOff "phone_off" "x" "turn off|Turn the phone off" "desligar|Desligar o celular",
     }
     Group::Lessons => {
         AddLesson "add_lesson" "n" "new|Record a lesson" "nova|Registrar uma lição",

@@ -5,6 +5,7 @@ mod approvals;
 mod attachments;
 mod attempts;
 mod awake;
+mod away;
 mod broker;
 mod commit_alone;
 mod commit_hooks;

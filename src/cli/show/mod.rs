@@ -2,6 +2,7 @@
 
 mod access;
 mod attempts;
+mod away;
 mod brain;
 mod crew;
 mod forge;
@@ -23,6 +24,7 @@ use crate::export::inert;
 use crate::model::{Time, text};
 pub use access::*;
 pub use attempts::*;
+pub use away::*;
 pub use brain::*;
 pub use crew::*;
 pub use forge::*;

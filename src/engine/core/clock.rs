@@ -21,6 +21,8 @@ impl Core {
         let Some(jump) = jump else { return };
         tracing::info!(seconds = jump / 1000, "the clock jumped");
         self.memory().spans().for_each(|time| time.0 += jump);
+        // Sleep counts as time away from the screen, and a clock that is set back does not.
+        self.memory().screens.values_mut().for_each(|used| used.0 += jump.min(0));
         self.wake_at(self.now);
         if jump < 0
             && let Err(error) = self.atomically(|core| core.bring_retries_forward(Time(-jump).since(Time(0))))
@@ -67,7 +69,7 @@ impl Memory {
             Occupation::HandingOff(due) => Some(due),
             _ => None,
         });
-        let services = self.tickets.spans().chain(self.forge.spans());
+        let services = self.tickets.spans().chain(self.forge.spans()).chain(&mut self.phone.retry_at);
         turns
             .chain(handoffs)
             .chain(self.unreachable.values_mut())

@@ -57,7 +57,9 @@ impl Core {
             C::WorkerRetire { name } => self.retire_worker(actor, &name),
 
             C::Send(letter) => answer(self.send(actor, letter)?),
-            C::Ask { question, card, person } => answer(self.ask(actor, question, card, person)?),
+            C::Ask { question, card, person, choices } => {
+                answer(self.ask(actor, question, &choices, card, person)?)
+            }
             C::Messages { to, conversation, before, limit } => {
                 answer(self.list_messages(actor, to, conversation, before, limit)?)
             }
@@ -172,6 +174,9 @@ impl Core {
                 errand(Errand::Provider { command, env })
             }
             C::Access(command) => self.access_command(actor, command),
+            C::Schedule(command) => self.schedule_command(actor, command),
+            C::Phone(command) => self.phone_command(command),
+            C::Digest { since } => answer(self.digest(actor, since)?),
             C::Moving(command) => self.moving(actor, command),
             C::Tickets(command) => self.ticket_command(actor, command),
             C::Forge(command) => self.forge_command(actor, command),
@@ -226,6 +231,9 @@ impl Core {
             R::Tickets(report) => return self.ticket_report(*report),
             R::Forge(report) => return self.forge_report(*report),
             R::Staff(report) => return self.staff_report(*report),
+            R::Phone(report) => return self.phone_report(report),
+            R::Schedule(report) => return self.schedule_report(report),
+            R::ScreenUsed { screen, is_attached } => return self.screen_used(screen, is_attached),
             R::Hauled(hauled) => return self.hauled(*hauled),
             R::TakeOver { seat } => return self.take_over(seat),
             R::Documents { after } => return self.documents(after),

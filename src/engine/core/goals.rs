@@ -18,7 +18,7 @@ impl Core {
         text: String,
         lead: Option<String>,
         yes: bool,
-        mut options: GoalOptions,
+        options: GoalOptions,
     ) -> Result<Step> {
         checked_text("goal", &text)?;
         if self.killed {
@@ -26,12 +26,7 @@ impl Core {
         }
         self.ask_about_shortfalls_again();
         let project = self.record_environment(actor, self.working_project(actor)?)?;
-        options.attempts.map_or(Ok(()), attempts::check_count)?;
-        options.also = self.checked_other_projects(actor, &project, &options.also)?;
-        check_attachments(&options.attachments)?;
-        if options.request {
-            options.also.iter().chain([&project.id]).try_for_each(|id| self.require_forge(id))?;
-        }
+        let options = self.checked_options(actor, &project, options)?;
         let lead = lead.or(self.orchestrator(&project)?.map(|seat| seat.address.name().to_owned()));
         let lead = lead.map(|name| self.recruit(&project, &name, Some(Role::Orchestrator))).transpose()?;
         let seated = self.store.seats(&Within::Project(project.id.clone()))?;
@@ -43,6 +38,21 @@ impl Core {
             needs_crew |= self.crew_of(other)?.is_empty();
         }
         errand(Errand::Run(Box::new(GoalRequest { project, text, lead, yes, crew, needs_crew, options })))
+    }
+
+    pub(super) fn checked_options(
+        &self,
+        actor: &Actor,
+        project: &Project,
+        mut options: GoalOptions,
+    ) -> Result<GoalOptions> {
+        options.attempts.map_or(Ok(()), attempts::check_count)?;
+        options.also = self.checked_other_projects(actor, project, &options.also)?;
+        check_attachments(&options.attachments)?;
+        if options.request {
+            options.also.iter().chain([&project.id]).try_for_each(|id| self.require_forge(id))?;
+        }
+        Ok(options)
     }
 
     pub(super) fn start_goal(
@@ -111,6 +121,7 @@ impl Core {
             advice: None,
         })?;
         self.move_goal(&mut goal, GoalState::Syncing)?;
+        options.schedule.map_or(Ok(()), |schedule| self.record_run(schedule, goal.id))?;
         if let Some(wanted) = options.attempts {
             self.store.insert(GoalAttempts { id: goal.id, wanted })?;
         }
@@ -214,6 +225,9 @@ impl Core {
                 continue;
             }
             match goal.state {
+                GoalState::Planning if cards.is_empty() && self.found_nothing_to_do(&goal)? => {
+                    self.close_goal(&mut goal, GoalState::Done)?;
+                }
                 GoalState::Planning | GoalState::Proposed if cards.is_empty() => {
                     self.finish_goal(goal, Some("the lead made no cards".to_owned()))?;
                 }
@@ -328,6 +342,7 @@ impl Core {
         ];
         let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");
         self.tell_guests(&goal, &text)?;
+        self.notify_phone(About::GoalEnded(goal.id))?;
         match kind {
             MessageKind::Report => self
                 .post(Post::new(goal.conversation, self.lead_of(&goal)?.address, Address::Human, kind, text))

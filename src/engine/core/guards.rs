@@ -47,7 +47,7 @@ impl Core {
             let payer = payer.as_ref().unwrap_or(talk);
             meters.push(Meter { guard: Guard::ConversationUsd, limit, spent: payer.spent - payer.forgiven });
         }
-        if let (Some(limit), Some(goal)) = (guards.goal_usd, talk.goal) {
+        if let (Some(limit), Some(goal)) = (self.run_ceiling(talk.goal)?.or(guards.goal_usd), talk.goal) {
             let goal = self.store.get::<Goal>(&goal)?;
             meters.push(Meter { guard: Guard::GoalUsd, limit, spent: goal.spent - goal.forgiven });
         }
@@ -309,7 +309,11 @@ impl Core {
 
     fn announce(&mut self, guard: Guard, talk: &Conversation, figures: &str, text: &str) -> Result<()> {
         self.log(self.event(EventKind::GuardBlown, format!("{guard}: {figures}")).in_conversation(talk))?;
-        self.escalate(talk.id, format!("{text} `trantor guards set {guard}=…` raises the limit."))
+        let way = match self.run_ceiling(talk.goal)?.filter(|_| guard == Guard::GoalUsd) {
+            Some(_) => "a schedule with a higher --ceiling gives later runs more.".to_owned(),
+            None => format!("`trantor guards set {guard}=…` raises the limit."),
+        };
+        self.escalate(talk.id, format!("{text} {way}"))
     }
 
     fn stopped_with_goal(&self, talk: &Conversation) -> Result<impl Iterator<Item = Conversation> + use<>> {

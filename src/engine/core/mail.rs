@@ -336,11 +336,15 @@ impl Core {
         &mut self,
         actor: &Actor,
         question: String,
+        choices: &[String],
         card: Option<CardId>,
         person: bool,
     ) -> Result<view::Sent> {
         let me = actor.seat("asking")?;
         checked_text("question", &question)?;
+        let choices: Vec<_> =
+            checked_choices(choices)?.into_iter().map(|answer| self.clean(answer)).collect();
+        let question = with_choices(question, &choices);
         let talk = self.store.get::<Conversation>(&self.current_conversation(actor, me)?)?;
         let card = card.or(talk.card).map(|id| self.visible_card(actor, id)).transpose()?;
         let author =
@@ -354,6 +358,7 @@ impl Core {
         let to = to.filter(|_| !is_held);
         let message =
             self.send_one(actor, to, MessageKind::Question, Letter { text: question, ..Letter::default() })?;
+        self.store.offer_choices(message.id, choices)?;
         if let Some(card) = card.filter(|_| message.at == self.now) {
             self.log_card(&card, me.address.clone(), LogKind::Question, &message.text)?;
         }

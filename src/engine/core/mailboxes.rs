@@ -149,14 +149,14 @@ impl Core {
             return Ok(());
         }
         let Message { id, recipient, text, .. } = asked;
-        self.post(if seat.may_address_person() {
+        let copy = self.post(if seat.may_address_person() {
             let text = format!("{text}\n\n(This was for {recipient}, who cannot answer it.)");
             mail::Post::new(talk.id, seat.address, Address::Human, MessageKind::Question, text)
         } else {
             let text = format!("{recipient} cannot answer your question {id}. Go on by your own judgement.");
             mail::Post::notice(talk.id, seat.address, text)
-        })
-        .map(drop)
+        })?;
+        self.store.offer_choices(copy.id, self.store.choices(*id)?)
     }
 
     /// Whether its recipient's card would be handed in as it is, but for mail like this.
@@ -237,6 +237,7 @@ impl Core {
         messages.try_map(|message| {
             Ok(view::Message {
                 reason: self.undeliverable(&message)?,
+                choices: if message.open { self.store.choices(message.id)? } else { Vec::new() },
                 attachments: self.attachments_of(&message)?,
                 id: message.id,
                 conversation: message.conversation,

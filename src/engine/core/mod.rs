@@ -19,6 +19,7 @@ mod clock;
 mod contracts;
 mod crew;
 pub mod diary;
+mod digest;
 mod dispatch;
 mod duty;
 mod first_run;
@@ -38,6 +39,7 @@ mod models;
 mod moving;
 mod pace;
 mod paperwork;
+pub mod phone;
 mod plans;
 mod projects;
 mod prompt;
@@ -48,6 +50,7 @@ mod repositories;
 pub mod review;
 mod roster;
 mod scheduler;
+pub mod schedules;
 mod scrooge;
 mod sessions;
 mod shortfalls;
@@ -128,6 +131,10 @@ struct Memory {
     refusals: refusals::RefusalMemory,
     forge: forge::ForgeMemory,
     tickets: tickets::TicketMemory,
+    schedules: schedules::ScheduleMemory,
+    phone: phone::PhoneMemory,
+    /// When each attached screen was last used.
+    screens: BTreeMap<u64, Time>,
     guards: Guards,
     /// The prices that the person set.
     prices: Vec<Price>,

@@ -119,6 +119,8 @@ pub enum Errand {
     Review(super::review::ReviewErrand),
     Forge(super::forge::ForgeErrand),
     Tickets(super::tickets::TicketErrand),
+    Phone(super::phone::PhoneErrand),
+    CheckLead(Box<super::schedules::CheckLead>),
     /// With `env`, the CLIs that can start in it are offered too.
     Advise {
         question: Consultation,
@@ -243,6 +245,8 @@ pub enum Effect {
     Write(Box<super::diary::Outgoing>),
     Forge(Box<super::forge::ForgeEffect>),
     Tickets(Box<super::tickets::TicketEffect>),
+    Phone(Box<super::phone::PhoneEffect>),
+    Schedule(super::schedules::ScheduleEffect),
     Land {
         landing: LandingId,
         project: Box<Project>,
@@ -379,6 +383,13 @@ pub enum Report {
     Staff(Box<super::staff::StaffReport>),
     Forge(Box<super::forge::ForgeReport>),
     Tickets(Box<super::tickets::TicketReport>),
+    Phone(super::phone::PhoneReport),
+    Schedule(super::schedules::ScheduleReport),
+    /// Answered with whether this use ends an absence.
+    ScreenUsed {
+        screen: u64,
+        is_attached: bool,
+    },
     ProjectReady {
         draft: Box<Project>,
         settings: ProjectSettings,

@@ -37,6 +37,7 @@ impl Core {
         self.tend_sessions()?;
         self.chase_undelivered_mail()?;
         if !self.killed {
+            self.tend_schedules()?;
             self.tend_tickets()?;
             self.tend_forge()?;
             self.tend_review()?;
@@ -54,7 +55,7 @@ impl Core {
             }
             self.watch_for_silence()?;
         }
-        Ok(())
+        self.tend_phone()
     }
 
     fn start_turns(&mut self) -> Result<()> {
@@ -287,7 +288,7 @@ impl Core {
         if self.killed || self.unconfined().is_some() {
             return Ok(false);
         }
-        if self.is_writing(within)? || self.is_busy_with_forge(within)? {
+        if self.is_starting_a_run() || self.is_writing(within)? || self.is_busy_with_forge(within)? {
             return Ok(true);
         }
         for seat in self.store.seats_with_mail()? {

@@ -73,6 +73,8 @@ impl Runtime {
             Errand::Forge(errand) => self.forge_errand(errand).await,
             Errand::Review(errand) => self.review_errand(errand).await,
             Errand::Staff(errand) => self.staff_errand(errand).await,
+            Errand::Phone(errand) => self.phone_errand(errand).await,
+            Errand::CheckLead(check) => self.check_lead(*check).await,
             Errand::Haul(haul) => self.haul(haul).await,
             Errand::Search { query, visible, limit } => self.search(query, visible, limit).await,
             Errand::Provider { command, env } => self.on_providers(command, env).await,

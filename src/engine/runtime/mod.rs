@@ -23,6 +23,7 @@ mod lanes;
 mod merging;
 mod other_projects;
 mod panes;
+mod phone;
 mod policy;
 mod preview;
 mod probe;
@@ -30,6 +31,7 @@ mod proof;
 mod providers;
 mod remote;
 mod review;
+mod schedules;
 mod seat_setup;
 mod seating;
 mod servers;
@@ -101,6 +103,9 @@ pub struct Runtime {
     editing_providers: tokio::sync::Mutex<()>,
     index: indexer::Shared,
     tracker_caches: Mutex<HashMap<Name, crate::trackers::Cache>>,
+    /// Each holds at most one task, which ends when it is replaced.
+    alarm: Mutex<tokio::task::JoinSet<()>>,
+    phone_listener: Mutex<tokio::task::JoinSet<()>>,
     /// Each running effect holds a receiver, so that stopping can wait for the last.
     at_work: watch::Sender<()>,
 }
@@ -187,6 +192,8 @@ impl Runtime {
             editing_providers: Default::default(),
             index: Default::default(),
             tracker_caches: Default::default(),
+            alarm: Default::default(),
+            phone_listener: Default::default(),
             at_work: watch::Sender::new(()),
         });
         guests.into_iter().for_each(|process| runtime.watch_guest(process));
@@ -249,6 +256,8 @@ impl Runtime {
             Effect::Tickets(effect) => self.spawn(async move { runtime.ticket_effect(*effect).await }),
             Effect::Forge(effect) => self.spawn(async move { runtime.forge_effect(*effect).await }),
             Effect::Write(outgoing) => self.spawn(async move { runtime.write_out(*outgoing).await }),
+            Effect::Phone(effect) => runtime.phone_effect(*effect),
+            Effect::Schedule(effect) => runtime.schedule_effect(effect),
             Effect::HoldSandboxes(reason) => self.launcher.hold_sandboxes(reason),
             Effect::StopGate(landing) => drop(lock(&self.gates).remove(&landing)),
             Effect::Land { landing, project, from, commit, moves_cards } => self.spawn(async move {
@@ -289,6 +298,11 @@ impl Runtime {
         let (reply, answered) = oneshot::channel();
         let _ = self.core.send((input, reply));
         async move { answered.await.map_err(gone)? }
+    }
+
+    pub fn screen_used(&self, screen: u64, is_attached: bool) -> impl Future<Output = bool> + use<> {
+        let answer = self.submit(Input::Report(Box::new(Report::ScreenUsed { screen, is_attached })));
+        async { matches!(answer.await, Ok(Step::Answer(Value::Bool(true)))) }
     }
 
     async fn report(&self, report: Report) -> Result<Step> {

@@ -14,6 +14,7 @@ macro_rules! views {
 
 mod access;
 mod attempts;
+mod away;
 mod brain;
 pub mod forge;
 mod goal;
@@ -29,6 +30,7 @@ mod upkeep;
 
 pub use access::*;
 pub use attempts::{Attempt, ComparedAttempt, Comparison, Contest};
+pub use away::{Digest, LastRun, Needed, Phone, Schedule, Stalled};
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
 pub use goal::*;
 pub use lanes::*;
@@ -273,6 +275,9 @@ views! {
         pub reason: Option<String>,
         pub unread: bool,
         pub awaits_answer: bool,
+        /// The answers that a waiting question offers. Its text lists them too.
+        #[serde(default)]
+        pub choices: Vec<String>,
         pub at: Time,
     }
 

@@ -2,6 +2,7 @@
 //!
 //! It never waits. What it wants done outside itself it leaves in `effects`.
 
+mod away;
 mod chrome;
 mod outcomes;
 mod shipping;
@@ -284,6 +285,9 @@ impl App {
             (Group::Access, _) if !self.top().offers(&self.data).contains(&action) => {
                 self.perform(Action::Access);
             }
+            (Group::Schedules | Group::Phone, _) if !self.top().offers(&self.data).contains(&action) => {
+                self.perform(if action.group() == Group::Phone { Action::Phone } else { Action::Schedules });
+            }
             (Group::Lessons, _) if !self.top().offers(&self.data).contains(&action) => {
                 self.show(Learning::default())
             }
@@ -332,6 +336,7 @@ impl App {
         let here = Scope { project: shown, place: self.place.clone() };
         let scope = match &command {
             Command::Run { .. }
+            | Command::Schedule(_)
             | Command::Crew { .. }
             | Command::CardAdd(_)
             | Command::LessonAdd { .. }

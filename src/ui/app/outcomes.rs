@@ -102,6 +102,7 @@ impl App {
                 let name = format!("spend-{}.csv", look.local(self.data.now, "%F"));
                 self.effects.push(Effect::Save { name, text: export::spend_csv(&from_value(answer)?) });
             }
+            Command::Schedule(command) => self.schedule_accepted(command, answer)?,
             Command::Tickets(command) => self.ticket_accepted(command, answer)?,
             Command::Review(command) => self.review_accepted(command, answer)?,
             Command::Init { .. }

@@ -6,8 +6,8 @@ use crate::model::*;
 use crate::ui::actions::{Action, Group};
 use crate::ui::data::Query;
 use crate::ui::layers::{
-    Access, CardDrawer, Compare, Confirm, Form, Goals, Health, Help, Landed, Learning, MergeQuestion, Picker,
-    Presence, Search, Talk,
+    Access, CardDrawer, Compare, Confirm, Digest, Form, Goals, Health, Help, Landed, Learning, MergeQuestion,
+    Phone, Picker, Presence, Schedules, Search, Talk,
 };
 use crate::ui::look::{T, Theme};
 use crate::ui::panel::{Goto, Intent, Job, Subject};
@@ -43,7 +43,17 @@ impl App {
             Action::NewGoal => self.form(Form::goal(look, data)),
             Action::SeatCrew => self.form(Form::crew(look, data)),
             Action::AddCard => self.form(Form::card(look, data, None)),
-            Action::Compose | Action::Reply => self.form(Form::message(look, data, &subject)),
+            Action::Compose | Action::Reply => {
+                let form = Form::message(look, data, &subject);
+                let offers = |asked: &view::Message| asked.to == Address::Human && !asked.choices.is_empty();
+                match subject.message.filter(|asked| action == Action::Reply && offers(asked)) {
+                    Some(question) => self.show(Picker::answers(look, &question, form)),
+                    None => self.form(form),
+                }
+            }
+            Action::Digest => self.show(Digest::default()),
+            Action::Schedules => self.show(Schedules::default()),
+            Action::Phone => self.show(Phone),
             Action::ProjectSettings | Action::Access | Action::Landed | Action::Merge => {
                 self.project_verb(action)
             }

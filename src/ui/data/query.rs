@@ -64,6 +64,9 @@ pub enum Query {
     Savings,
     Learning,
     Access,
+    Digest,
+    Schedules,
+    Phone,
     Search(String),
     Trackers,
     Tickets,
@@ -101,7 +104,7 @@ impl Query {
             | Self::Search(_)
             | Self::Destinations { .. }
             | Self::Models(_) => Renewal::Never,
-            Self::Configuration => Renewal::OwnCommand,
+            Self::Configuration | Self::Phone => Renewal::OwnCommand,
             _ => Renewal::Live,
         }
     }
@@ -152,6 +155,9 @@ impl Query {
             Self::Health { .. } => anywhere(Command::Upkeep(Upkeep::Health)),
             Self::Savings => here(Command::Savings),
             Self::Access => here(Command::Access(crate::model::AccessCommand::Show)),
+            Self::Digest => anywhere(Command::Digest { since: None }),
+            Self::Schedules => anywhere(Command::Schedule(ScheduleCommand::List)),
+            Self::Phone => anywhere(Command::Phone(PhoneCommand::Show)),
             Self::Learning => here(Command::Learning),
             Self::Search(query) => here(Command::Search { query, limit: 100 }),
             Self::Trackers => anywhere(Command::Tickets(TicketCommand::Trackers)),

@@ -28,6 +28,18 @@ fn addresses(look: &Look, data: &Data) -> Vec<String> {
     seated.map(|seat| look.who(&seat.address, data.project.as_ref())).collect()
 }
 
+/// For a project whose client has others.
+pub(super) fn also_field(look: &Look, data: &Data) -> Option<Field> {
+    let own = data.project_named(data.project.as_ref()?)?;
+    let siblings = data.projects.iter().filter(|other| own.client == other.client && own.id != other.id);
+    let siblings: Vec<_> = siblings.map(|other| &other.id).collect();
+    (!siblings.is_empty()).then(|| line(look, GoalText::Also, GoalText::AlsoHint).of(siblings))
+}
+
+pub(super) fn projects_in(value: Option<&String>) -> Result<Vec<Name>, String> {
+    value.map_or("", String::as_str).replace(',', " ").split_whitespace().map(str::parse).collect()
+}
+
 impl Form {
     pub fn goal(look: &Look, data: &Data) -> Self {
         let mut fields = vec![
@@ -37,13 +49,7 @@ impl Form {
             line(look, GoalText::EndsAs, GoalText::EndsAsHint).of([AS_REQUEST]),
             line(look, AttemptText::Field, AttemptText::GoalHint),
         ];
-        let own = data.project.as_ref().and_then(|id| data.project_named(id));
-        let is_sibling =
-            |other: &&Project| own.is_some_and(|own| own.client == other.client && own.id != other.id);
-        let siblings: Vec<_> = data.projects.iter().filter(is_sibling).map(|other| &other.id).collect();
-        fields.extend(
-            (!siblings.is_empty()).then(|| line(look, GoalText::Also, GoalText::AlsoHint).of(siblings)),
-        );
+        fields.extend(also_field(look, data));
         let checkout = look.text(T::ThisCheckout);
         let title = look.fill(T::GoalFor, &[&data.project.as_deref().unwrap_or(&checkout)]);
         let not_a_number = look.text(AttemptText::NotANumber);
@@ -54,10 +60,8 @@ impl Form {
                 return Err(no_such_end.clone());
             }
             let (text, attachments) = (files.goal(&values[0])?, files.attachments(&values[2])?);
-            let also = values.get(5).map_or(String::new(), |names| names.replace(',', " "));
-            let also = also.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-            let options =
-                GoalOptions { attempts: tries_in(&values[4], &not_a_number)?, attachments, request, also };
+            let (also, attempts) = (projects_in(values.get(5))?, tries_in(&values[4], &not_a_number)?);
+            let options = GoalOptions { attempts, attachments, request, also, schedule: None };
             Ok(Command::Run { text, lead: filled(&values[1]), yes: false, options }.into())
         })
     }

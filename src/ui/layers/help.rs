@@ -43,6 +43,8 @@ impl Panel for Help {
             Group::Review,
             Group::Lessons,
             Group::Access,
+            Group::Schedules,
+            Group::Phone,
         ]);
         let (own, others): (Vec<_>, Vec<_>) = local.partition(|group| *group == Group::In(self.view));
         for group in
@@ -55,6 +57,8 @@ impl Panel for Help {
                 Group::Writing => look.text(T::Writing),
                 Group::Lessons => look.text(T::LearningTitle),
                 Group::Access => look.text(crate::ui::look::AccessText::Title),
+                Group::Schedules => look.text(crate::ui::look::AwayText::Schedules),
+                Group::Phone => look.text(crate::ui::look::AwayText::Phone),
                 Group::Tickets => look.text(T::OnTickets),
                 Group::Review => look.text(T::Reviewing),
                 Group::In(view) => view.action().word(look.language).to_owned(),

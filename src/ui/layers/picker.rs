@@ -58,6 +58,19 @@ impl Picker {
         Self::new(look.text(T::Commands), actions.into_iter().map(entry))
     }
 
+    /// The choices of a question, and then `form` for any other answer.
+    pub fn answers(look: &Look, question: &crate::model::view::Message, form: super::Form) -> Self {
+        use crate::ui::look::AwayText as A;
+        let entry = |label, intent| Entry { label, detail: String::new(), intent };
+        let choices = question.choices.iter().map(|answer| {
+            let (to, text, reply_to) = (question.from.to_string(), answer.clone(), Some(question.id));
+            let letter = crate::model::Letter { to, text, reply_to, ..Default::default() };
+            entry(answer.clone(), Intent::Run(Command::Send(letter).into()))
+        });
+        let other = entry(look.text(A::OwnWords), Intent::Write(Box::new(form)));
+        Self::new(look.fill(A::AnswerTo, &[&question.from.name()]), choices.chain([other]))
+    }
+
     pub fn projects(look: &Look, data: &Data) -> Self {
         let entry =
             |label, detail, project| Entry { label, detail, intent: Intent::Go(Goto::Project(project)) };

@@ -15,7 +15,7 @@ mod theme;
 pub use canvas::{Canvas, Hit, row};
 pub use scroll::{Cursor, Scroll};
 pub use texts::{
-    AccessText, AttachmentText, AttemptText, GoalText, Language, ReviewText, SettingsText, T, Text,
+    AccessText, AttachmentText, AttemptText, AwayText, GoalText, Language, ReviewText, SettingsText, T, Text,
     TicketText,
 };
 pub use theme::Theme;

@@ -1,5 +1,6 @@
 //! The application's end: one session for each attached terminal, and what they share.
 
+mod attendance;
 mod fetch;
 mod memory;
 mod notices;

@@ -14,6 +14,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
+use super::attendance::Attendance;
 use super::fetch::Fetcher;
 use super::memory::Choice;
 use super::reader::{self, Heard};
@@ -61,6 +62,7 @@ struct Session {
     area: Rect,
     terminal: Terminal,
     fetcher: Fetcher,
+    attendance: Attendance,
     commands: JoinSet<(Ticket, Result<Value>)>,
     /// Holds the seat's CLI for as long as the person is in its pane.
     take_over: JoinSet<Result<()>>,
@@ -89,12 +91,13 @@ pub async fn run(screens: Screens, mut terminal: OwnedReadHalf, outlet: Outlet) 
     let (to_session, heard) = mpsc::unbounded_channel();
     let mut reading = JoinSet::new();
     reading.spawn(reader::read(terminal, screens.handle.clone(), keys.clone(), to_session));
-    let session = Session {
+    let mut session = Session {
         output: Output::new(opening.capabilities.clone()),
         area: area(opening.columns, opening.rows),
         app: start(&screens, &config, *opening, keys, complaints).await,
         config,
         fetcher: Fetcher::new(screens.handle.clone()),
+        attendance: Attendance::new(screens.handle.clone()),
         screens,
         outlet,
         terminal: Terminal::Ready,
@@ -108,6 +111,9 @@ pub async fn run(screens: Screens, mut terminal: OwnedReadHalf, outlet: Outlet) 
         awaits_echo: false,
         panes: Vec::new(),
     };
+    if session.attendance.used().await {
+        session.app.greet(None);
+    }
     session.serve(heard).await
 }
 
@@ -226,7 +232,10 @@ impl Session {
             }
             let before = (self.app.theme.clone(), self.app.look.language);
             let is_key = matches!(input, Input::Key(_));
-            self.app.input(input);
+            let is_use = !matches!(input, Input::Focus(false) | Input::Background { .. });
+            if !(is_use && self.attendance.used().await && self.app.greet(Some(&input))) {
+                self.app.input(input);
+            }
             if is_key {
                 self.hurry_frame();
             }

@@ -223,6 +223,7 @@ pub fn answer(query: &Query) -> Value {
         Query::Access => json!({ "project": "shop",
             "open": [{ "what": "localhost:5432", "by": "allowed", "write": false }, { "what": "pypi.org", "by": "registry", "write": false }],
             "refused": [{ "what": "github.com", "private": false, "who": "codex:shop", "at": "2026-01-01T10:00:00Z", "state": "asked", "approval": 2 }] }),
+        Query::Digest | Query::Schedules | Query::Phone => super::away::answer(query),
         Query::Learning => learning(),
         Query::Search(_) => list([json!({ "id": 3, "kind": "message", "conversation": 2, "title": "Price the cart with tax",
             "message": 3, "from": "codex:shop", "at": ago(37), "text": "Is tax rounded per line", "highlights": [[7, 14]] })]),

@@ -274,6 +274,7 @@ impl Core {
                 false if self.store.trackers(&Within::All)?.iter().any(|one| one.link.secret == *key) => {
                     "tracker"
                 }
+                false if self.is_phone_secret(key)? => "phone",
                 false => continue,
             };
             return Err(Error::refused(format!(

@@ -178,7 +178,11 @@ fn no_part_of_a_secret_survives_in_a_title_or_an_event() {
 #[test]
 fn a_cards_next_seat_gets_the_answer_that_its_last_one_had_and_the_latest_tip() {
     let mut rig = crew().building();
-    rig.by(ANN, Command::Ask { question: "which currency?".into(), card: None, person: true }).unwrap();
+    rig.by(
+        ANN,
+        Command::Ask { question: "which currency?".into(), card: None, person: true, choices: Vec::new() },
+    )
+    .unwrap();
     rig.ends_with_work(ANN, done(""));
     rig.send(ANN, "use euros");
     rig.by_person(Command::CardEdit { id: FIRST, fields: card_for(BOB) }).unwrap();
@@ -190,7 +194,11 @@ fn a_cards_next_seat_gets_the_answer_that_its_last_one_had_and_the_latest_tip() 
 #[test]
 fn a_new_lead_inherits_the_old_ones_question() {
     let mut rig = crew().planning("goal", true);
-    rig.by(LEAD, Command::Ask { question: "which currency?".into(), card: None, person: true }).unwrap();
+    rig.by(
+        LEAD,
+        Command::Ask { question: "which currency?".into(), card: None, person: true, choices: Vec::new() },
+    )
+    .unwrap();
     rig.end(rig.turn_of(LEAD).unwrap(), done(""));
     let new = rig.seat("shop", "bot-4", Role::Orchestrator);
     rig.step(|core| core.hand_over(core.store.get(&SeatId(1))?, &core.store.get(&SeatId(4))?)).unwrap();
@@ -201,7 +209,11 @@ fn a_new_lead_inherits_the_old_ones_question() {
 #[test]
 fn a_dismissed_question_sends_its_seat_back_to_work() {
     let mut rig = crew().building();
-    rig.by(ANN, Command::Ask { question: "which currency?".into(), card: None, person: true }).unwrap();
+    rig.by(
+        ANN,
+        Command::Ask { question: "which currency?".into(), card: None, person: true, choices: Vec::new() },
+    )
+    .unwrap();
     rig.ends_with_work(ANN, done(""));
     let id = rig.person::<view::Items<view::Message>>(Command::Waiting).items[0].id;
     rig.by_person(Command::Dismiss { id }).unwrap();

@@ -70,7 +70,7 @@ pub fn commands(target: &Target) -> Vec<Command> {
         WorkerRetire { name: seat() },
         letter(&seat(), "words"),
         Send(Letter { to: "human".into(), text: text(), reply_to: Some(message), ..Default::default() }),
-        Ask { question: text(), card: Some(card), person: true },
+        Ask { question: text(), card: Some(card), person: true, choices: Vec::new() },
         Messages { to: Some(seat()), conversation: None, before: None, limit: None },
         Messages { to: None, conversation: Some(conversation), before: None, limit: None },
         Inbox { all: true, limit: None },
@@ -131,6 +131,14 @@ pub fn commands(target: &Target) -> Vec<Command> {
         DutyUp { seat: None },
         DutyDown,
         DownAll,
+        Digest { since: None },
+        Phone(PhoneCommand::Show),
+        Phone(PhoneCommand::On(PhoneServer { url: "https://ntfy.example.com".into(), secret: None })),
+        Phone(PhoneCommand::Off),
+        Schedule(ScheduleCommand::Add(Box::new(super::schedules::nightly()))),
+        Schedule(ScheduleCommand::List),
+        Schedule(ScheduleCommand::Remove { id: ScheduleId(n) }),
+        Schedule(ScheduleCommand::Run { id: ScheduleId(n) }),
         Moving(M::Claim { id: None }),
         Moving(M::Import { from: "/".into(), client: None }),
         Moving(M::Whereabouts { project: name(&target.project) }),
@@ -227,6 +235,8 @@ pub fn variant(command: &Command) -> String {
         "Forge(",
         "Review(",
         "Upkeep(",
+        "Phone(",
+        "Schedule(",
     ]
     .iter()
     .any(|group| debug.starts_with(group))
@@ -291,6 +301,8 @@ fn the_matrix_knows_every_command() {
         ("Tickets", variants::<TicketCommand>("Tickets.")),
         ("Forge", variants::<ForgeCommand>("Forge.")),
         ("Review", variants::<ReviewCommand>("Review.")),
+        ("Phone", variants::<PhoneCommand>("Phone.")),
+        ("Schedule", variants::<ScheduleCommand>("Schedule.")),
         ("Upkeep", variants::<Upkeep>("Upkeep.")),
     ] {
         all.remove(group);

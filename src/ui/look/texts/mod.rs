@@ -51,6 +51,7 @@ macro_rules! texts {
 mod access;
 mod attachments;
 mod attempts;
+mod away;
 mod general;
 mod goals;
 mod review;
@@ -60,6 +61,7 @@ mod tickets;
 pub use access::AccessText;
 pub use attachments::AttachmentText;
 pub use attempts::AttemptText;
+pub use away::AwayText;
 pub use general::T;
 pub use goals::GoalText;
 pub use review::ReviewText;
@@ -95,6 +97,7 @@ mod tests {
     fn no_text_is_missing_from_either_language() {
         assert_whole(T::ALL);
         assert_whole(AccessText::ALL);
+        assert_whole(AwayText::ALL);
         assert_whole(AttemptText::ALL);
         assert_whole(GoalText::ALL);
         assert_whole(AttachmentText::ALL);

@@ -212,7 +212,12 @@ impl World {
         let command = match self.below(if leads { 22 } else { 16 }) {
             0 => return self.ask_for_tool(turn),
             1..=4 => return self.spend(turn),
-            5 => Command::Ask { question: secret_of(&project), card: None, person: self.below(2) == 0 },
+            5 => Command::Ask {
+                question: secret_of(&project),
+                card: None,
+                person: self.below(2) == 0,
+                choices: Vec::new(),
+            },
             6 | 7 => self.look_around(),
             8..=12 => self.any_letter(&project, other),
             13 | 16 | 17 => self.proposal(),

@@ -1,0 +1,182 @@
+//! One page on what happened while the person was away, from the database alone.
+
+use std::collections::BTreeSet;
+
+use super::access::Actor;
+use super::*;
+use crate::store::{EventFilter, Turns, Within};
+
+impl Core {
+    /// A screen was used, or with `is_attached` false has gone. Answers whether that ends an absence.
+    pub(super) fn screen_used(&mut self, screen: u64, is_attached: bool) -> Result<Step> {
+        let now = self.now;
+        if !is_attached {
+            self.memory().screens.remove(&screen);
+            return answer(false);
+        }
+        self.memory().screens.insert(screen, now);
+        let visit = self.visit()?;
+        self.store.set_visit(visit.continued(now))?;
+        answer(visit.is_over(now))
+    }
+
+    /// Who has never opened a screen has been away since the first start, or for a day.
+    fn visit(&self) -> Result<Visit> {
+        if let Some(visit) = self.store.visit()? {
+            return Ok(visit);
+        }
+        let first = self.store.find::<Event>(&EventId(1))?.map_or(self.now, |event| event.at);
+        Ok(Visit { seen_at: first.max(self.now - Time::DAY), left_at: None })
+    }
+
+    /// When the person stops counting as present, unless they press a key.
+    pub(super) fn at_screen_until(&self) -> Option<Time> {
+        self.memory.screens.values().max().map(|used| *used + AT_SCREEN_FOR).filter(|until| *until > self.now)
+    }
+
+    pub(super) fn digest(&self, actor: &Actor, since: Option<Time>) -> Result<view::Digest> {
+        let since = since.or(self.visit()?.absence(self.now)).unwrap_or(self.now - Time::DAY);
+        let within = actor.wide();
+        let filter = EventFilter { within: within.clone(), after: None, since: Some(since), notable: true };
+        let (mut landed, mut goals) = (BTreeSet::new(), BTreeSet::new());
+        for event in self.store.events(&filter, None)?.items {
+            match event.kind {
+                EventKind::CardLanded => landed.extend(event.card),
+                EventKind::GoalMoved => goals.extend(event.subject.map(GoalId)),
+                _ => {}
+            }
+        }
+        let mut landed = landed.iter().map(|id| self.store.get::<Card>(id)).collect::<Result<Vec<_>>>()?;
+        landed.retain(|card| card.status == CardStatus::Done && card.landed.is_some());
+        let needs_you = self.store.needs(&within)?.into_iter().map(|need| self.needed(need));
+        let needs_you = needs_you.collect::<Result<Vec<_>>>()?;
+        let mut projects = self.list_projects(actor, false)?.items;
+        projects.retain(|project| project.unmerged > 0 && within.covers(&project.client, Some(&project.id)));
+        Ok(view::Digest {
+            killed: self.killed,
+            landed: landed.into_iter().map(|card| self.landed_card(card)).collect::<Result<_>>()?,
+            stalled: self.stalled(actor, since, goals, &needs_you)?,
+            unmerged: projects.into_iter().map(|project| project.id).collect(),
+            quiet_runs: self.store.quiet_runs(&within, since)?,
+            cost: self.store.ledger(Turns::Since(&within, since))?.cost,
+            needs_you,
+            since,
+        })
+    }
+
+    fn landed_card(&self, card: Card) -> Result<view::Card> {
+        Ok(view::Card { body: String::new(), log: Vec::new(), ..self.card_story(card)? })
+    }
+
+    pub(super) fn needed(&self, need: Need) -> Result<view::Needed> {
+        let closed =
+            |talk: Conversation, text| (talk.project, Some(talk.id), text, format!("reopen {}", talk.id));
+        let (project, conversation, text, command) = match &need {
+            Need::Approval(id) => {
+                let approval = self.store.get::<Approval>(id)?;
+                (approval.project, approval.conversation, approval.summary, format!("approve {id}"))
+            }
+            Need::Question(id) => {
+                let Message { project, conversation, sender, text, .. } = self.store.get(id)?;
+                let command = format!("send {sender} \"TEXT\" --reply-to {id}");
+                (project, Some(conversation), format!("{}: {}", sender.name(), text.trim_start()), command)
+            }
+            Need::HeldCard(id) => {
+                let card = self.store.get::<Card>(id)?;
+                let text = format!("#{id} {}: {}", card.name(), card.held.as_deref().unwrap_or_default());
+                (Some(card.project), Some(card.conversation), text, format!("card retry {id}"))
+            }
+            Need::Ceiling(id) => {
+                let talk = self.store.get::<Conversation>(id)?;
+                let text =
+                    format!("{} stopped {}", talk.stopped.map_or("a guard", Guard::as_str), talk.title);
+                closed(talk, text)
+            }
+            Need::GoalCeiling(id) => {
+                let goal = self.store.get::<Goal>(id)?;
+                let mut stopped = self.store.stopped_conversations()?.into_iter();
+                let talk =
+                    stopped.find(|talk| (talk.goal, talk.stopped) == (Some(*id), Some(Guard::GoalUsd)));
+                let talk = talk.map_or_else(|| self.store.get(&goal.conversation), Ok)?;
+                closed(talk, format!("goal {id} stopped at {}: {}", goal.spent, goal.text.trim_start()))
+            }
+            Need::DailyCeiling(id) => {
+                let guard = self.store.get::<Client>(id)?.stopped.unwrap_or(Guard::ClientDayUsd);
+                (None, None, format!("the client {id} reached {guard}"), format!("guards set {guard}=…"))
+            }
+            Need::PausedQueue(id) => {
+                let cause = self.store.get::<Project>(id)?.paused.unwrap_or_default();
+                (Some(id.clone()), None, cause, "resume".to_owned())
+            }
+            Need::BrokenSeat(address) => {
+                let seat = self.store.seat_at(address)?;
+                let (project, trouble) = seat.map(|seat| (seat.project, seat.trouble)).unwrap_or_default();
+                let text = format!("{}: {}", address.name(), trouble.unwrap_or_default());
+                (project, None, text, format!("why {address}"))
+            }
+        };
+        let (text, command) = (text::headline(&text, 300), format!("trantor {command}"));
+        Ok(view::Needed { need, project, conversation, text, command })
+    }
+
+    /// `moved` are the goals that changed since. What is among `needs` is not said twice.
+    fn stalled(
+        &self,
+        actor: &Actor,
+        since: Time,
+        mut moved: BTreeSet<GoalId>,
+        needs: &[view::Needed],
+    ) -> Result<Vec<view::Stalled>> {
+        let (within, mut stalled) = (actor.wide(), Vec::new());
+        let mut add = |stall, project, title: &str, reason: &str| {
+            let (title, reason) = (text::headline(title, 100), text::headline(reason, 300));
+            stalled.push(view::Stalled { stall, project, title, reason });
+        };
+        let is_needed = |talk| needs.iter().any(|need| need.conversation == Some(talk));
+        moved.extend(self.store.open_goals()?.iter().map(|goal| goal.id));
+        for id in moved {
+            let goal = self.store.get::<Goal>(&id)?;
+            let project = self.store.get::<Project>(&goal.project)?;
+            if !within.covers(&project.client, Some(&project.id)) || project.archived {
+                continue;
+            }
+            let goal = self.goal_view(goal)?;
+            let is_stuck = goal.state.is_open()
+                && !is_needed(goal.conversation)
+                && !goal.cards.iter().any(|card| is_needed(card.conversation));
+            if let Some(reason) = goal.reasons.first().filter(|_| is_stuck || goal.state == GoalState::Failed)
+            {
+                add(Stall::Goal(id), Some(goal.project), &goal.text, reason);
+            }
+        }
+        for seat in self.store.seats(&within)? {
+            let is_stuck =
+                self.turn_of(seat.id).is_none() && (seat.trouble.is_some() || self.absence(&seat)?.is_some());
+            if let Some(card) =
+                self.card_being_built(&seat)?.filter(|card| is_stuck && !is_needed(card.conversation))
+            {
+                let reason = self.why(actor, &card.id.to_string())?;
+                add(Stall::Card(card.id), Some(card.project.clone()), card.name(), &reason);
+            }
+        }
+        for schedule in self.store.schedules(&within)? {
+            if let Some(trouble) = &schedule.trouble
+                && !self.store.get::<Project>(&schedule.project)?.archived
+            {
+                add(Stall::Schedule(schedule.id), Some(schedule.project), &schedule.goal, trouble);
+            }
+        }
+        for message in self.store.parked_since(&within, since)? {
+            add(
+                Stall::Message(message.id),
+                message.project,
+                &message.text,
+                &message.reason.unwrap_or_default(),
+            );
+        }
+        if let Some(trouble) = self.phone_trouble().filter(|_| within == Within::All) {
+            add(Stall::Phone, None, "", &trouble);
+        }
+        Ok(stalled)
+    }
+}

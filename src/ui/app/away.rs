@@ -1,0 +1,45 @@
+//! The digest's greeting, and what the screen says of schedules.
+
+use serde_json::{Value, from_value};
+
+use super::App;
+use crate::model::{ScheduleCommand, view};
+use crate::ui::actions::Action;
+use crate::ui::data::Query;
+use crate::ui::layers::Digest;
+use crate::ui::look::{AwayText as A, T};
+use crate::ui::panel::Mode;
+use crate::ui::remote::input::Input;
+
+impl App {
+    /// Opens the digest for someone who is back, unless they left in the middle of typing or of a
+    /// question. Says whether `input` is used up: it was not meant for the digest.
+    pub fn greet(&mut self, input: Option<&Input>) -> bool {
+        let kills = matches!(input, Some(Input::Key(key)) if self.look.keys.binds(Action::Kill, *key));
+        let greets = !kills && self.top().mode() == Mode::Normal && !self.needs().contains(&Query::Digest);
+        if greets {
+            self.show(Digest::default());
+        }
+        greets && !matches!(input, Some(Input::Focus(_)))
+    }
+
+    pub(super) fn schedule_accepted(
+        &mut self,
+        command: ScheduleCommand,
+        answer: Value,
+    ) -> serde_json::Result<()> {
+        let look = &self.look;
+        self.say(match command {
+            ScheduleCommand::Add(_) => {
+                let view::Schedule { id, next, .. } = from_value(answer)?;
+                look.fill(A::Scheduled, &[&id, &look.clock(next.unwrap_or_default(), self.data.now)])
+            }
+            ScheduleCommand::Run { .. } => {
+                let goal: view::Goal = from_value(answer)?;
+                look.fill(T::GoalStarted, &[&goal.id, &goal.lead])
+            }
+            ScheduleCommand::Remove { .. } | ScheduleCommand::List => look.text(A::Removed),
+        });
+        Ok(())
+    }
+}

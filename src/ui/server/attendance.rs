@@ -1,0 +1,49 @@
+//! Tells the engine that the person is at this screen, so that their phone stays quiet.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime};
+
+use crate::engine::Handle;
+use crate::model::{ABSENCE, Command, Scope, Time, view};
+
+/// Each report is a commit, so typing makes one only this often.
+const REPORT_EVERY: Duration = Duration::from_secs(30);
+
+/// Dropping it says that the screen has gone.
+pub struct Attendance {
+    handle: Handle,
+    screen: u64,
+    /// By the wall clock, which goes on while the machine sleeps.
+    reported: Time,
+}
+
+impl Attendance {
+    pub fn new(handle: Handle) -> Self {
+        static SCREENS: AtomicU64 = AtomicU64::new(0);
+        Self { handle, screen: SCREENS.fetch_add(1, Ordering::Relaxed), reported: Time::default() }
+    }
+
+    /// The person has used the screen. `true` if that ends an absence in which something happened.
+    pub async fn used(&mut self) -> bool {
+        let now = Time::from(SystemTime::now());
+        let pause = now.since(self.reported).max(self.reported.since(now));
+        if pause < REPORT_EVERY {
+            return false;
+        }
+        self.reported = now;
+        let ends_absence = self.handle.screen_used(self.screen, true);
+        // Only a key that may end an absence waits for the answer.
+        if pause < ABSENCE || !ends_absence.await {
+            return false;
+        }
+        let digest =
+            self.handle.person::<view::Digest>(Scope::default(), Command::Digest { since: None }).await;
+        digest.is_ok_and(|digest| digest.has_news())
+    }
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        drop(self.handle.screen_used(self.screen, false));
+    }
+}
