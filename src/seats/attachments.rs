@@ -27,8 +27,10 @@ pub fn opens_files(driver: Driver, disk: DiskAccess) -> bool {
 }
 
 /// Beside the seat's scratch folder and not in it, where the seat could leave a link for us to write through.
+/// It goes by the seat's address, since after a restore another client's seat can get the same number.
 fn folder(spec: &TurnSpec) -> PathBuf {
-    spec.scratch.with_extension("attachments")
+    let address = spec.env.get("TRANTOR_SEAT").map_or("seat", String::as_str);
+    spec.scratch.with_file_name(format!("{}.attachments", address.replace(':', "+")))
 }
 
 pub fn path(spec: &TurnSpec, file: &AttachedFile) -> PathBuf {
@@ -36,7 +38,7 @@ pub fn path(spec: &TurnSpec, file: &AttachedFile) -> PathBuf {
 }
 
 /// The folder is opened even for a turn with no file, since one may come while it runs.
-pub fn open_folder(spec: &mut TurnSpec) -> Result<(), String> {
+pub fn open_attachments(spec: &mut TurnSpec) -> Result<(), String> {
     let folder = folder(spec);
     std::fs::create_dir_all(&folder).map_err(|error| format!("cannot make {}: {error}", folder.display()))?;
     if let Some(sandbox) = &mut spec.sandbox {

@@ -38,7 +38,7 @@ use tokio::sync::mpsc;
 
 use self::acp::Acp;
 pub use self::acp::{kimi_tokens, kimi_window};
-pub use self::attachments::{GivenFile, opens_files};
+pub use self::attachments::{GivenFile, open_attachments, opens_files};
 use self::claude::Claude;
 use self::codex::Codex;
 pub use self::dialogue::interrupted;
@@ -228,7 +228,7 @@ pub async fn run_turn(
 ) -> TurnEnd {
     let mut feed = Feed::new(spec.pane.clone(), signals);
     let ready = async {
-        attachments::open_folder(&mut spec)
+        open_attachments(&mut spec)
             .and_then(|()| attachments::hand_over(&spec, &spec.job.prompt, &spec.job.files))
             .map(|prompt| spec.job.prompt = prompt)
             .map_err(|reason| Ending::failed(Failure::Config, reason))?;

@@ -275,6 +275,10 @@ fn kimi_is_shown_an_image_and_opens_a_file() {
 fn opencode_is_shown_an_image_and_opens_a_file() {
     let model = reading_with(|path| Step::Tool("read", json!({ "filePath": path })));
     let world = vendors::world_with(&model);
+    let sees = json!({ "modalities": { "input": ["text", "image"], "output": ["text"] } });
+    let settings = json!({ "provider": { "acme": { "models": { "acme-small": sees } } } });
+    fs::create_dir_all(world.path("user/.config/opencode")).unwrap();
+    write(&world, ".config/opencode/opencode.json", settings.to_string().as_bytes());
     vendors::define(
         &world,
         "acme",
@@ -291,7 +295,12 @@ fn the_screen_attaches_a_dropped_file_and_keeps_the_form_when_one_is_missing() {
     world.up("ann", READER);
     fs::write(world.repo.join("my shot.png"), &*PNG).unwrap();
     let mut terminal = Terminal::attach(&world, 100, 30);
-    terminal.shows("To do").press("m").shows("Attach").press("Look\tmy\\ shot.pn\r").shows("cannot read");
+    terminal
+        .shows("No cards yet")
+        .press("m")
+        .shows("Attach")
+        .press("Look\tmy\\ shot.pn\r")
+        .shows("cannot read");
     terminal.press("g\r").shows("Sent.");
     world.settle();
     assert_eq!(got(&world, "1-my_shot.png"), *PNG);

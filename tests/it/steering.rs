@@ -24,7 +24,9 @@ fn outcomes(world: &World) -> Vec<String> {
 }
 
 fn answers(world: &World) -> Vec<String> {
-    column(&world.items(&["messages", "--to", "human"]), "text")
+    let mut mail = world.items(&["messages", "--to", "human"]);
+    mail.retain(|message| message["kind"] == "report");
+    column(&mail, "text")
 }
 
 /// Claude Code puts a message that comes in mid-turn in a block of its own kind.
@@ -40,7 +42,10 @@ fn pausing(
     let released = Mutex::new(released);
     let model = ScriptedModel::start(move |talk| match talk.is_side_request {
         true => Step::Text("A title".into()),
-        false => script(talk, &|| drop((arrive.send(()), released.lock().unwrap().recv()))),
+        false => script(talk, &|| {
+            arrive.send(()).unwrap();
+            let _ = released.lock().unwrap().recv();
+        }),
     });
     (model, move |meanwhile: &dyn Fn()| {
         arrived.recv_timeout(DEADLINE).expect("a model call");

@@ -41,7 +41,9 @@ pub fn merge_requests(requests: &[Request]) -> String {
             or_dash(one.url.as_ref())
         ]
     });
+    let open = requests.iter().filter(|one| one.state == crate::model::RequestState::Open);
     table(["CARD", "STATE", "PIPELINE", "APPROVAL", "TITLE", "URL"], rows, "No merge request is under way.")
+        + &open.map(|one| format!("Card {}: {}\n", one.card, one.reason)).collect::<String>()
 }
 
 pub fn merge_request(request: &Request) -> String {

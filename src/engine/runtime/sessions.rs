@@ -83,6 +83,7 @@ impl Runtime {
         };
         let mut spec = self.turn_spec(&order, Owner::TakeOver(seat.0)).await?;
         claim.order = Some(order);
+        seats::open_attachments(&mut spec).map_err(Error::failed)?;
         let sign_in = seats::SignIn::lend(&self.launcher, &mut spec).await;
         claim.sign_in =
             Some(sign_in.map_err(|ending| Error::refused(ending.into_result().err().unwrap_or_default()))?);

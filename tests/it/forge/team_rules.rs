@@ -23,7 +23,9 @@ fn a_request_that_lacks_a_review_waits_quietly_says_so_and_is_not_merged_even_by
         shop.sync();
         assert!(world.run(&["forge", "merge", "1"]).exits(1).contains("waits for a required review"));
         shop.sync();
-        assert!(world.ok(&["why", "1"]).contains("waits for a required review"));
+        for asked in [["why", "1"], ["forge", "requests"]] {
+            assert!(world.ok(&asked).contains("waits for a required review"));
+        }
         assert!(shop.approvals().is_empty() && world.items(&["inbox"]).is_empty(), "{}", shop.inbox());
         assert!(forge.service.requests().iter().all(|one| one.method != "PUT"));
 
