@@ -156,3 +156,23 @@ CREATE TABLE visit (
 ) STRICT;
 
 CREATE INDEX cards_held ON cards (id) WHERE held IS NOT NULL;
+
+ALTER TABLE projects ADD COLUMN gate_slots TEXT NOT NULL DEFAULT 'auto';
+
+-- Tests that have failed and passed on one tree. An empty name is the whole gate.
+CREATE TABLE flaky_tests (
+    id INTEGER PRIMARY KEY,
+    project TEXT NOT NULL REFERENCES projects,
+    failures INTEGER NOT NULL,
+    runs INTEGER NOT NULL,
+    card INTEGER NOT NULL REFERENCES cards,
+    name TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE gate_times (
+    id INTEGER PRIMARY KEY,
+    goal INTEGER NOT NULL REFERENCES goals,
+    started_at INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX gate_times_goal ON gate_times (goal);

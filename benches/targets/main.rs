@@ -10,6 +10,7 @@ mod hooks;
 mod kill;
 mod messages;
 mod panes;
+mod queue;
 mod sandbox;
 mod search;
 mod support;
@@ -40,7 +41,8 @@ impl Run {
 
 type Row = fn(&Run) -> Vec<Line>;
 
-const ROWS: [(&str, Row); 12] = [
+const ROWS: [(&str, Row); 13] = [
+    ("queue", queue::measure),
     ("messages", messages::measure),
     ("dispatch", dispatch::measure),
     ("hooks", hooks::measure),

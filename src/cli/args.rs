@@ -430,6 +430,9 @@ pub struct Init {
     /// Seconds that the gate may take
     #[arg(long, value_name = "S", value_parser = value_parser!(u32).range(1..))]
     pub gate_timeout: Option<u32>,
+    /// How many gates may run at once; auto follows what the machine can bear
+    #[arg(long, value_name = "N|auto")]
+    pub gate_slots: Option<crate::model::GateSlots>,
     /// Whether the lead may create workers
     #[arg(long, value_name = "on|off", value_parser = switch)]
     pub workers: Option<bool>,

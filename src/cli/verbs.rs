@@ -14,7 +14,18 @@ const SEARCH_HITS: u32 = 20;
 pub fn work(verb: Work, session: &mut Session) -> Result<()> {
     match verb {
         Work::Run(run) => goal::run(run, session),
-        Work::Init(Init { client, gate, provide, setup, preview, base, gate_timeout, workers, why }) => {
+        Work::Init(Init {
+            client,
+            gate,
+            provide,
+            setup,
+            preview,
+            base,
+            gate_timeout,
+            gate_slots,
+            workers,
+            why,
+        }) => {
             // With --project, the current folder may belong to another checkout.
             let here = crate::home::current_place().filter(|_| session.client.scope.project.is_none());
             let gate_folder = here.filter(|_| gate.is_some()).map(|place| place.folder());
@@ -25,6 +36,7 @@ pub fn work(verb: Work, session: &mut Session) -> Result<()> {
                 preview,
                 base,
                 gate_seconds: gate_timeout,
+                gate_slots,
                 workers,
                 gate_folder,
                 provide,

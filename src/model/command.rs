@@ -90,6 +90,8 @@ pub struct ProjectSettings {
     pub base: Option<String>,
     pub gate_seconds: Option<u32>,
     pub workers: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate_slots: Option<GateSlots>,
     /// Where the gate runs, from the top of the checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate_folder: Option<String>,

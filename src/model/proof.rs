@@ -29,6 +29,8 @@ pub struct Proof {
     /// They went with the code that they tested, or the person let them go.
     pub removed: Vec<String>,
     pub lost: Vec<LostTest>,
+    /// They failed and then passed on the same files. An empty name is the whole gate.
+    pub flaky: Vec<String>,
     /// Those of a red gate, or else those of `changed`.
     pub failures: Vec<FailedTest>,
     pub deleted: Option<Deletion>,
@@ -222,6 +224,10 @@ impl fmt::Display for Proof {
         let lists = [
             ("failed", name_some(failed.map(|test| &test.name))),
             ("lost", name_some(&self.lost)),
+            (
+                "flaky",
+                name_some(self.flaky.iter().map(|name| if name.is_empty() { "the gate" } else { name })),
+            ),
             ("added", name_some(&self.added)),
             ("red to green", name_some(&self.red_to_green)),
         ];

@@ -41,6 +41,7 @@ pub struct Project {
     pub setup: Option<String>,
     pub preview: Option<String>,
     pub gate_seconds: i64,
+    pub gate_slots: GateSlots,
     pub workers: bool,
     /// The allow-listed environment of the person's last `init`, `up` or `run`. Shared, since
     /// every command copies its project.

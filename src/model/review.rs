@@ -14,6 +14,8 @@ text_enum! {
         ChangedTest = "changed-test",
         /// The card had to bring a test that fails without its code.
         MissingTest = "missing-test",
+        /// The card adds a test that fails only sometimes, or makes one do so.
+        FlakyTest = "flaky-test",
         MassDeletion = "mass-deletion",
         Suppression = "suppression",
         Cast = "cast",

@@ -21,6 +21,7 @@ mod goal_projects;
 mod inspect;
 mod lanes;
 mod ledger;
+mod line;
 mod mail;
 mod migrate;
 mod paperwork;

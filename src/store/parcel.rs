@@ -49,6 +49,8 @@ const TABLES: &[(&str, &str)] = &[
     ("last_tries", "id IN (SELECT id FROM cards WHERE project = ?1)"),
     ("goal_attempts", "id IN (SELECT id FROM goals WHERE project = ?1)"),
     ("landings", OWN),
+    ("flaky_tests", OWN),
+    ("gate_times", "goal IN (SELECT id FROM goals WHERE project = ?1)"),
     ("lane_cards", OWN),
     ("approvals", OWN),
     ("events", OWN),

@@ -131,7 +131,7 @@ macro_rules! record {
 }
 
 record!(Client(Name) in "clients": archived stopped created_at);
-record!(Project(Name) in "projects": client base default_base base_fixed branch gate gate_folder setup preview gate_seconds workers red
+record!(Project(Name) in "projects": client base default_base base_fixed branch gate gate_folder setup preview gate_seconds gate_slots workers red
     archived created_at, encoded: root env provided first_run grants; prose: paused);
 record!(Seat(SeatId) in "seats": address client project role profile driver model last_model billing presence
     failures retry_at reported session creator last_turn_at archived created_at; prose: trouble);

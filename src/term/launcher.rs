@@ -159,7 +159,9 @@ impl Launcher {
         drop(register);
 
         let tail = pump.as_ref().map(Pump::tail).unwrap_or_default();
+        let cpu_time = Arc::<std::sync::OnceLock<Duration>>::default();
         let tree = Tree {
+            cpu_time: cpu_time.clone(),
             born: supervisor.born,
             supervisor,
             child_signals,
@@ -190,7 +192,7 @@ impl Launcher {
             settle.send_replace(Some(outcome));
         });
         let alive = Some(stop.drop_guard());
-        Ok(Some((Process { stdin, stdout, stderr, alive, outcome, tail }, started)))
+        Ok(Some((Process { stdin, stdout, stderr, alive, outcome, tail, cpu_time }, started)))
     }
 
     /// The kill switch: ends and refuses turns, take-overs and gates. Returns when they are gone.
@@ -263,6 +265,7 @@ pub struct Process {
     alive: Option<DropGuard>,
     outcome: Outcome,
     tail: Tail,
+    cpu_time: Arc<std::sync::OnceLock<Duration>>,
 }
 
 impl Process {
@@ -273,6 +276,11 @@ impl Process {
 
     pub fn kill(&mut self) {
         self.alive = None;
+    }
+
+    /// What all its processes used. Zero until they are gone.
+    pub fn cpu_time(&self) -> Duration {
+        self.cpu_time.get().copied().unwrap_or_default()
     }
 
     /// The last 64 KB that this tree wrote to its PTY, as plain text.

@@ -12,7 +12,9 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, killpg, sigaction};
+use nix::sys::time::TimeValLike;
 use nix::unistd::{Pid, setsid};
 
 use super::start::Starter;
@@ -138,6 +140,7 @@ impl Supervisor {
         if let Some(exit) = self.wait(control, PollTimeout::ZERO) {
             return Report::Ended(exit);
         }
+        let used_before = used_by_children();
         let child = match self.starter.start(order, stdio) {
             Ok(child) => child,
             Err(why) => return Report::CannotStart(why),
@@ -158,6 +161,7 @@ impl Supervisor {
             }
         };
         let is_gone = self.end_tree(child);
+        Report::Used(used_by_children().saturating_sub(used_before)).send(control);
         if is_gone && FATAL_SIGNAL.load(Ordering::SeqCst) == 0 {
             Report::Ready(exit)
         } else {
@@ -276,6 +280,11 @@ extern "C" fn on_signal(signal: libc::c_int) {
     }
     ring();
     nix::errno::Errno::set_raw(errno);
+}
+
+fn used_by_children() -> Duration {
+    let used = getrusage(UsageWho::RUSAGE_CHILDREN).map(|usage| usage.user_time() + usage.system_time());
+    Duration::from_micros(used.map_or(0, |time| time.num_microseconds().unsigned_abs()))
 }
 
 fn ring() {

@@ -2,7 +2,8 @@
 
 use std::fs::File;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -22,6 +23,7 @@ pub struct Tree {
     pub child_signals: tokio::signal::unix::Signal,
     pub stop: CancellationToken,
     pub group: Arc<Group>,
+    pub cpu_time: Arc<OnceLock<Duration>>,
     /// No process of the tree is older.
     pub born: u64,
     /// Shared with the supervisor, so that the lock outlasts a supervisor that is killed.
@@ -56,7 +58,7 @@ impl Tree {
                 ) if was_killed => Ok(Exit::Killed),
                 Some(Report::Ready(exit) | Report::Ended(exit)) => Ok(exit),
                 Some(Report::CannotStart(why)) => Err(SpawnError::CannotStart(why)),
-                Some(Report::Received | Report::Started(_)) | None => {
+                Some(Report::Received | Report::Started(_) | Report::Used(_)) | None => {
                     let since = self.born;
                     let _ = spawn_blocking(move || orphans::sweep(since)).await;
                     let exit = if was_killed || self.stop.is_cancelled() {
@@ -111,6 +113,7 @@ impl Tree {
                             }
                             let _ = started.take().map(|started| started.send(()));
                         }
+                        Ok(Report::Used(time)) => drop(self.cpu_time.set(time)),
                         Ok(last) => return Some(last),
                         Err(error) => tracing::warn!(%error, "unreadable report from a supervisor"),
                     }

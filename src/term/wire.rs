@@ -49,6 +49,8 @@ pub enum Report {
     /// With the pid of the program, which leads a process group.
     Started(i32),
     CannotStart(String),
+    /// The processor time of the whole tree. It comes just before the end.
+    Used(std::time::Duration),
     /// The whole tree is gone.
     Ended(Exit),
     /// In place of `Ended`: the supervisor also stays for another tree.

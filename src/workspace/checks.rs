@@ -60,7 +60,7 @@ impl Workspace {
     /// Runs the command of `spec` as a linter, in the gate's tree at `commit`.
     pub async fn lint(&self, commit: &str, spec: &GateSpec, pane: &Pane) -> Result<Lint> {
         let repo = self.repo().await?;
-        let tree = match self.ready(&repo, Slot::Gate, commit, spec, pane).await? {
+        let tree = match self.ready(&repo, Slot::Gate(self.gate_slot), commit, spec, pane).await? {
             Ok(tree) => tree,
             Err(Verdict::Red { output } | Verdict::CannotStart { output }) => {
                 return Ok(Lint::Unreadable { output });

@@ -12,7 +12,7 @@ use super::shell::{Ended, Ran};
 use super::tree::{Holds, Tree};
 use super::{Error, Result, Workspace, definition, files};
 use crate::census::Taken;
-use crate::model::Census;
+use crate::model::{Census, Effort};
 use crate::term::{Pane, Tone};
 
 const OUTPUT_LINES: usize = 60;
@@ -50,11 +50,13 @@ pub struct GateRun {
     pub log: Option<PathBuf>,
     /// Whether a runner left out tests, as was asked.
     pub only_some: bool,
+    /// Of the command alone.
+    pub effort: Effort,
 }
 
 impl From<Verdict> for GateRun {
     fn from(verdict: Verdict) -> Self {
-        Self { verdict, census: None, log: None, only_some: false }
+        Self { verdict, census: None, log: None, only_some: false, effort: Effort::default() }
     }
 }
 
@@ -133,7 +135,8 @@ impl Workspace {
         pane: &Pane,
     ) -> Result<(GateRun, Stage)> {
         pane.say(Tone::Dim, &format!("Gate on {commit:.10}\n"));
-        let (repo, tree, mut earlier) = (self.repo().await?, self.tree_path(Slot::Gate), Loss::Nothing);
+        let (repo, tree, mut earlier) =
+            (self.repo().await?, self.tree_path(Slot::Gate(self.gate_slot)), Loss::Nothing);
         for count in 1..=MOST_RUNS {
             let (run, stage) = self.run_once(&repo, commit, spec, only, pane).await?;
             if run.verdict == Verdict::Interrupted {
@@ -166,13 +169,16 @@ impl Workspace {
         only: Option<&Census>,
         pane: &Pane,
     ) -> Result<(GateRun, Stage)> {
-        let tree = match self.ready(repo, Slot::Gate, commit, spec, pane).await? {
+        let tree = match self.ready(repo, Slot::Gate(self.gate_slot), commit, spec, pane).await? {
             Ok(tree) => tree,
             Err(verdict @ Verdict::CannotStart { .. }) => return Ok((verdict.into(), Stage::SetUp)),
             Err(verdict) => return Ok((verdict.into(), Stage::Tests)),
         };
         let (ran, Taken { census, only_some }) = tree.run_tests(spec, only, pane).await?;
-        Ok((GateRun { verdict: Verdict::of(&ran), census, log: None, only_some }, Stage::Tests))
+        Ok((
+            GateRun { verdict: Verdict::of(&ran), census, log: None, only_some, effort: ran.effort },
+            Stage::Tests,
+        ))
     }
 
     /// The tree at `commit`, provisioned and set up; or the verdict, if nothing can run there.

@@ -81,7 +81,7 @@ impl Workspace {
     /// Whether the gate's tree has this ignored file too, which shows that a build or set-up makes it.
     pub fn gate_makes(&self, path: &Path) -> bool {
         let provided = self.declaration().map(|declared| declared.provision).unwrap_or_default();
-        files::exists(&self.tree_path(Slot::Gate).join(path))
+        files::exists(&self.tree_path(Slot::Gate(self.gate_slot)).join(path))
             && !provided.iter().any(|entry| path.starts_with(&entry.path.0))
     }
 }

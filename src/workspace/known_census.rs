@@ -9,10 +9,16 @@ use sha2::{Digest, Sha256};
 use super::{GateSpec, Workspace, files};
 use crate::model::Census;
 
-/// Enough for the tips of a few lanes, and the cards that wait for a verdict.
-const MOST_KEPT: usize = 24;
+/// Enough for a full line, the tips of a few lanes, and the cards that wait for a verdict.
+const MOST_KEPT: usize = 96;
+const UNPROVEN: &str = "+unproven";
 
 impl Workspace {
+    /// A card may have hidden tests, so this counts for its own commit only, and only if that lands.
+    pub fn remember_unproven_census(&self, commit: &str, spec: &GateSpec, census: &Census) {
+        self.remember_census(&format!("{commit}{UNPROVEN}"), spec, Some(census));
+    }
+
     pub fn remember_census(&self, commit: &str, spec: &GateSpec, census: Option<&Census>) {
         let mut census = census.cloned();
         // A message may hold a secret.
@@ -32,8 +38,12 @@ impl Workspace {
         let commit_of = |path: &PathBuf| Some(path.file_name()?.to_str()?.strip_prefix(&prefix)?.to_owned());
         let known: Vec<_> =
             self.newest_first().into_iter().filter_map(|path| Some((commit_of(&path)?, path))).collect();
-        let (commit, path) = known.iter().find(|(known, _)| known == commit).or(known.first())?;
-        Some((commit.clone(), serde_json::from_slice(&files::read(path)?).ok()?))
+        let own = known.iter().find(|(known, _)| known.trim_end_matches(UNPROVEN) == commit);
+        let (commit, path) = own.or(known.iter().find(|(known, _)| !known.ends_with(UNPROVEN)))?;
+        Some((
+            commit.trim_end_matches(UNPROVEN).to_owned(),
+            serde_json::from_slice(&files::read(path)?).ok()?,
+        ))
     }
 
     fn gate_key(&self, spec: &GateSpec) -> String {

@@ -119,6 +119,8 @@ pub struct Workspace {
     pub env: BTreeMap<String, String>,
     /// Where the gate and its set-up run, relative to the top. Empty is the top.
     pub gate_folder: String,
+    /// Which of the gate's worktrees is used.
+    pub gate_slot: usize,
     /// Ignored files of the checkout, of which every tree gets a copy.
     pub provided: Vec<String>,
     /// What every seat and gate gets; each one's own tree is added here.
@@ -141,6 +143,10 @@ fn tree_path(trees: &Path, root: &Path, slot: Slot<'_>) -> PathBuf {
 }
 
 impl Workspace {
+    pub fn in_slot(self, gate_slot: usize) -> Self {
+        Self { gate_slot, ..self }
+    }
+
     pub fn seat_tree(&self, seat: &str) -> PathBuf {
         self.tree_path(Slot::Seat(seat))
     }

@@ -26,7 +26,8 @@ const PREVIEW_FOLDER: &str = "preview";
 #[derive(Clone, Copy)]
 pub enum Slot<'a> {
     Seat(&'a str),
-    Gate,
+    /// One for each gate that can run at once, from 0.
+    Gate(usize),
     Preview,
     /// What has landed, for the seat with this id in another project.
     Landed(i64),
@@ -36,14 +37,16 @@ impl Slot<'_> {
     pub fn folder(self) -> String {
         match self {
             Self::Seat(seat) => format!("{SEAT_PREFIX}{seat}"),
-            Self::Gate => GATE_FOLDER.to_owned(),
+            Self::Gate(0) => GATE_FOLDER.to_owned(),
+            Self::Gate(slot) => format!("{GATE_FOLDER}-{}", slot + 1),
             Self::Preview => PREVIEW_FOLDER.to_owned(),
             Self::Landed(reader) => format!("{LANDED_PREFIX}{reader}"),
         }
     }
 
     pub fn could_own(folder: &str) -> bool {
-        [GATE_FOLDER, PREVIEW_FOLDER].contains(&folder)
+        [GATE_FOLDER, PREVIEW_FOLDER]
+            .contains(&folder.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-'))
             || [SEAT_PREFIX, LANDED_PREFIX].iter().any(|prefix| folder.starts_with(prefix))
     }
 

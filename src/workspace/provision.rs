@@ -144,7 +144,7 @@ impl Tree<'_> {
             Mode::Operator => Ok(format!(
                 "operator step: put the real file at {}, and for the gate at {}",
                 at.display(),
-                self.workspace.tree_path(Slot::Gate).join(path).display()
+                self.workspace.tree_path(Slot::Gate(0)).join(path).display()
             )),
         }
     }

@@ -26,21 +26,35 @@ pub enum Candidate {
     },
     Conflict {
         files: Vec<String>,
+        /// The tip, unless the work itself has conflict markers in it.
+        lost_to: Option<String>,
     },
     /// There is nothing to change.
-    Empty {
-        tip: String,
-    },
+    Empty { tip: String },
 }
 
 impl Workspace {
     pub async fn candidate(&self, job: Job) -> Result<Candidate> {
+        self.candidate_on(job, None).await
+    }
+
+    pub async fn tree_of(&self, commit: &str) -> Result<String> {
+        self.repo().await?.git.tree_of(commit).await
+    }
+
+    /// Builds on `onto`, or else on the tip.
+    pub async fn candidate_on(&self, job: Job, onto: Option<String>) -> Result<Candidate> {
         let repo = self.repo().await?;
-        let onto = self.tip(&repo).await?;
+        let onto = match onto {
+            Some(onto) => onto,
+            None => self.tip(&repo).await?,
+        };
+        let mut has_markers = false;
         let (merged, message) = match &job {
             Job::Sync => return Ok(Candidate::Empty { tip: onto }),
             Job::Card { id, commit, title, seat, description } => {
-                let merged = self.merge_card(&repo, &onto, commit).await?;
+                let (merged, marked) = self.merge_card(&repo, &onto, commit).await?;
+                has_markers = marked;
                 let message =
                     super::message::for_card(&repo, (&onto, &merged), (*id, title, seat), description)
                         .await?;
@@ -53,7 +67,9 @@ impl Workspace {
             }
         };
         match merged {
-            MergeResult::Conflict { files, .. } => Ok(Candidate::Conflict { files }),
+            MergeResult::Conflict { files, .. } => {
+                Ok(Candidate::Conflict { files, lost_to: Some(onto).filter(|_| !has_markers) })
+            }
             MergeResult::Clean { tree } if tree == repo.git.tree_of(&onto).await? => {
                 Ok(Candidate::Empty { tip: onto })
             }
@@ -65,12 +81,14 @@ impl Workspace {
         }
     }
 
-    async fn merge_card(&self, repo: &Repo, tip: &str, commit: &str) -> Result<MergeResult> {
+    /// Also says whether the work has conflict markers in it.
+    async fn merge_card(&self, repo: &Repo, tip: &str, commit: &str) -> Result<(MergeResult, bool)> {
         repo.require(commit).await?;
         let start = repo.start_of(commit, tip).await?;
         let mut marked = self.marked_files(repo, &start, commit).await?;
+        let has_markers = !marked.is_empty();
         let tree = match repo.merge_work(&start, commit, tip).await? {
-            clean @ MergeResult::Clean { .. } if marked.is_empty() => return Ok(clean),
+            clean @ MergeResult::Clean { .. } if marked.is_empty() => return Ok((clean, false)),
             MergeResult::Clean { tree } => tree,
             MergeResult::Conflict { tree, files } => {
                 marked.extend(files);
@@ -79,7 +97,7 @@ impl Workspace {
                 tree
             }
         };
-        Ok(MergeResult::Conflict { tree, files: marked })
+        Ok((MergeResult::Conflict { tree, files: marked }, has_markers))
     }
 
     /// The files in which work from `start` to `commit` left conflict markers.

@@ -63,9 +63,9 @@ impl Workspace {
         let declaration = self.declaration()?;
         let repo = self.repo().await?;
         let needs_operator = declaration.provision.iter().any(|p| p.mode == Mode::Operator);
-        if needs_operator && !files::exists(&self.record_path(Slot::Gate)) {
+        if needs_operator && !files::exists(&self.record_path(Slot::Gate(0))) {
             // The person is about to be told to put a file there.
-            Tree::open(self, &repo, Slot::Gate).await?;
+            Tree::open(self, &repo, Slot::Gate(0)).await?;
         }
         let mut tree = Tree::open(self, &repo, Slot::Seat(seat)).await?;
         let tip = self.tip(&repo).await?;

@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Workspace;
 use super::git::{Env, without_git_location};
 use super::ports::port_env;
 use super::tree::Tree;
+use crate::model::Effort;
 use crate::term::{Exit, Io, Launch, Owner, Pane, SpawnError, Tone};
 
 /// Minified code can make one line of megabytes.
@@ -25,6 +26,7 @@ pub struct Ran {
     pub ended: Ended,
     /// The end of the output; unless it passed, the last line says how it ended.
     output: String,
+    pub effort: Effort,
 }
 
 impl Ran {
@@ -86,13 +88,18 @@ impl Tree<'_> {
         pane: &Pane,
     ) -> Ran {
         pane.say(Tone::Accent, &format!("{folder}$ {command}\n"));
+        let mut effort = Effort::default();
         let cwd: PathBuf = self.path.join(folder).components().collect();
         if !folder.is_empty() && !cwd.is_dir() {
-            return Ran { ended: Ended::Failed, output: format!("[the gate's folder {folder} is gone]") };
+            return Ran {
+                ended: Ended::Failed,
+                output: format!("[the gate's folder {folder} is gone]"),
+                effort,
+            };
         }
         let launch = match launch {
             Ok(launch) => Launch { cwd, pane: Some(pane.clone()), ..launch },
-            Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string() },
+            Err(error) => return Ran { ended: Ended::CannotStart, output: error.to_string(), effort },
         };
         let interrupted = || (Ended::Interrupted, "stopped by the kill switch".to_owned());
         let mut output = String::new();
@@ -100,12 +107,14 @@ impl Tree<'_> {
             Err(SpawnError::Halted) => interrupted(),
             Err(SpawnError::CannotStart(why)) => (Ended::CannotStart, why),
             Ok(mut process) => {
+                let began = Instant::now();
                 let exit = tokio::time::timeout(timeout, process.wait()).await;
                 if exit.is_err() {
                     process.kill();
                     process.wait().await;
                 }
                 output = process.pty_tail();
+                effort = Effort { wall: began.elapsed(), cpu: process.cpu_time() };
                 match exit {
                     Ok(Exit::Code(0)) => (Ended::Passed, "passed".to_owned()),
                     Ok(Exit::Code(code @ (126 | 127))) => (
@@ -126,7 +135,7 @@ impl Tree<'_> {
         let tone = if ended == Ended::Passed { Tone::Good } else { Tone::Bad };
         pane.say(tone, &format!("[{how}]\n"));
         output += &format!("\n[{how}]");
-        Ran { ended, output }
+        Ran { ended, output, effort }
     }
 }
 

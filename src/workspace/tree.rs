@@ -186,7 +186,7 @@ impl<'a> Tree<'a> {
         self.record.left_out = LeftOut::default();
         self.unsettle()?;
         self.index(Flags::ClearAll).await?;
-        if matches!(self.slot, Slot::Gate | Slot::Preview) {
+        if matches!(self.slot, Slot::Gate(_) | Slot::Preview) {
             // First under the old ignore rules, or new ones could shelter the last run's litter.
             clean(&self.git).await?;
         }

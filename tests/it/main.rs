@@ -31,6 +31,7 @@ mod preview;
 mod promises;
 mod proof;
 mod providers;
+mod queue;
 mod real_crew;
 mod real_guests;
 mod recovery;

@@ -236,6 +236,7 @@ fn a_worktree_that_is_emptied_is_not_a_card_that_deletes_everything() {
         ("mkdir app; mv src README.md app", "app/README.md app/src/a app/src/b"),
     ] {
         let world = project(files, "true");
+        world.ok(&["review", "set", "--off", "mass-deletion"]);
         assert_eq!(standing(&world, &add(&world, meant)), "done 0 1");
         assert_eq!(landed_files(&world), left);
     }

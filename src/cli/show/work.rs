@@ -28,13 +28,15 @@ pub fn project(project: &view::Project) -> String {
         ("lands on", some(&project.branch)),
         ("gate", gate.or(some("none, so cards land untested; set one with `trantor init --gate CMD`"))),
         ("runs in", Some(project.gate_folder.clone()).filter(|folder| !folder.is_empty())),
+        ("at once", project.gate_slots.fixed().and_then(some)),
         ("set-up", project.setup.clone()),
         ("provided", Some(project.provided.join(", ")).filter(|files| !files.is_empty())),
         ("preview", project.preview.clone()),
         ("workers", project.workers.then(|| "on".to_owned())),
         ("paused", project.paused.clone()),
     ]);
-    format!("Project {}\n{facts}Next: trantor run \"GOAL\"", project.id)
+    let flaky: String = project.flaky.iter().map(|test| format!("Flaky: {test}\n")).collect();
+    format!("Project {}\n{facts}{flaky}Next: trantor run \"GOAL\"", project.id)
 }
 
 pub fn projects(projects: &[view::Project]) -> String {
@@ -164,7 +166,7 @@ pub fn account(goal: &view::Goal) -> String {
         false => format!(" on {}", goal.branch),
     };
     text += &format!("Goal {id}: {state}. {} of {total} landed{place}.\n", landed(goal));
-    text += &format!("Cost: {}.\n", cost(&goal.cost));
+    text += &format!("Cost: {}.\nTime: {}.\n", cost(&goal.cost), goal.time);
     if let Some(estimate) =
         goal.advice.as_ref().map(|advice| &advice.estimate).filter(|e| e.cost_usd.is_some())
     {
@@ -208,6 +210,9 @@ fn remark(card: &view::Card) -> Option<String> {
     }
     remarks.extend(attempts_remark(card));
     remarks.extend(card.request.as_ref().map(|request| format!("request {}", request.state)));
+    remarks.extend(
+        card.line.as_ref().and_then(|line| line.on_top_of).map(|ahead| format!("on top of #{ahead}")),
+    );
     remarks.extend(card.progress().map(|ticked| format!("{ticked} ticked")));
     remarks.extend((card.bounces > 0).then(|| counted(card.bounces, "bounce")));
     remarks.extend(card.ungated.then(|| "ungated".to_owned()));

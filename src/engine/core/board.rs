@@ -27,6 +27,7 @@ impl Core {
     fn card_tile(&self, card: Card) -> Result<view::Card> {
         let seat = card.seat.as_ref().map(|address| self.store.seat_at(address)).transpose()?.flatten();
         let landing = self.store.last_landing(card.id)?;
+        let line = landing.as_ref().map(|landing| self.place_in_line(landing)).transpose()?.flatten();
         let ungated = match &landing {
             Some(landing) if card.status == CardStatus::Done => landing.gate.is_none(),
             _ => card.status == CardStatus::Done || self.store.get::<Project>(&card.project)?.gate.is_none(),
@@ -56,6 +57,7 @@ impl Core {
                 red: card.bounces > 0
                     && card.status.is_open()
                     && landing.is_some_and(|l| l.state == LandingState::Rejected),
+                line,
                 proof: None,
                 proof_mark: self.store.proof(card.id)?.filter(|_| is_proven).and_then(|proof| proof.mark()),
                 needs_test,
@@ -137,6 +139,7 @@ impl Core {
             request: None,
             updated_at: at,
             in_review: false,
+            line: None,
             proof_mark: now.proof_mark.filter(|_| status == CardStatus::Done),
             status,
             seat,

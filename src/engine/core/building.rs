@@ -10,8 +10,10 @@ const ONE_OF_SEVERAL: &str = "\n\nOther seats build this card too, and one try l
 
 impl Core {
     pub(super) fn give_out_cards(&mut self) -> Result<()> {
-        let (named, mut open): (Vec<_>, Vec<_>) =
+        let (mut named, mut open): (Vec<_>, Vec<_>) =
             self.store.unblocked_cards()?.into_iter().partition(|card| card.seat.is_some());
+        // A card that has come back goes first, while its seat's session still knows it.
+        named.sort_by_key(|card| card.work.is_none());
         for contest in self.store.undecided_contests()? {
             open.retain(|card| card.id != contest.id);
         }
@@ -112,7 +114,7 @@ impl Core {
         let Some(seat) = self.store.seat_at(address)? else {
             return Ok(Some(format!("{address} is not seated; run `trantor up {}`", address.name())));
         };
-        Ok(match self.store.card_in_hand(address)? {
+        Ok(match self.card_being_built(&seat)? {
             Some(other) => {
                 Some(format!("{address} is busy with card #{0}; `trantor why {0}` says more", other.id))
             }
@@ -152,7 +154,7 @@ impl Core {
             )
         });
         for seat in seats {
-            if self.store.card_in_hand(&seat.address)?.is_none() {
+            if self.card_being_built(&seat)?.is_none() {
                 return Ok(Some(seat.address));
             }
         }
@@ -280,6 +282,7 @@ impl Core {
 
     /// `summary` is one line for the board; `details` is what the seat needs to mend it.
     pub(super) fn bounce(&mut self, mut card: Card, summary: &str, details: &str) -> Result<()> {
+        card.bounces += 1;
         self.record_bounce(&mut card, summary, details)?;
         match self.attempt(card.id)? {
             Some(attempt) => self.attempt_failed(&attempt, summary),
@@ -288,13 +291,19 @@ impl Core {
     }
 
     /// A conflict is the doing of what landed meanwhile, so even one of several tries may resolve it.
-    pub(super) fn bounce_for_conflict(&mut self, mut card: Card, summary: &str, details: &str) -> Result<()> {
+    pub(super) fn bounce_for_conflict(
+        &mut self,
+        mut card: Card,
+        summary: &str,
+        details: &str,
+        lost_race: bool,
+    ) -> Result<()> {
+        card.bounces += i64::from(!lost_race);
         self.record_bounce(&mut card, summary, details)?;
         self.return_bounced(card, summary, details)
     }
 
     fn record_bounce(&mut self, card: &mut Card, summary: &str, details: &str) -> Result<()> {
-        card.bounces += 1;
         (card.status, card.bounced_tree, card.merge_tip) = (CardStatus::Doing, card.tree.clone(), true);
         self.log_card(card, Address::Engine, LogKind::Gate, details)?;
         self.card_changed(card, EventKind::CardBounced, &format!("bounced: {summary}"))?;
@@ -314,8 +323,10 @@ impl Core {
 
     pub(super) fn send_back(&mut self, mut card: Card, text: &str) -> Result<()> {
         let Some(seat) = card.seat.clone() else { return Ok(()) };
-        // Handed in by the person after a hold, it may find that its seat has moved on.
-        if self.store.open_cards_of(&seat)?.iter().any(|other| other.id != card.id && other.is_in_hand()) {
+        // Its seat has moved on, and takes it up again before any newer card.
+        let is_built =
+            |other: &Card| other.id != card.id && other.status == CardStatus::Doing && other.is_in_hand();
+        if self.store.open_cards_of(&seat)?.iter().any(is_built) {
             card.status = CardStatus::Todo;
             return self.card_changed(&mut card, EventKind::CardMoved, "waits for its seat");
         }

@@ -12,10 +12,18 @@ pub enum GateNews {
         /// The output, if no other message will bring it to the person.
         untold: Option<String>,
     },
+    Line(LineNews),
     /// What the gate showed about a card. Its verdict follows.
-    Proof { landing: LandingId, proof: Proof },
+    Proof {
+        landing: LandingId,
+        proof: Proof,
+    },
     /// A card passed, and changes these files and `more` outside the gate's folder.
-    Uncovered { card: CardId, files: Vec<String>, more: usize },
+    Uncovered {
+        card: CardId,
+        files: Vec<String>,
+        more: usize,
+    },
 }
 
 /// Why the queue is paused.
@@ -36,6 +44,7 @@ impl Core {
             GateNews::FirstRun { project, run, needed, untold } => {
                 self.first_run_ended(&project, run, needed, untold)
             }
+            GateNews::Line(news) => self.line_news(news),
             GateNews::Proof { landing, proof } => self.keep_proof(landing, proof),
             GateNews::Uncovered { card, files, more } => self.note_uncovered(card, &files, more),
         }

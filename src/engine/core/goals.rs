@@ -331,7 +331,7 @@ impl Core {
                 parts if parts.len() > 1 => view::what_to_merge(&parts),
                 _ => String::new(),
             },
-            format!("Cost: {cost} in {} turns.", cost.turns),
+            format!("Cost: {cost} in {} turns.\nTime: {}.", cost.turns, self.time_of(&goal)?),
             match self.stored_advice(goal.id)?.and_then(|advice| advice.estimate.in_words()) {
                 Some(total) => format!(
                     "The cards were estimated at {total} and cost {}.",
@@ -407,6 +407,7 @@ impl Core {
             cards: cards.into_iter().map(|card| self.card_story(card)).collect::<Result<_>>()?,
             cost: self.store.ledger(Turns::OfGoal(goal.id))?.cost,
             advice: self.stored_advice(goal.id)?,
+            time: self.time_of(&goal)?,
             attachments: self.store.attachments(AttachedTo::goal(goal.id))?,
             actual: self.store.ledger(Turns::OfCardsOf(goal.id))?,
             branch: self.store.get::<Project>(&goal.project)?.branch,

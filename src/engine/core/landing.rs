@@ -1,5 +1,6 @@
-//! The merge queue: one gate at a time for each project, and the branch moves only on a `Passed`.
+//! An entry of the merge queue: its order to the gate, and what its verdict does. The branch moves only on a `Passed`.
 
+use super::line::Position;
 use super::*;
 use crate::workspace::{Job, Landed};
 
@@ -43,88 +44,66 @@ impl Core {
             .map(drop)
     }
 
-    fn project_of(&self, landing: &Landing) -> Result<Project> {
+    pub(super) fn project_of(&self, landing: &Landing) -> Result<Project> {
         match landing.card {
             Some(_) => self.project_for(&landing.project, landing.card),
             None => Ok(self.store.get::<Project>(&landing.project)?.on(&landing.base)),
         }
     }
 
-    pub(super) fn start_gates(&mut self) -> Result<()> {
-        let mut open = self.store.open_landings()?;
-        // A lane is rebuilt before any card is tested on it.
-        open.sort_by_key(|landing| landing.kind != LandingKind::Sync);
-        for mut landing in open {
-            if self.memory.gating.contains_key(&landing.project) {
-                continue;
-            }
-            let project = self.without_futile_gate(landing.id, self.project_of(&landing)?);
-            if self.awaits_access(landing.id)?.is_some() {
-                continue;
-            }
-            if project.paused.is_some() || self.away(&project.id)?.is_some() {
-                continue;
-            }
-            let card = landing.card.map(|id| self.store.get::<Card>(&id)).transpose()?;
-            if card.as_ref().map(|card| self.awaits_cut(card)).transpose()? == Some(true) {
-                continue;
-            }
-            if let Some(card) = landing.card.filter(|_| landing.kind == LandingKind::Attempts) {
-                let order =
-                    attempts::AttemptOrder { landing: landing.id, project, task: self.attempt_task(card)? };
-                self.memory().gating.insert(order.project.id.clone(), landing.id);
-                self.settle(landing, LandingState::Gating)?;
-                self.effects.push(Effect::Attempts(Box::new(order)));
-                continue;
-            }
-            let (job, ignored) = match &card {
-                Some(card) => (job_for(card.clone(), self.description_of(card)?), self.unasked_files(card)?),
-                None => (Job::Sync, Vec::new()),
-            };
-            let unchecked = card.is_none() && landing.goal.is_none();
-            if !unchecked && project.gate.is_some() {
-                let what =
-                    match (landing.card, landing.card.map(|id| self.attempt(id)).transpose()?.flatten()) {
-                        (_, Some(attempt)) => format!("try {} of card #{}", attempt.number, attempt.card),
-                        (Some(card), None) => format!("card #{card}"),
-                        (None, None) => project.base.clone(),
-                    };
-                let event = self
-                    .event(EventKind::GateStarted, format!("the gate runs on {what}"))
-                    .in_project(&project);
-                self.log(Event { card: landing.card, ..event })?;
-            }
-            self.memory().tried.extend(card.is_none().then(|| project.id.clone()));
-            landing.state = LandingState::Gating;
-            self.store.save(&landing)?;
-            self.memory().gating.insert(project.id.clone(), landing.id);
-            let proof = card.as_ref().map(|card| self.proof_order(card)).transpose()?.unwrap_or_default();
-            // What the person committed or reverts needs no second yes.
-            let may_change_gate =
-                card.is_none_or(|card| card.may_change_gate || landing.kind == LandingKind::Revert);
-            let known_green = self.memory.green.get(&project.id).cloned();
-            let checks = self.checks_for(&landing)?;
-            // A card waits for one rebuild only, so that a person who commits often cannot starve it.
-            let by_request = landing.card.map(|card| self.goes_by_request(card)).transpose()? == Some(true);
-            let lane = match by_request || self.memory.deferred.contains(&landing.id) {
-                true => None,
-                false => Some(self.waiting_in(&project.id, &project.base)?),
-            };
-            let order = GateOrder {
-                lane,
-                landing: landing.id,
-                project,
-                job,
-                unchecked,
-                may_change_gate,
-                known_green,
-                checks,
-                ignored,
-                proof,
-            };
-            self.effects.push(Effect::Gate(Box::new(order)));
+    pub(super) fn gate_order(
+        &mut self,
+        landing: &Landing,
+        project: Project,
+        position: Position,
+    ) -> Result<Effect> {
+        let Position { slot, onto, is_first } = position;
+        if let Some(card) = landing.card.filter(|_| landing.kind == LandingKind::Attempts) {
+            let order =
+                attempts::AttemptOrder { landing: landing.id, project, task: self.attempt_task(card)? };
+            return Ok(Effect::Attempts(Box::new(order)));
         }
-        Ok(())
+        let card = landing.card.map(|id| self.store.get::<Card>(&id)).transpose()?;
+        let (job, ignored) = match &card {
+            Some(card) => (job_for(card.clone(), self.description_of(card)?), self.unasked_files(card)?),
+            None => (Job::Sync, Vec::new()),
+        };
+        let unchecked = card.is_none() && landing.goal.is_none();
+        if !unchecked && project.gate.is_some() {
+            let what = match (landing.card, landing.card.map(|id| self.attempt(id)).transpose()?.flatten()) {
+                (_, Some(attempt)) => format!("try {} of card #{}", attempt.number, attempt.card),
+                (Some(card), None) => format!("card #{card}"),
+                (None, None) => project.base.clone(),
+            };
+            let event =
+                self.event(EventKind::GateStarted, format!("the gate runs on {what}")).in_project(&project);
+            self.log(Event { card: landing.card, ..event })?;
+        }
+        self.memory().tried.extend(card.is_none().then(|| project.id.clone()));
+        // A card waits for one rebuild only, so that a person who commits often cannot starve it.
+        let by_request = landing.card.map(|card| self.goes_by_request(card)).transpose()? == Some(true);
+        let lane = match by_request || !is_first || self.memory.deferred.contains(&landing.id) {
+            true => None,
+            false => Some(self.waiting_in(&project.id, &project.base)?),
+        };
+        Ok(Effect::Gate(Box::new(GateOrder {
+            landing: landing.id,
+            proof: card.as_ref().map(|card| self.proof_order(card)).transpose()?.unwrap_or_default(),
+            // What the person committed or reverts needs no second yes.
+            may_change_gate: card
+                .is_none_or(|card| card.may_change_gate || landing.kind == LandingKind::Revert),
+            // If the card ahead is not green, this verdict is void.
+            known_green: onto.clone().or_else(|| self.memory.green.get(&project.id).cloned()),
+            checks: self.checks_for(landing)?,
+            flaky: self.flaky_names(&project.id)?,
+            project,
+            job,
+            slot,
+            onto,
+            lane,
+            unchecked,
+            ignored,
+        })))
     }
 
     pub(super) fn withdraw_landing(&mut self, card: &Card) -> Result<()> {
@@ -151,10 +130,9 @@ impl Core {
         self.store.save(&Landing { state, ..landing })
     }
 
-    pub(super) fn gated(&mut self, id: LandingId, gated: Gated) -> Result<()> {
+    pub(super) fn apply_verdict(&mut self, id: LandingId, gated: Gated) -> Result<()> {
         let landing = self.store.get::<Landing>(&id)?;
         let project = self.store.get::<Project>(&landing.project)?;
-        self.memory().gating.remove(&project.id);
         self.memory().deferred.remove(&id);
         if self.excuses(&landing, &gated)? {
             return self.settle(landing, LandingState::Queued);
@@ -213,7 +191,9 @@ impl Core {
                 self.pause(landing, project, &cause)
             }
             gated => {
-                self.settle(landing.clone(), LandingState::Rejected)?;
+                let previous =
+                    if let Gated::Conflict { lost_to, .. } = &gated { lost_to.clone() } else { None };
+                self.settle(Landing { previous, ..landing.clone() }, LandingState::Rejected)?;
                 match landing.card {
                     Some(card) => self.card_rejected(self.store.get(&card)?, project, gated),
                     None => match gated {
@@ -252,12 +232,19 @@ impl Core {
                 );
                 self.bounce(card, &summary, &details)
             }
-            Gated::Conflict { files } => {
+            Gated::Conflict { files, lost_to } => {
                 let files = files.join(", ");
                 let details = format!(
                     "{brief}Your work conflicts with what has landed, in: {files}\nThe merge is begun in your worktree. Resolve every conflict marker, keeping both sides' intent."
                 );
-                self.bounce_for_conflict(card, &format!("conflict in {files}"), &details)
+                // Each free try needs another card to land first, so they cannot go on for ever.
+                let is_repeated = lost_to.map(|tip| self.store.conflicted_with(card.id, &tip)).transpose()?;
+                self.bounce_for_conflict(
+                    card,
+                    &format!("conflict in {files}"),
+                    &details,
+                    is_repeated == Some(false),
+                )
             }
             _ => self.hold_unlanded(card, "it has no change to show on top of what has landed"),
         }
@@ -336,7 +323,6 @@ impl Core {
 
     fn move_branch(&mut self, landing: Landing) -> Result<()> {
         let project = Box::new(self.project_of(&landing)?);
-        self.memory().gating.insert(landing.project, landing.id);
         let (from, commit) = (landing.previous.unwrap_or_default(), landing.candidate.unwrap_or_default());
         self.effects.push(Effect::Land {
             landing: landing.id,
@@ -349,11 +335,15 @@ impl Core {
     }
 
     pub(super) fn landed(&mut self, id: LandingId, landed: Result<Landed>) -> Result<()> {
+        self.branch_moved(id, landed)?;
+        self.apply_verdicts()
+    }
+
+    fn branch_moved(&mut self, id: LandingId, landed: Result<Landed>) -> Result<()> {
         let landing = self.store.get::<Landing>(&id)?;
         let project = self.store.get::<Project>(&landing.project)?;
-        self.memory().gating.remove(&project.id);
         match landed {
-            Ok(Landed::Moved) => {}
+            Ok(Landed::Moved) => self.flight_landed(&landing),
             Ok(Landed::Stale) => return self.settle(landing, LandingState::Queued),
             Err(error) => return self.pause(landing, project, &error.message),
         }
@@ -399,7 +389,10 @@ impl Core {
     pub(super) fn resume_landings(&mut self) -> Result<()> {
         for landing in self.store.open_landings()? {
             match landing.state {
-                LandingState::Moving => self.move_branch(landing)?,
+                LandingState::Moving => {
+                    self.resume_flight(&landing)?;
+                    self.move_branch(landing)?
+                }
                 _ => self.settle(landing, LandingState::Queued)?,
             }
         }

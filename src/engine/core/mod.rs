@@ -33,6 +33,7 @@ mod landing;
 mod lanes;
 mod ledger;
 mod lessons;
+mod line;
 mod mail;
 mod mailboxes;
 mod models;
@@ -75,6 +76,7 @@ pub use approvals::changed_meanwhile;
 use crew::address_in;
 pub use first_run::GateNews;
 pub use lanes::{LaneReport, Lanes};
+pub use line::LineNews;
 pub use moving::{Haul, Hauled};
 pub use protocol::*;
 pub use review::ProofOrder;
@@ -107,8 +109,7 @@ struct Memory {
     running: BTreeMap<TurnId, Running>,
     unread_steers: steering::Unread,
     occupied: BTreeMap<SeatId, Occupation>,
-    /// The landing that each project's gate worktree is busy with.
-    gating: BTreeMap<Name, LandingId>,
+    queues: line::Queues,
     /// The landings that have just waited for their lane to be rebuilt.
     deferred: std::collections::BTreeSet<LandingId>,
     /// The projects whose displaced cards the person waits for.

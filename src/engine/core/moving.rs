@@ -125,7 +125,7 @@ impl Core {
         let executing = self.store.approvals_in(ApprovalState::Executing, &within, None)?.items;
         Ok(self.store.seats(&within)?.iter().all(|seat| self.is_free(seat))
             && !self.memory.running.values().any(|run| run.project.as_ref() == Some(id))
-            && !self.memory.gating.contains_key(id)
+            && !self.projects_being_gated().contains(id)
             && executing.iter().all(|approval| matches!(approval.action, Action::Tool { .. })))
     }
 

@@ -171,6 +171,7 @@ impl Core {
             brief: self.brief_of(&project.id, None)?.filter(|_| actor.has(Right::Read)),
             unverified: self.store.open_verifications(&project.id)?.len(),
             unmerged: self.store.count_waiting(&project.id, &project.base)?,
+            flaky: if actor.has(Right::Read) { self.flaky_views(&project.id)? } else { Vec::new() },
             ..projects::view_for(actor, project)
         })
     }

@@ -20,6 +20,7 @@ pub(super) fn view(project: &Project) -> view::Project {
         setup,
         preview,
         gate_seconds,
+        gate_slots,
         workers,
         paused,
         red,
@@ -40,6 +41,8 @@ pub(super) fn view(project: &Project) -> view::Project {
         setup,
         preview,
         gate_seconds,
+        gate_slots,
+        flaky: Vec::new(),
         workers,
         paused,
         brief: None,
@@ -73,6 +76,7 @@ impl Project {
             preview,
             base,
             gate_seconds,
+            gate_slots,
             workers,
             gate_folder,
             provide,
@@ -92,6 +96,7 @@ impl Project {
             (self.base, self.default_base) = (base.clone(), base.clone());
         }
         self.gate_seconds = gate_seconds.map_or(self.gate_seconds, i64::from);
+        self.gate_slots = gate_slots.unwrap_or(self.gate_slots);
         self.workers = workers.unwrap_or(self.workers);
     }
 
@@ -99,8 +104,9 @@ impl Project {
     pub(super) fn sheet(&self) -> String {
         let shown = |command: &Option<String>| command.clone().unwrap_or_else(|| "none".to_owned());
         let provided: String = self.provided.iter().map(|path| format!("\nprovided: {path}")).collect();
+        let slots = self.gate_slots.fixed().map(|slots| format!("\ngate slots: {slots}")).unwrap_or_default();
         format!(
-            "gate: {}\nsetup: {}\npreview: {}\ngate timeout: {} s\nbase: {}\nworkers: {}{provided}",
+            "gate: {}\nsetup: {}\npreview: {}\ngate timeout: {} s\nbase: {}\nworkers: {}{slots}{provided}",
             shown(&self.gate_in_words()),
             shown(&self.setup),
             shown(&self.preview),
@@ -235,6 +241,7 @@ impl Core {
             setup: None,
             preview: None,
             gate_seconds: DEFAULT_GATE_SECONDS,
+            gate_slots: GateSlots::default(),
             workers: false,
             env: Arc::default(),
             grants: Arc::default(),

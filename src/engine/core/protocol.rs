@@ -285,6 +285,12 @@ pub struct GateOrder {
     pub landing: LandingId,
     pub project: Project,
     pub job: Job,
+    /// Which of the project's gate worktrees it has.
+    pub slot: usize,
+    /// The candidate of the card ahead, if it is not to be built on the tip.
+    pub onto: Option<String>,
+    /// The tests that are known to fail only sometimes.
+    pub flaky: std::collections::BTreeSet<String>,
     /// The cards that wait in the lane. `None` where the lane is to be taken as it stands.
     pub lane: Option<Vec<LandedCard>>,
     /// A rebuild for no goal. It is tested only if it copies cards; the next card's gate covers the rest.
@@ -343,6 +349,8 @@ pub enum Gated {
     },
     Conflict {
         files: Vec<String>,
+        /// The tip that it conflicts with, unless its seat left a conflict unresolved.
+        lost_to: Option<String>,
     },
     /// There is nothing to change.
     Empty,

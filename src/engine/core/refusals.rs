@@ -45,14 +45,20 @@ impl Core {
             }
             Asker::Preview => "the preview".to_owned(),
             Asker::Setup => "the set-up of a worktree".to_owned(),
-            Asker::Gate => match project.as_ref().and_then(|id| self.memory.gating.get(id).copied()) {
-                Some(id) => {
-                    self.memory().refusals.during.entry(id).or_default().push(rule.clone());
-                    let landing = self.store.get::<Landing>(&id)?;
+            Asker::Gate => match &project.as_ref().map(|id| self.running_gates(id)).unwrap_or_default()[..] {
+                // The proxy does not say which of them it was.
+                all @ [first, ..] => {
+                    for id in all {
+                        self.memory().refusals.during.entry(*id).or_default().push(rule.clone());
+                    }
+                    let landing = self.store.get::<Landing>(first)?;
                     (plan, for_card) = (self.plan_after(&landing)?, landing.card.is_some());
-                    landing.card.map_or("the gate".to_owned(), |card| format!("the gate of card #{card}"))
+                    landing
+                        .card
+                        .filter(|_| all.len() == 1)
+                        .map_or("the gate".to_owned(), |card| format!("the gate of card #{card}"))
                 }
-                None => "the gate".to_owned(),
+                [] => "the gate".to_owned(),
             },
         };
         let Some(project) = project.map(|id| self.store.get::<Project>(&id)).transpose()? else {
@@ -211,7 +217,7 @@ impl Core {
     /// Whether the project's running gate has been refused a host that it may yet be given.
     pub(super) fn gate_lacks_host(&self, project: &Name) -> Result<bool> {
         let Some((id, rules)) =
-            self.memory.gating.get(project).and_then(|id| self.memory.refusals.during.get_key_value(id))
+            self.running_gates(project).iter().find_map(|id| self.memory.refusals.during.get_key_value(id))
         else {
             return Ok(false);
         };

@@ -29,6 +29,7 @@ impl Core {
         self.expire_tool_requests();
         self.reopen_clients()?;
         self.age_cards()?;
+        self.apply_verdicts()?;
         self.hand_in_finished_cards()?;
         self.hand_in_displaced_cards()?;
         self.advance_goals()?;
@@ -280,8 +281,8 @@ impl Core {
         {
             return Ok(true);
         }
-        for project in self.memory.gating.keys() {
-            if covers(project)? {
+        for project in self.projects_being_gated() {
+            if covers(&project)? {
                 return Ok(true);
             }
         }

@@ -7,8 +7,8 @@ use crate::store::Within;
 impl Core {
     /// Mail, cards and goals go to `new` now, and the worktree once the old seat's turn has ended.
     pub(super) fn hand_over(&mut self, old: Seat, new: &Seat) -> Result<()> {
-        let holds_card = self.store.card_in_hand(&new.address)?.is_some();
-        if holds_card && self.store.card_in_hand(&old.address)?.is_some() {
+        let holds_card = self.card_being_built(new)?.is_some();
+        if holds_card && self.card_being_built(&old)?.is_some() {
             return Err(Error::refused(format!("{} already holds a card; swap to a free seat", new.address)));
         }
         if !new.driver.has_disk() && !self.store.open_cards_of(&old.address)?.is_empty() {

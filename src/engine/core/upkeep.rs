@@ -24,7 +24,7 @@ impl Core {
 
     fn require_idle(&self) -> Result<()> {
         let turns = self.store.running_turns()?.into_iter().map(|turn| format!("a turn of {}", turn.seat));
-        let gates = self.memory.gating.keys().map(|project| format!("the gate of {project}"));
+        let gates = self.projects_being_gated().into_iter().map(|project| format!("the gate of {project}"));
         let taken = self.memory.occupied.values().filter(|by| **by == Occupation::TakenOver);
         match turns.chain(gates).chain(taken.map(|_| "a seat that you took over".to_owned())).next() {
             None => Ok(()),

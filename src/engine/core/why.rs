@@ -206,8 +206,8 @@ impl Core {
                         .or(self.unconfined())
                         .or(self.why_not_cut(card)?)
                         .unwrap_or_else(|| "it waits its turn in the merge queue".to_owned()),
-                    (Some(Landing { state: LandingState::Gating | LandingState::Moving, .. }), _) => {
-                        "its gate is running".to_owned()
+                    (Some(Landing { id, state: LandingState::Gating | LandingState::Moving, .. }), _) => {
+                        self.why_in_gate(id)?
                     }
                     _ => self.why_in_review(card)?.unwrap_or_else(|| {
                         format!("it has no work to test; `trantor card edit {id} --seat SEAT` has it built")

@@ -45,6 +45,9 @@ impl Runtime {
         if gated.verdict != Verdict::Interrupted {
             workspace.remember_census(&commit, &spec, gated.census.as_ref());
         }
+        if gated.verdict == Verdict::Green {
+            self.traffic(project).load(|load| load.passed(gated.effort, 1, true));
+        }
         let mut verdict = gated.verdict;
         let disk = super::disk_of(self.home.root());
         if verdict == Verdict::Interrupted {

@@ -1,19 +1,24 @@
 //! One entry of the merge queue: build the commit, test it, and find out whose fault a failure is.
 
+use std::sync::Arc;
+
 use tokio::sync::oneshot;
 
 use super::first_run::{Tried, gate_spec};
 use super::proof::{Interrupted, Proven, Trial, counted};
+use super::rerun::CardRun;
+use super::traffic::{Company, Counted, Traffic};
 use super::{Runtime, lock};
 use crate::engine::core::review::Objection;
-use crate::engine::core::{GateOrder, Gated, Passed, Report};
-use crate::model::{Census, Proof};
+use crate::engine::core::{GateOrder, Gated, LineNews, Passed, Report};
+use crate::model::{Census, Proof, ReviewSettings, SlopRule};
 use crate::term::{Pane, Tone};
 use crate::workspace::{Candidate, Error, GateRun, GateSpec, Job, Result, Verdict, Workspace};
 
 pub(super) struct Gate {
-    workspace: Workspace,
+    pub workspace: Workspace,
     pub spec: GateSpec,
+    pub traffic: Arc<Traffic>,
     pane: Pane,
     /// The verdict of the first run, if that has just ended, and its commit.
     known: Option<(String, Verdict)>,
@@ -30,6 +35,7 @@ impl Runtime {
         let in_doubt = disk.free < disk.floor() && !matches!(gated, Gated::Passed(_) | Gated::Interrupted);
         let gated = if in_doubt { Gated::DiskFull } else { gated };
         self.note_uncovered(&order, &gated).await;
+        self.tell_capacity(&order.project).await;
         lock(&self.gates).remove(&order.landing);
         self.insist(Report::Gated { landing: order.landing, gated }).await;
     }
@@ -50,10 +56,11 @@ impl Runtime {
             Tried::Stopped(gated) => return Ok(gated),
         };
         let project = &order.project;
-        let workspace = self.test_workspace(project);
+        let workspace = self.test_workspace(project).in_slot(order.slot);
         let gate = project.gate.clone().map(|command| {
             let spec = gate_spec(project, command);
-            Gate { workspace: workspace.clone(), spec, pane: self.panes.of_gate(&project.id), known }
+            let (pane, traffic) = (self.panes.of_slot(&project.id, order.slot), self.traffic(project));
+            Gate { workspace: workspace.clone(), spec, traffic, pane, known }
         });
         if order.job == Job::Sync {
             return super::sync::sync(order, &workspace, gate.as_ref()).await;
@@ -66,53 +73,94 @@ impl Runtime {
                 Err(error) => return Err(error),
             }
         }
-        let (commit, onto) = match workspace.candidate(order.job.clone()).await? {
+        let (merged, onto) = match workspace.candidate_on(order.job.clone(), order.onto.clone()).await? {
             Candidate::Ready { commit, onto } => (commit, onto),
-            Candidate::Conflict { files } => return Ok(Gated::Conflict { files }),
+            Candidate::Conflict { files, lost_to } => return Ok(Gated::Conflict { files, lost_to }),
             Candidate::Empty { .. } => return Ok(Gated::Empty),
         };
-        let commit = match self.before_gate(order, commit, &onto).await? {
+        let known = gate.as_ref().and_then(|gate| workspace.known_census(&onto, &gate.spec));
+        let expects_census = known.is_some_and(|(_, census)| census.is_some());
+        if let Some(settings) = order.checks.as_ref().filter(|settings| settings.slop) {
+            let findings =
+                self.slop_in(&workspace, (&onto, &merged), settings, expects_census, Default::default());
+            if let Some(objection) = findings.await.unwrap_or_else(|error| Some(Gated::Broken(error.message)))
+            {
+                return Ok(objection);
+            }
+        }
+        let commit = match self.before_gate(order, merged.clone(), &onto).await? {
             Ok(commit) => commit,
             Err(gated) => return Ok(gated),
         };
-        let run = match &gate {
-            Some(gate) => Some(gate.run_some("", &commit, None).await?),
-            None => None,
-        };
-        let gated = match gate.as_ref().zip(run.as_ref()) {
-            None => Gated::Passed(Passed { from: onto.clone(), commit, gate: None }),
-            Some((gate, run)) => gate.verdict_on(order, run.verdict.clone(), commit, &onto).await?,
-        };
+        let checked = Some(expects_census).filter(|_| commit == merged);
+        match gate {
+            Some(gate) => self.test(order, &gate, (&commit, &onto), checked).await,
+            None => {
+                let passed = Gated::Passed(Passed { from: onto.clone(), commit: commit.clone(), gate: None });
+                let gated = self.ignored_files(order, &passed).unwrap_or(passed);
+                let (Gated::Passed(_), Some(settings)) = (&gated, &order.checks) else { return Ok(gated) };
+                let trial = Trial::of(order, &workspace, (&commit, &onto), settings);
+                let proven = trial.without_gate().await?;
+                Ok(self.objection(order, &trial, proven, settings, checked).await.unwrap_or(gated))
+            }
+        }
+    }
+
+    /// `checked` says that the slop rules have seen this commit, and whether they counted on a census.
+    async fn test(
+        &self,
+        order: &GateOrder,
+        gate: &Gate,
+        (commit, onto): (&str, &str),
+        checked: Option<bool>,
+    ) -> Result<Gated> {
+        let mut pending = Some(gate.traffic.announce(commit));
+        self.tell_line(LineNews::Built { landing: order.landing, candidate: commit.to_owned() }).await;
+        let CardRun { run, flaky, made_flaky } = self.run_card(order, gate, commit, onto).await?;
+        if let Some(census) = run.census.as_ref().filter(|_| run.verdict == Verdict::Green) {
+            gate.workspace.remember_unproven_census(commit, &gate.spec, census);
+            pending.take();
+        }
+        let gated = gate.verdict_on(order, run.verdict.clone(), commit.to_owned(), onto).await?;
         let gated = self.ignored_files(order, &gated).unwrap_or(gated);
-        let (Gated::Passed(Passed { commit, .. }), Some(settings)) = (&gated, &order.checks) else {
-            if let Some((gate, run)) =
-                gate.as_ref().zip(run.as_ref()).filter(|_| !matches!(gated, Gated::Interrupted))
-            {
-                let mut proof = Proof { passed: matches!(gated, Gated::Passed(_)), ..counted(run, &onto) };
-                self.report_proof(order, &mut proof).await;
-                if let Gated::Passed(revert) = &gated {
-                    workspace.remember_census(&revert.commit, &gate.spec, run.census.as_ref());
-                }
+        let (Gated::Passed(_), Some(settings)) = (&gated, &order.checks) else {
+            if !matches!(gated, Gated::Interrupted) {
+                let passed = matches!(gated, Gated::Passed(_));
+                self.report_proof(order, &mut Proof { passed, flaky, ..counted(&run, onto) }).await;
             }
             return Ok(gated);
         };
-        let trial =
-            Trial { workspace: &workspace, commit, onto: &onto, order: &order.proof, off: &settings.off };
-        let Proven { mut proof, test_files } = match gate.as_ref().zip(run.as_ref()) {
-            None => trial.without_gate().await?,
-            Some((gate, run)) => match trial.prove(gate, run).await? {
-                Ok(proven) => proven,
-                Err(Interrupted) => return Ok(Gated::Interrupted),
-            },
-        };
-        self.report_proof(order, &mut proof).await;
-        if !proof.lost.is_empty() {
-            return Ok(Gated::Objection(Objection::LostTests(proof.lost)));
-        } else if proof.lacks_test() {
-            return Ok(Gated::Objection(Objection::MissingTest));
+        if !made_flaky.is_empty() && !settings.off.contains(&SlopRule::FlakyTest) {
+            let mut proof = Proof { failures: made_flaky, ..counted(&run, onto) };
+            self.report_proof(order, &mut proof).await;
+            return Ok(Gated::Objection(Objection::FlakyTests(proof.failures)));
         }
-        let objection = self.objection_to(project, &trial, settings, (&proof, &test_files)).await;
-        Ok(objection.unwrap_or_else(|error| Some(Gated::Broken(error.message))).unwrap_or(gated))
+        let trial = Trial::of(order, &gate.workspace, (commit, onto), settings);
+        let mut proven = match trial.prove(gate, &run).await? {
+            Ok(proven) => proven,
+            Err(Interrupted) => return Ok(Gated::Interrupted),
+        };
+        drop(pending);
+        proven.proof.flaky = flaky.into_iter().chain(made_flaky.into_iter().map(|test| test.name)).collect();
+        Ok(self.objection(order, &trial, proven, settings, checked).await.unwrap_or(gated))
+    }
+
+    async fn objection(
+        &self,
+        order: &GateOrder,
+        trial: &Trial<'_>,
+        mut proven: Proven,
+        settings: &ReviewSettings,
+        checked: Option<bool>,
+    ) -> Option<Gated> {
+        self.report_proof(order, &mut proven.proof).await;
+        if !proven.proof.lost.is_empty() {
+            return Some(Gated::Objection(Objection::LostTests(proven.proof.lost)));
+        } else if proven.proof.lacks_test() {
+            return Some(Gated::Objection(Objection::MissingTest));
+        }
+        let objection = self.objection_to(order, trial, settings, &proven, checked).await;
+        objection.unwrap_or_else(|error| Some(Gated::Broken(error.message)))
     }
 }
 
@@ -130,9 +178,26 @@ impl Gate {
 
     /// `what` heads the run in the pane, unless it is empty.
     pub async fn run_some(&self, what: &str, commit: &str, only: Option<&Census>) -> Result<GateRun> {
-        let what = if what.is_empty() { &self.spec.command } else { what };
-        self.pane.say(Tone::Accent, &format!("── {what} at {commit:.10} ──\n"));
-        self.workspace.gate_run(commit, &self.spec, only, self.pane.clone()).await
+        Ok(self.run_counted(what, commit, only, Company::Any).await?.run)
+    }
+
+    pub async fn run_counted(
+        &self,
+        what: &str,
+        commit: &str,
+        only: Option<&Census>,
+        company: Company,
+    ) -> Result<Counted> {
+        self.say(&format!("{} at {commit:.10}", if what.is_empty() { &self.spec.command } else { what }));
+        // The first worktree is the one that is known to work.
+        let slot = if company == Company::Alone { 0 } else { self.workspace.gate_slot };
+        let workspace = self.workspace.clone().in_slot(slot);
+        let run = workspace.gate_run(commit, &self.spec, only, self.pane.clone());
+        self.traffic.count((company, slot, only.is_none()), Box::pin(run)).await
+    }
+
+    pub fn say(&self, heading: &str) {
+        self.pane.say(Tone::Accent, &format!("── {heading} ──\n"));
     }
 
     /// Whether the shell found no program by the gate's first word, which no card can mend. A card

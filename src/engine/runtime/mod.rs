@@ -30,6 +30,7 @@ mod probe;
 mod proof;
 mod providers;
 mod remote;
+mod rerun;
 mod review;
 mod schedules;
 mod seat_setup;
@@ -41,6 +42,7 @@ mod staff;
 mod succession;
 mod sync;
 mod tickets;
+mod traffic;
 mod turn;
 mod turn_spec;
 mod workspaces;
@@ -92,6 +94,7 @@ pub struct Runtime {
     switch: tokio::sync::Mutex<Switch>,
     controls: Mutex<HashMap<TurnId, mpsc::UnboundedSender<Control>>>,
     gates: Mutex<HashMap<LandingId, oneshot::Sender<()>>>,
+    traffic: Mutex<HashMap<Name, Arc<traffic::Traffic>>>,
     taken_over: Mutex<HashSet<SeatId>>,
     guests: Mutex<BTreeSet<ProcessMark>>,
     abroad: remote::Abroad,
@@ -183,6 +186,7 @@ impl Runtime {
             switch: switch.into(),
             controls: Default::default(),
             gates: Default::default(),
+            traffic: Default::default(),
             taken_over: Default::default(),
             guests: Default::default(),
             abroad: Default::default(),

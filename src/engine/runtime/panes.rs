@@ -25,7 +25,7 @@ pub struct Live {
 #[derive(Default)]
 pub struct Panes {
     seats: Mutex<HashMap<SeatId, Pane>>,
-    gates: Mutex<HashMap<Name, Pane>>,
+    gates: Mutex<HashMap<(Name, usize), Pane>>,
     live: Mutex<HashMap<SeatId, Live>>,
     live_revision: watch::Sender<u64>,
 }
@@ -42,8 +42,13 @@ impl Runtime {
 }
 
 impl Panes {
+    /// That of the first slot, which is the one on the screen.
     pub fn of_gate(&self, project: &Name) -> Pane {
-        lock(&self.gates).entry(project.clone()).or_insert_with(|| Pane::new(None)).clone()
+        self.of_slot(project, 0)
+    }
+
+    pub(super) fn of_slot(&self, project: &Name, slot: usize) -> Pane {
+        lock(&self.gates).entry((project.clone(), slot)).or_insert_with(|| Pane::new(None)).clone()
     }
 
     pub fn live(&self, seat: SeatId) -> Option<Live> {

@@ -21,6 +21,9 @@ pub(super) struct Trial<'a> {
     pub order: &'a ProofOrder,
     /// The rules that the person has turned off, or accepted for this card.
     pub off: &'a [SlopRule],
+    /// `onto` is another card's candidate.
+    is_in_line: bool,
+    flaky: &'a BTreeSet<String>,
 }
 
 pub(super) struct Proven {
@@ -60,7 +63,13 @@ pub(super) fn counted(run: &GateRun, onto: &str) -> Proof {
 
 impl Runtime {
     pub(super) async fn report_proof(&self, order: &GateOrder, proof: &mut Proof) {
-        for list in [&mut proof.added, &mut proof.red_to_green, &mut proof.changed, &mut proof.removed] {
+        for list in [
+            &mut proof.added,
+            &mut proof.red_to_green,
+            &mut proof.changed,
+            &mut proof.removed,
+            &mut proof.flaky,
+        ] {
             list.truncate(MOST_LISTED);
             list.iter_mut().for_each(|name| *name = self.redact(name));
         }
@@ -75,7 +84,17 @@ impl Runtime {
     }
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    pub fn of(
+        order: &'a GateOrder,
+        workspace: &'a Workspace,
+        (commit, onto): (&'a str, &'a str),
+        settings: &'a ReviewSettings,
+    ) -> Self {
+        let (is_in_line, flaky) = (order.onto.is_some(), &order.flaky);
+        Self { workspace, commit, onto, order: &order.proof, off: &settings.off, is_in_line, flaky }
+    }
+
     pub async fn without_gate(&self) -> Result<Proven> {
         let changes = self.workspace.changes(self.onto, self.commit).await?;
         let deleted = self.workspace.large_deletion(self.onto, &changes).await?;
@@ -131,6 +150,16 @@ impl Trial<'_> {
             roll = tip.as_ref().map(|tip| RollCall::of(tip, card.unwrap_or(&none), &edits.tests));
         }
         let mut new = BTreeSet::new();
+        let mut insisted = Vec::new();
+        if let Some(roll) = &mut roll {
+            let insists = |test: &mut LostTest| {
+                test.how == TestLoss::Deleted
+                    && self.order.insists_on.contains(&test.name)
+                    && !self.allows(test)
+            };
+            insisted.extend(roll.lost.extract_if(.., insists).map(|test| test.name));
+            roll.unclear.extend(insisted.iter().cloned());
+        }
         match tip.as_ref().zip(roll) {
             Some((tip, mut roll)) => {
                 let card = card.unwrap_or(&none);
@@ -142,6 +171,8 @@ impl Trial<'_> {
                         roll.judge(&asked, &old, card, &edits.tests);
                     }
                 }
+                roll.unclear.retain(|name| !insisted.contains(name));
+                roll.changed.extend(insisted);
                 roll.close(tip, &old, card, &edits.tests);
                 proof.failures = proof::failures_of(&old);
                 proof
@@ -177,7 +208,7 @@ impl Trial<'_> {
             unless_interrupted!(self.run_new(gate, &mut proof, (&changes, &edits, &known), card, &new));
             proof.passed = !proof.lacks_test();
         }
-        if proof.passed {
+        if proof.passed && (proof.changed.is_empty() || card.is_none()) {
             workspace.remember_census(self.commit, &gate.spec, to_remember.as_ref());
         }
         Ok(Ok(Proven { proof, test_files }))
@@ -195,6 +226,13 @@ impl Trial<'_> {
 
     /// Known from when the tip landed, or from a commit that has the same tests. Otherwise the tip is run.
     async fn tip_census(&self, gate: &Gate, card_has_one: bool) -> Ran<Option<Census>> {
+        if self.is_in_line {
+            let known = self.workspace.known_census(self.onto, &gate.spec);
+            if !card_has_one && known.is_some_and(|(_, census)| census.is_none()) {
+                return Ok(Ok(None));
+            }
+            gate.traffic.after(self.onto).await;
+        }
         if let Some((commit, census)) = self.workspace.known_census(self.onto, &gate.spec) {
             let has_same_tests = async || match self.workspace.changes(&commit, self.onto).await {
                 Ok(changes) => {
@@ -226,6 +264,10 @@ impl Trial<'_> {
         let has_all = |census: &Census| asked.tests.keys().all(|name| census.tests.contains_key(name));
         if run.only_some && run.verdict == Verdict::Green && !run.census.as_ref().is_some_and(has_all) {
             run = unless_interrupted!(self.run(gate, OLD_TESTS, commit, None));
+        }
+        let failures = run.census.as_ref().map(proof::failures_of).unwrap_or_default();
+        if !failures.is_empty() && failures.iter().all(|test| self.flaky.contains(&test.name)) {
+            run = unless_interrupted!(self.run(gate, OLD_TESTS, commit, only.filter(|_| run.only_some)));
         }
         Ok(Ok(run.census.unwrap_or_default()))
     }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::errands::json;
-use super::proof::Trial;
+use super::proof::{Proven, Trial};
 use super::{Runtime, blocking, lock};
 use crate::engine::core::review::{Objection, ReviewErrand};
 use crate::engine::core::{GateOrder, Gated};
 use crate::model::*;
 use crate::slop::Diagnostic;
-use crate::workspace::{GateSpec, Hooked, Lint, Unpushable};
+use crate::workspace::{GateSpec, Hooked, Lint, Unpushable, Workspace};
 
 /// How `command` runs in the gate's tree.
 fn spec_of(project: &Project, command: &str) -> GateSpec {
@@ -52,8 +52,13 @@ impl Runtime {
             return Ok(Ok(commit));
         }
         let Some(lines) = workspace.hook_lines().await? else { return Ok(Ok(commit)) };
-        let (spec, pane) = (spec_of(project, ""), self.panes.of_gate(&project.id));
-        match self.workspace_to_run(project, &lines).run_hooks(&commit, onto, &spec, &pane).await? {
+        let (spec, pane) = (spec_of(project, ""), self.panes.of_slot(&project.id, order.slot));
+        match self
+            .workspace_to_run(project, &lines)
+            .in_slot(order.slot)
+            .run_hooks(&commit, onto, &spec, &pane)
+            .await?
+        {
             Hooked::Accepted { commit } => Ok(Ok(commit)),
             Hooked::Undone => Ok(Err(Gated::Empty)),
             Hooked::Refused { hook, output, message } => objection(Objection::Hook { hook, output, message }),
@@ -68,38 +73,55 @@ impl Runtime {
     /// The question about a card's ignored files, if the gate has not made them all itself.
     pub(super) fn ignored_files(&self, order: &GateOrder, gated: &Gated) -> Option<Gated> {
         let gate_output = match gated {
+            _ if order.ignored.is_empty() => return None,
             Gated::Passed(_) => None,
             Gated::Red { output, .. } => Some(output.clone()),
             _ => return None,
         };
-        let (workspace, mut files) = (self.workspace(&order.project), order.ignored.clone());
+        let (workspace, mut files) =
+            (self.workspace(&order.project).in_slot(order.slot), order.ignored.clone());
         files.retain(|file| !workspace.gate_makes(file.as_ref()));
         (!files.is_empty()).then_some(Gated::Objection(Objection::Ignored { files, gate_output }))
+    }
+
+    pub(super) async fn slop_in(
+        &self,
+        workspace: &Workspace,
+        (onto, commit): (&str, &str),
+        settings: &ReviewSettings,
+        has_census: bool,
+        diagnostics: BTreeSet<Diagnostic>,
+    ) -> Result<Option<Gated>> {
+        let subject = workspace.slop_subject(onto, commit, &settings.clean).await?;
+        let (settings, redactor) = (settings.clone(), lock(&self.redactor).clone());
+        let find = move || {
+            Ok(subject.findings(&settings, has_census, diagnostics, &|line| redactor.finds_credential(line)))
+        };
+        let findings = blocking(find).await?;
+        Ok((!findings.is_empty()).then_some(Gated::Objection(Objection::Slop(findings))))
     }
 
     /// What else keeps a card that has its proof from landing, if anything does.
     pub(super) async fn objection_to(
         &self,
-        project: &Project,
-        &Trial { workspace, commit, onto, order, off }: &Trial<'_>,
+        gate_order: &GateOrder,
+        &Trial { workspace, commit, onto, order, off, .. }: &Trial<'_>,
         settings: &ReviewSettings,
-        (proof, test_files): (&Proof, &[String]),
+        Proven { proof, test_files }: &Proven,
+        checked: Option<bool>,
     ) -> Result<Option<Gated>> {
         let has_census = proof.tests.is_some() && !proof.not_checked.contains(&Unchecked::TipCensus);
-        if settings.slop {
-            let diagnostics = match self.lint(project, commit, onto, settings).await? {
+        // The rules have run before the gate, and may have more to say only now.
+        let is_checked = checked.is_some_and(|counted_on_one| has_census || !counted_on_one);
+        if settings.slop && !(is_checked && settings.linters_to_run().is_empty()) {
+            let diagnostics = match self.lint(gate_order, commit, onto, settings).await? {
                 Ok(diagnostics) => diagnostics,
                 Err(gated) => return Ok(Some(gated)),
             };
-            let subject = workspace.slop_subject(onto, commit, &settings.clean).await?;
-            let (settings, redactor) = (settings.clone(), lock(&self.redactor).clone());
-            let find = move || {
-                Ok(subject
-                    .findings(&settings, has_census, diagnostics, &|line| redactor.finds_credential(line)))
-            };
-            let findings = blocking(find).await?;
-            if !findings.is_empty() {
-                return Ok(Some(Gated::Objection(Objection::Slop(findings))));
+            if let Some(gated) =
+                self.slop_in(workspace, (onto, commit), settings, has_census, diagnostics).await?
+            {
+                return Ok(Some(gated));
             }
         }
         let diff = match (settings.peer, proof.open_doubts(&order.accepted, off).is_empty()) {
@@ -118,15 +140,15 @@ impl Runtime {
     /// A linter with no verdict is tried on the tip, which tells whose fault that is.
     async fn lint(
         &self,
-        project: &Project,
+        GateOrder { project, slot, .. }: &GateOrder,
         commit: &str,
         onto: &str,
         settings: &ReviewSettings,
     ) -> Result<Result<BTreeSet<Diagnostic>, Gated>> {
         let (workspace, mut all) =
-            (self.workspace_to_run(project, settings.linters_to_run()), BTreeSet::new());
+            (self.workspace_to_run(project, settings.linters_to_run()).in_slot(*slot), BTreeSet::new());
         for command in settings.linters_to_run() {
-            let pane = self.panes.of_gate(&project.id);
+            let pane = self.panes.of_slot(&project.id, *slot);
             let spec = spec_of(project, command);
             let output = match workspace.lint(commit, &spec, &pane).await? {
                 Lint::Read(diagnostics) => {

@@ -54,6 +54,7 @@ impl Runtime {
             trees: self.home.trees_of(&project.id),
             locks: self.home.locks(),
             gate_folder: project.gate_folder.clone(),
+            gate_slot: 0,
             provided: project.provided.clone(),
             env,
             sandbox: None,

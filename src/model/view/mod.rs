@@ -19,6 +19,7 @@ mod brain;
 pub mod forge;
 mod goal;
 mod lanes;
+mod line;
 mod moving;
 mod paperwork;
 mod proof;
@@ -34,6 +35,7 @@ pub use away::{Digest, LastRun, Needed, Phone, Schedule, Stalled};
 pub use brain::{Delegated, Duty, Learning, Lesson, PoolPlan, Receipt, Reliability, Saving, Savings, Tally};
 pub use goal::*;
 pub use lanes::*;
+pub use line::*;
 pub use moving::Imported;
 pub use paperwork::{Contract, Contracts, Disposition, Outline, Phase, Verification};
 pub use proof::*;
@@ -146,6 +148,11 @@ views! {
         pub setup: Option<String>,
         pub preview: Option<String>,
         pub gate_seconds: i64,
+        #[serde(default)]
+        pub gate_slots: GateSlots,
+        /// Empty for a role that may not read content.
+        #[serde(default)]
+        pub flaky: Vec<FlakyRate>,
         pub workers: bool,
         /// Why the merge queue is not moving.
         pub paused: Option<String>,
@@ -184,6 +191,8 @@ views! {
         pub cost: Cost,
         /// The routing and the estimate that its plan was shown with.
         pub advice: Option<advisor::Advice>,
+        #[serde(default)]
+        pub time: GoalTime,
         /// What its cards have cost, which is what the estimate is of.
         pub actual: Ledger,
         /// The lead's latest word: the plan, then the closing report.
@@ -321,6 +330,9 @@ views! {
         /// It has passed its gate, and waits for a reviewer's verdict or the person's.
         #[serde(default)]
         pub in_review: bool,
+        /// Set while it is in the merge queue.
+        #[serde(default)]
+        pub line: Option<InLine>,
         /// What its last gate showed. `None` before that, and on a `Board`.
         #[serde(default)]
         pub proof: Option<Proof>,

@@ -85,6 +85,7 @@ pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> 
         .into_iter()
         .flatten()
         .chain(attempt_badges(look, card))
+        .chain(card.line.iter().flat_map(|place| look.in_line(place, data.now)))
         .chain(card.request.iter().flat_map(|request| look.request(request)))
         .collect()
 }

@@ -8,7 +8,7 @@ use crate::model::view::tickets::Tracker;
 use crate::model::view::{Project, Provider};
 use crate::model::*;
 use crate::ui::data::Data;
-use crate::ui::look::{Look, SettingsText as S, T};
+use crate::ui::look::{Look, ReviewText as R, SettingsText as S, T};
 use crate::ui::panel::{Intent, Job};
 
 /// The values that a form began with.
@@ -89,11 +89,20 @@ impl Form {
     }
 
     pub fn project(look: &Look, data: &Data, project: Option<&Project>) -> Self {
-        let before = Before(project.map_or(vec![String::new(); 8], |project| {
+        let before = Before(project.map_or(vec![String::new(); 9], |project| {
             let [gate, setup, preview] =
                 [&project.gate, &project.setup, &project.preview].map(|text| shown(text.as_ref()));
             let (base, seconds) = (project.base_setting(), project.gate_seconds.to_string());
-            vec![gate, setup, preview, base, seconds, on_off(project.workers), project.client.to_string()]
+            vec![
+                gate,
+                setup,
+                preview,
+                base,
+                seconds,
+                on_off(project.workers),
+                project.client.to_string(),
+                project.gate_slots.to_string(),
+            ]
         }));
         let clients = data.all_clients.iter().filter(|client| !client.archived).map(|client| &client.id);
         let mut fields = before.fill([
@@ -104,6 +113,7 @@ impl Form {
             line(look, S::GateSeconds, S::GateSecondsHint),
             switch(look, S::Workers, S::WorkersHint),
             line(look, S::Client, S::ProjectClientHint).of(clients),
+            line(look, R::GateSlots, R::GateSlotsHint),
         ]);
         let id = project.map(|project| project.id.clone());
         if id.is_none() {
@@ -121,6 +131,7 @@ impl Form {
                 gate_seconds: before.parsed(values, 4)?.map(|Seconds(seconds)| seconds),
                 workers: before.parsed(values, 5)?.map(|Switch(on)| on),
                 client: before.parsed(values, 6)?,
+                gate_slots: before.parsed(values, 7)?,
                 ..ProjectSettings::default()
             };
             let command = match folder.first() {

@@ -4,6 +4,7 @@
 
 mod canvas;
 pub mod colour;
+mod line;
 mod marks;
 mod proof;
 pub mod prose;

@@ -26,6 +26,7 @@ impl Look {
             (R::TestsDeleted, lost(TestLoss::Deleted)),
             (R::TestsSkipped, lost(TestLoss::Skipped)),
             (R::TestsNeverRan, lost(TestLoss::NeverRan)),
+            (R::TestsFlaky, name_some(&proof.flaky)),
             (R::TestsAdded, name_some(&proof.added)),
             (R::TestsRedToGreen, name_some(&proof.red_to_green)),
         ];

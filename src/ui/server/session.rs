@@ -131,7 +131,13 @@ impl Session {
                 self.draw().await?;
             }
             let release = self.hold.as_ref().map(|hold| hold.since + KEY_PATIENCE);
-            let deadline = [self.frame_due(), self.fetcher.deadline(), release].into_iter().flatten().min();
+            // The Board counts the seconds of a running gate.
+            let mut cards = self.app.data.columns.iter().flat_map(|column| &column.cards);
+            let tick = (!self.dirty
+                && cards.any(|card| card.line.as_ref().is_some_and(|line| line.since.is_some())))
+            .then(|| self.next_frame + Duration::from_secs(1));
+            let deadline =
+                [self.frame_due(), self.fetcher.deadline(), release, tick].into_iter().flatten().min();
             tokio::select! {
                 Some(first) = heard.recv() => {
                     self.hear(first);
@@ -175,7 +181,7 @@ impl Session {
                     }
                     self.dirty = true;
                 }
-                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => {}
+                () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => self.dirty |= deadline == tick,
             }
         }
     }

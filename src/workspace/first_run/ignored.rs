@@ -112,7 +112,7 @@ impl Workspace {
         verdict: &Verdict,
         ignored: &[Ignored],
     ) -> Vec<GateFault> {
-        let (tree, mut faults) = (self.tree_path(Slot::Gate), Vec::new());
+        let (tree, mut faults) = (self.tree_path(Slot::Gate(self.gate_slot)), Vec::new());
         let (mut needed, mut possible) = (Vec::new(), Vec::new());
         for file in ignored.iter().filter(|file| !files::exists(&tree.join(&file.path))) {
             let path = file.path.clone();

@@ -33,7 +33,7 @@ impl Workspace {
         let (mut missing, denied) = output.paths();
         missing.extend(output.missing_programs().filter_map(|name| find_program(name, &self.env)));
         let repo = self.repo().await?;
-        let tree = Tree::open(self, &repo, Slot::Gate).await?;
+        let tree = Tree::open(self, &repo, Slot::Gate(self.gate_slot)).await?;
         let paths =
             denied.into_iter().map(|path| (path, true)).chain(missing.into_iter().map(|path| (path, false)));
         // Trantor's own folders are never opened, so they are no fix to suggest.

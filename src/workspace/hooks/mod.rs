@@ -201,7 +201,8 @@ impl Workspace {
             let tools = TOOL_FOLDERS.map(|name| self.root.join(name));
             sandbox.readable.extend(tools.into_iter().filter(|folder| folder.is_dir()));
         }
-        let mut tree = match lending.ready(repo, Slot::Gate, trial.commit, spec, pane).await? {
+        let mut tree = match lending.ready(repo, Slot::Gate(self.gate_slot), trial.commit, spec, pane).await?
+        {
             Ok(tree) => tree,
             Err(Verdict::Red { output } | Verdict::CannotStart { output }) => {
                 return Ok(Outcome::NotSetUp { output });

@@ -141,7 +141,7 @@ impl Ignored {
 impl Tree<'_> {
     /// Comes after the switch to a commit, and before provisioning and `setup`. Only the gate's tree is swept.
     pub async fn sweep(&mut self, declaration: &Declaration, setup: Option<&str>, pane: &Pane) -> Result<()> {
-        if !matches!(self.slot, Slot::Gate) {
+        if !matches!(self.slot, Slot::Gate(_)) {
             return Ok(());
         }
         let inputs = match setup {
@@ -196,7 +196,7 @@ impl Tree<'_> {
 
     /// Notes what set-up has just made with `inputs`, so that later sweeps leave it.
     pub async fn keep_set_up_output(&self, inputs: &str) -> Result<()> {
-        if !matches!(self.slot, Slot::Gate) {
+        if !matches!(self.slot, Slot::Gate(_)) {
             return Ok(());
         }
         let ignored = self.find_ignored(&self.workspace.declaration()?).await?;

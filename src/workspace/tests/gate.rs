@@ -19,7 +19,7 @@ impl Project {
         let (ws, commit) = (self.ws.clone(), self.at(LANDING));
         let hangs = spec(&format!(r#"exec perl -e '{LOCK}; open B, ">cache/begun"; close B; sleep 600'"#));
         let gate = tokio::spawn(async move { ws.gate(&commit, &hangs, Pane::new(None)).await });
-        tokio::fs::read(self.ws.tree_path(names::Slot::Gate).join("cache/begun")).await.unwrap();
+        tokio::fs::read(self.ws.tree_path(names::Slot::Gate(0)).join("cache/begun")).await.unwrap();
         gate
     }
 }

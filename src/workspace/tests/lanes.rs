@@ -112,7 +112,10 @@ async fn an_edit_to_a_file_that_the_person_removed_cannot_land_unresolved() {
     p.sync(&[]).await;
     assert_eq!(p.ws.prepare("ada", card(1)).await.unwrap().conflicts, ["dump"]);
     let careless = p.turn("ada", card(1), "! grep secret dump").await;
-    assert_eq!(p.hand_in(1, &careless).await, Candidate::Conflict { files: vec!["dump".into()] });
+    assert_eq!(
+        p.hand_in(1, &careless).await,
+        Candidate::Conflict { files: vec!["dump".into()], lost_to: None }
+    );
     let resolved = p.turn("ada", card(1), "rm dump").await;
     assert_eq!(p.ever_had(&ready(p.hand_in(1, &resolved).await)), ".gitignore a.txt b");
 }

@@ -55,6 +55,7 @@ impl Project {
             locks: scratch.join("state/locks"),
             env,
             gate_folder: String::new(),
+            gate_slot: 0,
             provided: Vec::new(),
             sandbox: Sandbox::available()
                 .then(|| Sandbox { writable: vec!["/dev".into()], ..Sandbox::default() }),

@@ -82,7 +82,7 @@ async fn what_the_operator_puts_in_place_is_never_cleaned_away() {
     let p = Project::new().await;
     p.declare(r#"{"provision": [{"path": "key.pem", "mode": "operator"}]}"#);
     p.ws.bring_up("ada").await.unwrap();
-    for tree in [p.ws.seat_tree("ada"), p.ws.tree_path(names::Slot::Gate)] {
+    for tree in [p.ws.seat_tree("ada"), p.ws.tree_path(names::Slot::Gate(0))] {
         fs::write(tree.join("key.pem"), "real").unwrap();
     }
     assert_eq!(p.gate(&p.at(LANDING), &spec("grep real key.pem")).await, Verdict::Green);

@@ -1,7 +1,9 @@
 use super::*;
 
-fn conflict(file: &str) -> Candidate {
-    Candidate::Conflict { files: vec![file.into()] }
+/// The files, and whether the cause is only what landed meanwhile.
+fn conflict(candidate: Candidate) -> (String, bool) {
+    let Candidate::Conflict { files, lost_to } = candidate else { panic!("{candidate:?}") };
+    (files.join(" "), lost_to.is_some())
 }
 
 #[tokio::test]
@@ -30,12 +32,12 @@ async fn a_conflict_goes_back_begun_and_cannot_land_until_it_is_resolved() {
     let p = Project::new().await;
     let first = p.turn("ada", card(1), "echo mine > a.txt").await;
     p.land_card(2, "echo theirs > a.txt").await;
-    assert_eq!(p.hand_in(1, &first).await, conflict("a.txt"));
+    assert_eq!(conflict(p.hand_in(1, &first).await), ("a.txt".into(), true));
 
     assert_eq!(p.ws.prepare("ada", merging(1)).await.unwrap().conflicts, ["a.txt"]);
     assert_eq!(p.turn("ada", card(1), "grep '^>>>>>>>' a.txt").await, first);
     let careless = p.turn("ada", card(1), "git add -A").await;
-    assert_eq!(p.hand_in(1, &careless).await, conflict("a.txt"));
+    assert_eq!(conflict(p.hand_in(1, &careless).await), ("a.txt".into(), false));
 
     assert_eq!(p.ws.prepare("ada", merging(1)).await.unwrap().conflicts, ["a.txt"]);
     let resolved = p.turn("ada", merging(1), "echo both > a.txt").await;
@@ -79,7 +81,7 @@ async fn a_revert_undoes_one_card_only() {
         let (commit, title) = (commit.to_owned(), "It".to_owned());
         p.ws.candidate(Job::Revert { commit, title })
     };
-    assert_eq!(revert(&first).await.unwrap(), conflict("a.txt"));
+    assert_eq!(conflict(revert(&first).await.unwrap()).0, "a.txt");
     let undone = ready(revert(&second).await.unwrap());
     assert_eq!(p.files(&undone), ".gitignore a.txt");
     assert_eq!(p.show(&undone, "a.txt"), "three");

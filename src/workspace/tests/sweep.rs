@@ -3,7 +3,7 @@ use super::*;
 impl Project {
     #[track_caller]
     fn in_gate_tree(&self, script: &str) -> String {
-        self.sh(&self.ws.tree_path(names::Slot::Gate), script, &[])
+        self.sh(&self.ws.tree_path(names::Slot::Gate(0)), script, &[])
     }
 
     async fn passes(&self, commit: &str, command: &str) {

@@ -15,6 +15,8 @@ pub enum Objection {
         output: String,
     },
     LostTests(Vec<LostTest>),
+    /// They fail only sometimes, and never without the card.
+    FlakyTests(Vec<FailedTest>),
     /// It had to bring a test that fails without its code.
     MissingTest,
     /// It needs a verdict on this diff.
@@ -45,6 +47,7 @@ impl Objection {
             | Self::Hook { .. }
             | Self::LargeFiles(_)
             | Self::LostTests(_)
+            | Self::FlakyTests(_)
             | Self::MissingTest => LandingState::Rejected,
             _ => LandingState::Withdrawn,
         }
@@ -82,6 +85,7 @@ impl Core {
                 let removed = lost.iter().filter(|test| test.how != TestLoss::Failed);
                 Vec::from_iter(removed.map(|test| test.how.rule()).collect::<BTreeSet<_>>())
             }
+            Objection::FlakyTests(_) => vec![SlopRule::FlakyTest],
             Objection::MissingTest => vec![SlopRule::MissingTest],
             Objection::Unreviewed { .. } => {
                 Vec::from_iter(self.open_doubts(&card)?.iter().map(Doubt::rule).collect::<BTreeSet<_>>())
@@ -92,6 +96,7 @@ impl Core {
         match objection {
             Objection::Unreviewed { diff } => self.open_review(card, &diff),
             Objection::LostTests(lost) => self.tests_lost(card, &lost),
+            Objection::FlakyTests(tests) => self.tests_made_flaky(card, &tests),
             Objection::MissingTest => self.test_missing(card),
             Objection::Submodules(edits) => self.hold_with_submodule_edits(card, &edits),
             Objection::Ignored { files, gate_output } => {
@@ -121,7 +126,7 @@ impl Core {
                     first.unwrap_or_default()
                 );
                 let details = format!(
-                    "Your work passes the gate, and fails the slop check:\n{}\n`trantor slop` runs this check in your worktree. If a finding is what the card asks for, say so in your report: only the person can accept it.",
+                    "Your work fails the slop check:\n{}\n`trantor slop` runs this check in your worktree. If a finding is what the card asks for, say so in your report: only the person can accept it.",
                     crate::slop::report(&findings, Some(crate::slop::FINDINGS_TOLD))
                 );
                 self.bounce(card, &summary, &details)

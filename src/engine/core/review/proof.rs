@@ -15,6 +15,8 @@ pub struct ProofOrder {
     /// The last proof of the same work, and the doubts about it that have been accepted.
     pub earlier: Option<Proof>,
     pub accepted: BTreeSet<Doubt>,
+    /// Deleted tests that its seat has been told of. If they are still gone, it means them to be.
+    pub insists_on: BTreeSet<String>,
 }
 
 /// Why a gate is red: in a line, and for the seat that must mend it. `output` is its last lines.
@@ -55,7 +57,14 @@ impl Core {
     pub(in crate::engine::core) fn proof_order(&self, card: &Card) -> Result<ProofOrder> {
         let (earlier, accepted) = self.current_proof(card)?.map(|row| (row.proof, row.accepted)).unzip();
         let needs_test = self.sheet_of(card.id)?.needs_test;
-        Ok(ProofOrder { needs_test, earlier, accepted: accepted.unwrap_or_default() })
+        let Proof { lost, changed, .. } = self.store.proof(card.id)?.unwrap_or_default();
+        let deleted = lost.into_iter().filter(|test| test.how == TestLoss::Deleted).map(|test| test.name);
+        Ok(ProofOrder {
+            needs_test,
+            earlier,
+            insists_on: deleted.chain(changed).collect(),
+            accepted: accepted.unwrap_or_default(),
+        })
     }
 
     pub(in crate::engine::core) fn keep_proof(&self, landing: LandingId, proof: Proof) -> Result<()> {
@@ -107,10 +116,7 @@ impl Core {
             );
         }
         if doubts.iter().any(|doubt| matches!(doubt, Doubt::ChangedTest(_))) {
-            parts.push(format!(
-                "it edits tests, and the old ones do not pass on its code: {}",
-                name_some(&proof.changed)
-            ));
+            parts.push(format!("it changes or deletes tests: {}", name_some(&proof.changed)));
         }
         Ok((!parts.is_empty()).then(|| parts.join("; ")))
     }
@@ -136,7 +142,7 @@ impl Core {
         let listed: String = lost.iter().take(TESTS_TOLD).map(|test| format!("- {test}\n")).collect();
         let more = lost.len().checked_sub(TESTS_TOLD + 1).map(|more| format!("and {} more\n", more + 1));
         let details = format!(
-            "The gate exits with 0, but these tests run without your work and do not pass with it:\n{listed}{}Have each run and pass again. If the card changes what one checks, keep the test and make it expect the new result: someone else then decides whether the card asked for that. A test may go only with the code that it tests.",
+            "The gate exits with 0, but these tests run without your work and do not pass with it:\n{listed}{}Have each run and pass again. If the card changes what one checks, keep the test and make it expect the new result: someone else then decides whether the card asked for that. If the card ends what a deleted test checked, leave it deleted and end your turn, and that is decided in the same way.",
             more.unwrap_or_default()
         );
         let way = if lost.iter().all(|test| test.how == TestLoss::Failed) {
@@ -144,7 +150,26 @@ impl Core {
         } else {
             format!("; `trantor review accept {id}` lets them go")
         };
-        self.bounce(card, &format!("tests are lost: {names}{way}"), &details)
+        self.bounce(card, &format!("tests are lost: {names}{way}"), &details)?;
+        if lost.iter().all(|test| test.how == TestLoss::Deleted) {
+            // Handed in unchanged, it is not held but gets a second opinion.
+            self.store.update(&id, |card: &mut Card| card.bounced_tree = None)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn tests_made_flaky(&mut self, card: Card, tests: &[FailedTest]) -> Result<()> {
+        let names =
+            name_some(tests.iter().map(|test| if test.name.is_empty() { "the gate" } else { &test.name }));
+        let summary = format!(
+            "with it, tests pass only sometimes: {names}; `trantor review accept {}` lets it through",
+            card.id
+        );
+        let details = format!(
+            "These tests failed and then passed on the same files. Your work adds them, or they do not fail without it. Find the cause, such as timing, order or shared state, and remove it:\n{}",
+            told(tests)
+        );
+        self.bounce(card, &summary, &details)
     }
 
     pub(super) fn test_missing(&mut self, card: Card) -> Result<()> {

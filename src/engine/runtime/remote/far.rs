@@ -131,6 +131,7 @@ impl Berth {
         env.insert("GIT_LFS_SKIP_SMUDGE".into(), "1".into());
         let workspace = Workspace {
             gate_folder: String::new(),
+            gate_slot: 0,
             provided: Vec::new(),
             launcher: launcher.clone(),
             root: home.root().join("project"),

@@ -7,7 +7,7 @@ use crate::model::view::tickets::Tracker;
 use crate::model::view::{Project, Provider, Seat};
 use crate::model::{GapKind, Guard, Money, Price, ReviewSettings, TrackerKind};
 use crate::ui::data::Data;
-use crate::ui::look::{Look, SettingsText as S, T, Text, TicketText as K};
+use crate::ui::look::{Look, ReviewText as R, SettingsText as S, T, Text, TicketText as K};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Weight {
@@ -141,6 +141,16 @@ impl Sheet<'_> {
         match &project.gate {
             Some(gate) => self.set(S::Gate, format!("{gate}  ({} s)", project.gate_seconds)),
             None => self.gap(&Gap::new(GapKind::NoGate)),
+        }
+        if let Some(slots) = project.gate_slots.fixed() {
+            self.set(R::GateSlots, slots);
+        }
+        for test in &project.flaky {
+            let name = if test.name.is_empty() { self.look.text(S::Gate) } else { test.name.clone() };
+            self.set(
+                R::Flaky,
+                self.look.fill(R::FlakyRate, &[&name, &test.failures, &test.runs, &test.card]),
+            );
         }
         self.or(T::Setup, project.setup.as_ref(), S::NoSetup);
         self.or(S::Preview, project.preview.as_ref(), S::NoPreview);

@@ -123,6 +123,7 @@ impl World {
             1 => Command::CardRetry { id, accept_gate_change: false },
             2 if self.below(4) == 0 => Command::CardGiveUp { id, why: None },
             2 => Command::CardMove { id, status: self.pick(CardStatus::ALL), note: None },
+            3 if self.below(2) == 0 => Command::CardRevert { id },
             3 => Command::CardEdit { id, fields: CardFields { seat, ..Default::default() } },
             _ => Command::CardAdd(CardFields { title, seat, after, ..Default::default() }),
         }
@@ -294,15 +295,16 @@ impl World {
     }
 
     pub fn play_effect(&mut self, luck: usize) {
-        let report = match self.rig.effects.remove(0) {
+        let report = match self.next_effect() {
             Effect::Gate(order) => {
-                let (commit, output) = (format!("{:010x}", self.below(1 << 30)), String::new());
+                let Some((order, candidate)) = self.candidate_of(order, luck) else { return };
+                let (commit, output) = (candidate.commit, String::new());
                 let gated = match luck {
                     _ if self.rig.killed => Gated::Interrupted,
                     _ if order.job == Job::Sync => self.rebuild_lane(&order, commit, luck),
                     4 if order.lane.is_some() => Gated::BaseMoved,
                     0 | 1 => Gated::Red { output, tip_red: luck == 0 },
-                    2 => Gated::Conflict { files: vec!["file".into()] },
+                    2 => Gated::Conflict { files: vec!["file".into()], lost_to: order.onto.clone() },
                     3 => Gated::CannotStart { output },
                     _ => self.gate_passes(&order, commit),
                 };
@@ -368,7 +370,11 @@ impl World {
             Job::Card { id, commit: work, .. } => {
                 (Some(CardId(*id)), work.clone(), self.after_checks(order, work, passed))
             }
-            _ => (None, String::new(), Gated::Passed(passed)),
+            _ => (
+                self.rig.core.store.get::<Landing>(&order.landing).unwrap().card,
+                String::new(),
+                Gated::Passed(passed),
+            ),
         };
         let (project, by_request) =
             (order.project.id.to_string(), order.project.branch.contains("/request/"));

@@ -6,6 +6,7 @@
 mod actions;
 mod delivery;
 mod draining;
+mod line;
 mod promises;
 mod sabotage;
 
@@ -51,6 +52,7 @@ struct World {
     /// What the run has come across, to show that it reaches the hard places.
     seen: BTreeSet<String>,
     delivery: delivery::Deliveries,
+    candidates: line::Candidates,
 }
 
 /// What a commit was built from, and for which branch.
@@ -119,6 +121,7 @@ impl World {
             approved_goals: BTreeSet::new(),
             seen: BTreeSet::new(),
             delivery: Default::default(),
+            candidates: Default::default(),
         };
         world.set_guard("turn_minutes=10");
         for _ in 0..8 {
@@ -186,7 +189,8 @@ fn no_sequence_of_faults_breaks_a_promise() {
         World::new,
         QUICK_RUN,
         "turn_usd,conversation_usd,goal_usd,client_day_usd,client_day_turns,hops,turn_minutes,\
-        orphaned,interrupted,failed,dead mail,done card,done plan,denied plan,done guards,done merge,done tool",
+        orphaned,interrupted,failed,dead mail,done card,done plan,denied plan,done guards,done merge,done tool,\
+        verdict in line,landed in line,rejected in line",
     );
 }
 

@@ -75,6 +75,7 @@ impl World {
         self.check_ledger(&turns);
         self.check_yeses();
         self.check_cards();
+        self.check_line();
     }
 
     fn check_running(&self) {

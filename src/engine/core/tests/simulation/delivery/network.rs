@@ -25,6 +25,7 @@ impl World {
             }
         }
         self.delivery.answers.clear();
+        self.candidates.running.clear();
         self.rig.restart();
     }
 

@@ -1,0 +1,22 @@
+//! A card's place in the merge queue, as badges.
+
+use ratatui::text::Span;
+
+use super::{Look, ReviewText as R};
+use crate::model::Time;
+use crate::model::view::InLine;
+
+impl Look {
+    pub fn in_line(&self, place: &InLine, now: Time) -> Vec<Span<'static>> {
+        let stage = match (place.since.map(|since| self.duration(now.since(since))), place.on_top_of) {
+            (None, _) => self.dim(self.text(R::Queued)),
+            (Some(time), None) => Span::styled(self.fill(R::InGate, &[&time]), self.theme.running),
+            (Some(time), Some(card)) => {
+                Span::styled(self.fill(R::InGateOn, &[&time, &card]), self.theme.running)
+            }
+        };
+        let lands =
+            place.lands_at.map(|at| self.dim(self.fill(R::LandsIn, &[&self.duration(at.since(now))])));
+        [stage].into_iter().chain(lands).collect()
+    }
+}
