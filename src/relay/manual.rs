@@ -13,7 +13,7 @@ macro_rules! pages {
 const PAGES: &[(&str, &str)] = pages!(
     "access" "advisor" "architecture" "commands" "commits" "configuration" "digest" "drivers" "faults" "forges"
     "gate" "goals" "guards" "limits" "moving" "operations" "performance" "phone" "processes" "proof" "providers"
-    "recovery" "review" "roles" "sandbox" "schedules" "screen" "search" "security" "sessions" "sign-in" "tickets"
+    "queue" "recovery" "review" "roles" "sandbox" "schedules" "screen" "search" "security" "sessions" "sign-in" "tickets"
     "trackers" "worktrees"
 );
 
