@@ -41,6 +41,9 @@ pub enum ScheduleVerb {
         /// Another project of this client in which the goal may have cards; repeatable
         #[arg(long, value_name = "PROJECT", value_delimiter = ',')]
         also: Vec<Name>,
+        /// Build each card on N seats, and land the best try
+        #[arg(long, value_name = "N")]
+        attempts: Option<u32>,
         /// Accept each run's plan without asking
         #[arg(long, short)]
         yes: bool,
@@ -98,9 +101,9 @@ fn phone(verb: Option<PhoneVerb>) -> Result<PhoneCommand> {
 
 fn schedule(verb: ScheduleVerb, session: &mut Session) -> Result<()> {
     match verb {
-        ScheduleVerb::Add { cron, goal, lead, also, yes, ceiling } => {
+        ScheduleVerb::Add { cron, goal, lead, also, attempts, yes, ceiling } => {
             let (when, goal) = (When::Cron(cron), input::text(goal)?);
-            let options = GoalOptions { also, ..GoalOptions::default() };
+            let options = GoalOptions { also, attempts, ..GoalOptions::default() };
             add(NewSchedule { when, goal, lead, yes, ceiling, options }, session)
         }
         ScheduleVerb::List => session.list(Command::Schedule(ScheduleCommand::List), show::schedules),

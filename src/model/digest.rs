@@ -18,6 +18,8 @@ pub enum Need {
     Approval(ApprovalId),
     Question(MessageId),
     HeldCard(CardId),
+    /// Several tries of this card pass, and no seat picks one.
+    Pick(CardId),
     /// A guard closed this conversation.
     Ceiling(ConversationId),
     GoalCeiling(GoalId),

@@ -38,6 +38,11 @@ impl Store {
              AND status IN ('todo', 'doing', 'testing') AND {by_project} AND {UNARCHIVED} ORDER BY id"
         );
         gather!(
+            Need::Pick,
+            "SELECT id FROM contests CROSS JOIN cards USING (id) WHERE stage <> 'decided' AND stage = 'asking_person'
+             AND held IS NULL AND {by_project} AND {UNARCHIVED} ORDER BY id"
+        );
+        gather!(
             Need::Ceiling,
             "SELECT id FROM {CLOSED} AND stopped <> 'goal_usd' AND {scope} AND {UNARCHIVED} ORDER BY id"
         );

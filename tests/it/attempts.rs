@@ -93,6 +93,7 @@ fn among_several_the_person_picks_from_diffs_side_by_side_and_the_advisor_learns
     assert!(
         world.ok(&["inbox"]).contains("card pick 1 TRY") && world.ok(&["why", &id]).contains("pick is yours")
     );
+    assert_eq!(column(world.json(&["digest"])["needs_you"].as_array().unwrap(), "kind"), ["pick"]);
     let compared = world.ok(&["card", "compare", &id]);
     assert!(compared.lines().any(|line| line.starts_with("+one") && line.contains("│ +two")), "{compared}");
     world.ok(&["gc"]);
@@ -196,15 +197,35 @@ fn a_goals_plan_prices_every_try_on_seats_of_different_vendors_and_its_lead_pick
 #[test]
 fn the_reviewer_is_asked_first_and_one_that_picks_nothing_leaves_it_to_the_lead() {
     let reviewer = r#"case $PROMPT in *"Review card"*) trantor review approve 1;; *) echo . >> "$SHARED/reviewer";; esac"#;
-    let cheat = |word| {
+    let builder = |word| {
         format!("case $PROMPT in *\"Review card\"*) trantor review approve 1;; *) {};; esac", answers(word))
     };
-    let world = crew(&[("ann", &cheat("one")), ("bob", &cheat("two")), ("rev", reviewer)]);
+    let world = crew(&[("ann", &builder("one")), ("bob", &builder("two")), ("rev", reviewer)]);
     world.ok(&["review", "set", "--peer", "on"]);
     world.seat("lead", &LEAD.replace("add Answer", "add Answer --seat ann --seat bob"));
     world.ok(&["run", "answer", "--lead", "lead", "--yes"]);
     assert_eq!(world.read("reviewer"), ".\n.\n", "asked, and reminded once");
     assert_landed_once(&world, "1", "two");
+}
+
+#[test]
+fn a_pick_that_is_open_moves_with_its_project_and_is_made_there_through_the_relay() {
+    let world = crew(&[("ann", &answers("one")), ("bob", &answers("two"))]);
+    let id = add(&world, &["ann", "bob"]);
+    assert_eq!(settled(&world, &id), ["passed", "passed"]);
+    let mut there = crew(&[]);
+    there.ok(&["card", "add", "Takes the first number"]);
+    there.ok(&["archive", "project", "shop"]);
+    let clone = there.path("clone");
+    there.git(&["clone", "-q", world.repo.to_str().unwrap(), clone.to_str().unwrap()]);
+    there.repo = clone;
+    there.ok(&["adopt", "shop", "--as", "moved", "--from", world.home.to_str().unwrap()]);
+
+    let id = text(&there.items(&["card", "list"])[0]["id"]);
+    let pick = crate::relay::call(1, "relay_review", json!({ "id": id, "verdict": "pick", "attempt": 2 }));
+    there.start(&["mcp"]).feed(crate::relay::handshake() + &pick).line_with("is picked");
+    assert_eq!(settled(&there, &id), ["lost", "won"]);
+    assert_landed_once(&there, &id, "two");
 }
 
 #[test]
@@ -288,6 +309,7 @@ fn the_tries_share_the_ceiling_of_their_card() {
     let id = add(&world, &["ann", "bob"]);
     assert_eq!(settled(&world, &id), ["building", "building"]);
     assert!(world.ok(&["why", &id]).contains("conversation_usd"));
+    assert_eq!(world.ok(&["inbox"]).matches("is closed by").count(), 1);
     world.seat("ann", &answers("good"));
     world.seat("bob", &answers("bad"));
     world.ok(&["reopen", &text(&card(&world, &id)["attempts"][0]["conversation"])]);
@@ -314,7 +336,7 @@ fn wrong_counts_are_refused_and_too_few_seats_are_said() {
 
 fn weak_and_strong(strong: &str) -> World {
     let world = crew(&[("unscored", &answers("good"))]);
-    world.seat("weak", "echo bad $$ >> answer; trantor report --cost-usd 0.25");
+    world.seat("weak", "echo bad >> answer; trantor report --cost-usd 0.25");
     world.seat("strong", strong);
     world.ok(&["up", "weak:gpt-5-nano", "strong:kimi-k2.6"]);
     world
@@ -335,7 +357,7 @@ fn a_card_that_red_gates_would_hold_gets_one_try_on_a_stronger_seat() {
 
 #[test]
 fn the_stronger_seat_gets_only_one_try_and_none_past_a_ceiling() {
-    let world = weak_and_strong("echo bad $$ >> answer");
+    let world = weak_and_strong("echo bad >> answer");
     let id = world.id(&["card", "add", "Answer", "--seat", "weak"]);
     world.settle();
     assert!(card(&world, &id)["held"].is_string());

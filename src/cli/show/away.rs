@@ -114,6 +114,7 @@ pub fn digest(digest: &view::Digest) -> String {
             Need::Approval(_) => "approval",
             Need::Question(_) => "question",
             Need::HeldCard(_) => "held card",
+            Need::Pick(_) => "pick a try",
             Need::Ceiling(_) | Need::GoalCeiling(_) | Need::DailyCeiling(_) => "ceiling",
             Need::PausedQueue(_) => "paused queue",
             Need::BrokenSeat(_) => "failing seat",

@@ -86,6 +86,11 @@ impl Core {
                 let text = format!("#{id} {}: {}", card.name(), card.held.as_deref().unwrap_or_default());
                 (Some(card.project), Some(card.conversation), text, format!("card retry {id}"))
             }
+            Need::Pick(id) => {
+                let card = self.store.get::<Card>(id)?;
+                let text = format!("#{id} {}: several tries pass", card.name());
+                (Some(card.project), Some(card.conversation), text, format!("card compare {id}"))
+            }
             Need::Ceiling(id) => {
                 let talk = self.store.get::<Conversation>(id)?;
                 let text =

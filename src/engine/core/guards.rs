@@ -185,6 +185,14 @@ impl Core {
             if guard != Guard::TurnUsd {
                 self.start_grace(guard, &talk);
             }
+            if guard == Guard::ConversationUsd {
+                for other in self.sharing_ceiling(&talk)? {
+                    if self.memory.running.values().any(|run| run.conversation == other.id) {
+                        self.blow(guard, other.id, &overspent(spent, limit))?;
+                        self.start_grace(guard, &other);
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -295,8 +303,14 @@ impl Core {
         if talk.stopped.is_some_and(|earlier| earlier != Guard::Hops || guard == Guard::Hops) {
             return Ok(());
         }
-        let (id, told) =
-            (talk.id, guard == Guard::GoalUsd && self.stopped_with_goal(&talk)?.next().is_some());
+        let told = match guard {
+            Guard::GoalUsd => self.stopped_with_goal(&talk)?.next().is_some(),
+            Guard::ConversationUsd if self.paying_conversation(&talk)?.is_some() => {
+                self.sharing_ceiling(&talk)?.iter().any(|other| other.stopped == Some(guard))
+            }
+            _ => false,
+        };
+        let id = talk.id;
         self.store.save(&Conversation { stopped: Some(guard), ..talk.clone() })?;
         if guard != Guard::Hops {
             self.store.change_delivery(id, Delivery::Wake, Delivery::Held)?;

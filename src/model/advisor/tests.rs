@@ -63,6 +63,18 @@ fn executors(advice: &Advice) -> String {
 }
 
 #[test]
+fn the_tries_of_a_card_go_to_different_vendors_before_a_second_seat_of_one() {
+    let tried = |count: usize| {
+        let offers = [("claude-2", Standing::Own), ("claude-3", Standing::Own), ("codex", Standing::New)];
+        let offers = offers.map(|(seat, standing)| offer(seat, standing, Tier::High, "large")).to_vec();
+        let mut situation = Situation { lead: Tier::High, ..situation(&vec![Easy; count], offers) };
+        situation.jobs.iter_mut().for_each(|job| job.card = Some(CardId(1)));
+        executors(&advise(&situation))
+    };
+    assert_eq!([tried(1), tried(2), tried(4)], ["claude-2", "claude-2 codex", "claude-2 codex claude-3"]);
+}
+
+#[test]
 fn the_plans_and_the_work_decide_the_mode_and_the_seats() {
     use Mode::*;
     // The lead's plan, Codex's plan if it is installed, whether a cheap model has a key, the work.

@@ -76,6 +76,7 @@ impl<'a> Item<'a> {
                     Need::Approval(_) => A::Approval,
                     Need::Question(_) => A::Question,
                     Need::HeldCard(_) => A::HeldCard,
+                    Need::Pick(_) => A::Pick,
                     Need::Ceiling(_) | Need::GoalCeiling(_) => A::Ceiling,
                     Need::DailyCeiling(_) => A::DailyCeiling,
                     Need::PausedQueue(_) => A::PausedQueue,
@@ -112,6 +113,7 @@ impl<'a> Item<'a> {
                 return cx.show(CardDrawer::story(*id));
             }
             Self::Needed(one) => match (&one.need, one.conversation) {
+                (Need::Pick(id), _) => return cx.show(super::Compare::new(*id)),
                 (Need::Approval(id), _) => Intent::Go(Goto::Approval(*id)),
                 (_, Some(conversation)) => return cx.show(Talk::new(conversation)),
                 (Need::BrokenSeat(address), _) => {

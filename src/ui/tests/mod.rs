@@ -1,5 +1,6 @@
 //! The screen with no engine: keys go in, and frames and commands come out.
 
+mod attempts;
 mod away;
 mod behaviour;
 mod frames;

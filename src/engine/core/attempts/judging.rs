@@ -244,7 +244,7 @@ impl Core {
         if attempt.state == AttemptState::Won {
             return self.hand_in(card);
         }
-        let Objections { cause, broken, .. } = self.store.objections(own.id)?;
+        let (cause, broken) = (attempt.reason.unwrap_or_default(), self.store.objections(own.id)?.broken);
         self.store.change_objections(card.id, |objections| {
             (objections.cause, objections.broken) = (cause, broken)
         })?;

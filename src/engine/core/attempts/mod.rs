@@ -72,16 +72,21 @@ impl Core {
         self.store.find(&self.store.get::<Card>(&attempt.card)?.conversation)
     }
 
+    /// The other conversations under the same cost ceiling: those of a card and of its tries.
+    pub(super) fn sharing_ceiling(&self, talk: &Conversation) -> Result<Vec<Conversation>> {
+        let Some(card) = talk.card.map(|id| self.listed_card(id)).transpose()? else { return Ok(Vec::new()) };
+        let attempts = self.store.attempts_of(card)?.into_iter().map(|attempt| attempt.id);
+        let others = attempts.chain([card]).filter(|id| Some(*id) != talk.card);
+        others.map(|id| self.store.get(&self.store.get::<Card>(&id)?.conversation)).collect()
+    }
+
     /// A fresh allowance for one try is one for the card, and so for the other tries.
     pub(super) fn reopen_with_attempts(&self, talk: &Conversation) -> Result<()> {
-        let Some(card) = talk.card.map(|id| self.listed_card(id)).transpose()? else { return Ok(()) };
-        let attempts = self.store.attempts_of(card)?.into_iter().map(|attempt| attempt.id);
-        for id in attempts.chain([card]).filter(|id| Some(*id) != talk.card) {
-            let other = self.store.get::<Card>(&id)?.conversation;
-            let mut other =
-                self.store.update(&other, |other: &mut Conversation| other.forgiven = other.spent)?;
-            if other.stopped == Some(Guard::ConversationUsd) {
-                self.lift_stop(&mut other)?;
+        for mut other in self.sharing_ceiling(talk)? {
+            other.forgiven = other.spent;
+            match other.stopped {
+                Some(Guard::ConversationUsd) => self.lift_stop(&mut other)?,
+                _ => self.store.save(&other)?,
             }
         }
         Ok(())

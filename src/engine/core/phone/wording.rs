@@ -111,6 +111,7 @@ impl Core {
                     format!("{}\n{}", self.plain_line(card.name()), self.plain_line(&reason)),
                 )
             }
+            Need::Pick(id) => (format!("card #{id} waits for your pick"), self.plain_line(&text)),
             Need::Ceiling(_) | Need::GoalCeiling(_) | Need::DailyCeiling(_) => {
                 ("a ceiling is reached".to_owned(), self.plain_line(&text))
             }

@@ -12,6 +12,7 @@ texts! { AwayText:
     Landed "Landed" "Entregue",
     Approval "approval · {open}, then {yes} or {no}" "aprovação · {open}, depois {yes} ou {no}",
     Question "question · {open}, then {reply} answers" "pergunta · {open}, depois {reply} responde",
+    Pick "pick a try · {open}, then {pick_try} picks" "escolha uma tentativa · {open}, depois {pick_try} escolhe",
     HeldCard "held card · {open}, then {retry} retries" "cartão retido · {open}, depois {retry} repete",
     Ceiling "ceiling · {open}, then {reopen} reopens" "limite · {open}, depois {reopen} reabre",
     DailyCeiling "daily ceiling · {open}, then {edit_guards} raises it" "limite diário · {open}, depois {edit_guards} o aumenta",

@@ -310,6 +310,7 @@ impl World {
                 };
                 Report::Gated { landing: order.landing, gated }
             }
+            Effect::Attempts(order) => self.attempt_task_ends(*order, luck),
             Effect::Land { landing, commit, .. } => {
                 if self.rig.core.store.get::<Landing>(&landing).unwrap().kind == LandingKind::Sync {
                     let landed = Ok(if luck == 0 { Landed::Stale } else { Landed::Moved });

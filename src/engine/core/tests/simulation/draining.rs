@@ -77,6 +77,10 @@ impl World {
             self.attempt(Caller::Person, Some(project_of(&address)), Command::Crew { change, why: None });
             return true;
         }
+        if self.person_picks() {
+            return true;
+        }
+        let store = &self.rig.core.store;
         let stopped =
             store.stopped_conversations().unwrap().pop().map(|talk| Command::Reopen { id: talk.id });
         let asked = store.open_to(&Address::Human, &Within::All).unwrap().pop();

@@ -4,6 +4,7 @@
 //! `TRANTOR_SEEDS=100..2000 cargo test simulation` runs more seeds, or replays one.
 
 mod actions;
+mod attempts;
 mod delivery;
 mod draining;
 mod line;

@@ -53,7 +53,10 @@ impl World {
             assert!(limit.is_none_or(|limit| spent < limit), "{CEILINGS}: turn {id}, {guard} at {spent}");
         };
         let talk: Conversation = store.get(&turn.conversation).unwrap();
-        let spent = self.spent_by(earlier.iter().filter(|other| other.conversation == talk.id));
+        let talk = self.rig.core.paying_conversation(&talk).unwrap().unwrap_or(talk);
+        let is_billed_alike =
+            |other: &&Turn| other.conversation == talk.id || (talk.card.is_some() && other.card == talk.card);
+        let spent = self.spent_by(earlier.iter().filter(is_billed_alike));
         under(Guard::ConversationUsd, spent - talk.forgiven, self.guards.conversation_usd);
         if let Some(goal) = turn.goal.map(|goal| store.get::<Goal>(&goal).unwrap()) {
             let spent = self.spent_by(earlier.iter().filter(|other| other.goal == Some(goal.id)));
@@ -148,6 +151,10 @@ impl World {
             let spent = self.spent_by([turn].into_iter());
             assert_eq!(turn.cost.unwrap_or_default(), spent, "{LEDGER}: {turn:?}");
             *by_talk.entry(turn.conversation).or_default() += spent;
+            let talk = store.get(&turn.conversation).unwrap();
+            if let Some(payer) = self.rig.core.paying_conversation(&talk).unwrap() {
+                *by_talk.entry(payer.id).or_default() += spent;
+            }
             *by_goal.entry(turn.goal).or_default() += spent;
         }
         for talk in store.conversations(&Within::All, None).unwrap().items {
@@ -207,7 +214,8 @@ impl World {
         }
         let mut stalled = Vec::new();
         for card in store.cards(&Within::All, None, None).unwrap().items {
-            let meant_to_run = card.status.is_open() && card.held.is_none() && card.seat.is_some();
+            let meant_to_run =
+                card.status.is_open() && card.held.is_none() && self.rig.core.has_builder(&card).unwrap();
             let plan_dropped =
                 card.goal.is_some_and(|goal| !store.get::<Goal>(&goal).unwrap().state.is_open());
             let blocked = !store.unlanded_blockers(card.id).unwrap().is_empty();
