@@ -18,8 +18,8 @@ const GATE: &str = "TRANTOR_BENCH_GATE";
 const WITHOUT: [&str; 3] = ["", "namespaces,new-landlock", "namespaces,landlock,seccomp"];
 /// From the start of the last card's gate until that card has landed.
 const LAST_GATE: &str =
-    "SELECT max(at) FILTER (WHERE kind = 'card.landed') - max(at) FILTER (WHERE kind = 'gate.started')
-                         FROM events";
+    "SELECT max(at) FILTER (WHERE kind = 'card.landed') - min(at) FILTER (WHERE kind = 'gate.started')
+                         FROM events WHERE card = (SELECT max(id) FROM cards)";
 
 struct Project {
     source: PathBuf,

@@ -149,11 +149,12 @@ fn without_mount_namespaces_a_seat_still_has_a_temporary_folder() {
     let world = World::new();
     world.seat("ann", r#"mktemp > "$SHARED/made""#);
     // The limit is that of the new namespace alone. The temporary folder holds the protected ones.
+    // What is weaker then takes a yes.
     let script = r#"set -e
         echo 0 > /proc/sys/user/max_mnt_namespaces
         export TMPDIR="$HOME/.."
         trap '"$0" quit' EXIT
-        "$0" up ann; "$0" send ann go; "$0" wait --timeout 60"#;
+        "$0" up ann; "$0" approve 1; "$0" send ann go; "$0" wait --timeout 60"#;
     Running::start(world.program("unshare").args(["-r", "sh", "-c", script, TRANTOR])).finish().ok();
     assert!(Path::new(&world.read("made")).starts_with(&world.home), "{}", world.read("made"));
 }

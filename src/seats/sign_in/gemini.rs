@@ -1,6 +1,8 @@
 //! Gemini CLI's sign-in: a key, or the access token of a Google account.
 
 use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
@@ -88,9 +90,9 @@ async fn renewed(outside: &Outside<'_>, refresh: &str) -> Option<Value> {
     let settings = json!({ "security": { "auth": { "selectedType": GEMINI_PLAN } },
         "privacy": { "usageStatisticsEnabled": false } });
     // Only the person may enter it, whatever their umask.
-    std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(file("")).ok()?;
-    std::fs::write(file("settings.json"), settings.to_string()).ok()?;
-    std::fs::write(file(ACCOUNT_FILE), json!({ "refresh_token": refresh }).to_string()).ok()?;
+    fs::DirBuilder::new().mode(0o700).create(file("")).ok()?;
+    fs::write(file("settings.json"), settings.to_string()).ok()?;
+    fs::write(file(ACCOUNT_FILE), json!({ "refresh_token": refresh }).to_string()).ok()?;
     let others = [google::FILE_VARIABLE, "GOOGLE_CLOUD_ACCESS_TOKEN", "GEMINI_FORCE_ENCRYPTED_FILE_STORAGE"];
     let mut launch = outside.cli(Vec::new(), &others).ok()?;
     launch.env.insert("GEMINI_CLI_HOME".into(), home.path().display().to_string());

@@ -50,6 +50,8 @@ const FILES: &[&str] = &[
     "google-credentials.json",
     "google_accounts.json",
     "key",
+    // Version 0.2 linked Kimi's lock folder here.
+    "oauth",
     "oauth_creds.json",
 ];
 

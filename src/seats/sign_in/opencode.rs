@@ -81,7 +81,10 @@ pub(super) async fn lend(
         secrets.into_iter().flatten().for_each(Redactor::also_hide);
         // Copilot's is the very token that it sends.
         if entry["type"] == "oauth" && !name.starts_with("github-copilot") {
-            let expires = expires(entry).filter(|_| refresh_request(name, entry, &outside.env).is_some());
+            // One that could not be renewed is not asked for again during the turn.
+            let is_renewable =
+                refresh_request(name, entry, &outside.env).is_some() && !has_expired(expires(entry));
+            let expires = expires(entry).filter(|_| is_renewable);
             lease.lend_token(entry["access"].as_str().unwrap_or_default(), expires);
             entry["refresh"] = json!("");
         }

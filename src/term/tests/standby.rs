@@ -21,14 +21,16 @@ async fn next_supervisor(bench: &Bench) -> Pid {
 async fn the_next_tree_has_the_same_supervisor_and_nothing_else_of_the_last() {
     let bench = Bench::new();
     std::fs::create_dir(bench.path("state")).unwrap();
+    // A confined program cannot see its supervisor. This is the only one that is idle.
+    let supervisor = next_supervisor(&bench).await;
     let mut first = Launch {
         sandbox: Some(Sandbox { hidden: vec![bench.path("state")], ..Sandbox::default() }),
         lock: Some(bench.path("lock")),
-        ..bench.shell("echo $PPID; read _")
+        ..bench.shell("echo started; read _")
     };
     first.env.insert("KEY".to_owned(), "hunter2".to_owned());
     let mut first = bench.start(first).await;
-    let supervisor = next_line(&mut first).await;
+    next_line(&mut first).await;
     first.kill();
     assert_eq!(first.wait().await, Exit::Killed);
 

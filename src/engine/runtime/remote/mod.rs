@@ -8,7 +8,7 @@ mod far;
 mod link;
 mod relay;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -120,7 +120,7 @@ impl Visit {
 }
 
 /// The project's open paths, with `~` for the person's home folder.
-fn granted_there(project: Option<&Project>, env: &Env) -> Vec<(std::path::PathBuf, bool)> {
+fn granted_there(project: Option<&Project>, env: &Env) -> Vec<(PathBuf, bool)> {
     let in_home = |path: &Path| Some(Path::new("~").join(path.strip_prefix(env.get("HOME")?).ok()?));
     let granted = project.into_iter().flat_map(|project| project.grants.paths());
     granted.map(|(path, write)| (in_home(path).unwrap_or(path.to_owned()), write)).collect()
