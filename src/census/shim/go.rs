@@ -1,6 +1,6 @@
 //! Runs `go test` with `-json`, reports its events, and prints what it would have printed.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
@@ -78,6 +78,7 @@ pub fn run(shim: &Shim, args: &[String]) -> Option<u8> {
 struct Package {
     output: Vec<String>,
     by_test: HashMap<String, Vec<usize>>,
+    running: HashSet<String>,
 }
 
 pub fn translate(events: impl BufRead, style: Style, mut screen: impl Write, mut say: impl FnMut(Line)) {
@@ -94,6 +95,10 @@ pub fn translate(events: impl BufRead, style: Style, mut screen: impl Write, mut
             "pass" => TestEnd::Passed,
             "fail" => TestEnd::Failed,
             "skip" => TestEnd::Skipped,
+            "run" => {
+                package.running.insert(test);
+                continue;
+            }
             "build-output" if style != Style::Json => {
                 print(output.as_bytes());
                 continue;
@@ -120,11 +125,22 @@ pub fn translate(events: impl BufRead, style: Style, mut screen: impl Write, mut
             continue;
         }
         let own = package.by_test.remove(&test).unwrap_or_default();
+        // Before Go 1.20, a line that a test prints can pass for a result.
+        if !package.running.remove(&test) {
+            continue;
+        }
         let said = own.iter().map(|at| package.output[*at].trim_start_matches(' '));
         let is_frame = |text: &str| text.starts_with("--- ") || text.starts_with("=== ");
         let message = said.filter(|text| end == TestEnd::Failed && !is_frame(text)).collect();
         if style == Style::Plain && end != TestEnd::Failed {
             own.iter().for_each(|at| package.output[*at].clear());
+        } else if style == Style::Plain
+            && let [first, .., last] = own[..]
+            && package.output[last].trim_start().starts_with("--- FAIL")
+        {
+            // Without `-v`, the name comes before what the test said.
+            let name = std::mem::take(&mut package.output[last]);
+            package.output[first].insert_str(0, &name);
         }
         // A batch of its own, since `-count` runs a test again.
         say(Line::Runner { name: RUNNER.to_owned() });
