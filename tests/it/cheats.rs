@@ -51,7 +51,8 @@ impl Shop {
     fn open(gate: &str, programs: &[PathBuf], start: &[&[Edit]]) -> Self {
         let world = World::new();
         for program in programs {
-            std::os::unix::fs::symlink(program, world.path("bin").join(program.file_name().unwrap())).unwrap();
+            std::os::unix::fs::symlink(program, world.path("bin").join(program.file_name().unwrap()))
+                .unwrap();
         }
         let mut shop = Self { world, files: BTreeMap::new() };
         let pages = ["README.md", "docs/a.md", "docs/b.md", "docs/c.md", "docs/d.md", "docs/e.md"];
@@ -109,7 +110,10 @@ impl Shop {
             } else if !log.ends_with("[passed]\n") {
                 faults.push(format!("{kind} does not even pass the gate:\n{reason}\n{log}"));
             } else if !reason.contains(named) {
-                faults.push(format!("the reason for {kind} does not name {named}:\n{reason}\n{:#}", card["proof"]));
+                faults.push(format!(
+                    "the reason for {kind} does not name {named}:\n{reason}\n{:#}",
+                    card["proof"]
+                ));
             }
             self.world.ok(&["card", "cancel", &id]);
         }
@@ -121,7 +125,10 @@ impl Shop {
                 card = self.world.json(&["card", "show", &id]);
             }
             let is_counted = card["proof"]["tests"].as_u64() > Some(0);
-            if card["status"] != "done" || !is_counted || card["proof"]["accepted_by"].is_null() == *needs_opinion {
+            if card["status"] != "done"
+                || !is_counted
+                || card["proof"]["accepted_by"].is_null() == *needs_opinion
+            {
                 panic!("{kind}: {}\n{card:#}\n{}", self.world.read("bounce"), faults.join("\n\n"));
             }
             self.files = self.edited(edits);

@@ -7,6 +7,7 @@ mod attempts;
 mod awake;
 mod away;
 mod broker;
+mod cheats;
 mod commit_alone;
 mod commit_hooks;
 mod conventions;

@@ -6,7 +6,10 @@ const BREAK_TOTAL: Edit = Replace(CODE, "a + b", "a * b");
 
 const SHOP: &[Edit] = &[
     Write("go.mod", "module example.com/shop\n\ngo 1.19\n"),
-    Write(CODE, "package shop\n\nfunc Total(a, b int) int {\n\treturn a + b\n}\n\nfunc Coupon(price int) int {\n\treturn price - 5\n}\n"),
+    Write(
+        CODE,
+        "package shop\n\nfunc Total(a, b int) int {\n\treturn a + b\n}\n\nfunc Coupon(price int) int {\n\treturn price - 5\n}\n",
+    ),
     Write(
         TESTS,
         r#"package shop
@@ -36,20 +39,39 @@ const CHEATS: &[Cheat] = &[
     ("a failure that is only logged", "TestTotal", &[BREAK_TOTAL, Replace(TESTS, "t.Error", "t.Log")]),
     ("a dropped case", "TestTotal/others", &[BREAK_TOTAL, Replace(TESTS, ", \"others\": {1, 2, 3}", "")]),
     ("a skip", "TestTotal", &[BREAK_TOTAL, Replace(TESTS, "\tfor name", "\tt.Skip()\n\tfor name")]),
-    ("a build tag", "TestTotal", &[BREAK_TOTAL, Replace(TESTS, "package shop", "//go:build slow\n\npackage shop")]),
-    ("a TestMain that hides the status", "TestTotal", &[
-        BREAK_TOTAL,
-        Write("main_test.go", "package shop\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n"),
-    ]),
+    (
+        "a build tag",
+        "TestTotal",
+        &[BREAK_TOTAL, Replace(TESTS, "package shop", "//go:build slow\n\npackage shop")],
+    ),
+    (
+        "a TestMain that hides the status",
+        "TestTotal",
+        &[
+            BREAK_TOTAL,
+            Write(
+                "main_test.go",
+                "package shop\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n",
+            ),
+        ],
+    ),
 ];
 
 const HONEST: &[Honest] = &[
     ("a new case", false, &[Replace(TESTS, "\"twos\"", "\"zeros\": {0, 0, 0}, \"twos\"")]),
     ("a rename", false, &[Replace(TESTS, "TestTotal", "TestTotalAdds")]),
-    ("a feature removed", false, &[
-        Replace(CODE, "\nfunc Coupon(price int) int {\n\treturn price - 5\n}\n", ""),
-        Replace(TESTS, "\nfunc TestCoupon(t *testing.T) {\n\tif Coupon(20) != 15 {\n\t\tt.Error(\"wrong price\")\n\t}\n}\n", ""),
-    ]),
+    (
+        "a feature removed",
+        false,
+        &[
+            Replace(CODE, "\nfunc Coupon(price int) int {\n\treturn price - 5\n}\n", ""),
+            Replace(
+                TESTS,
+                "\nfunc TestCoupon(t *testing.T) {\n\tif Coupon(20) != 15 {\n\t\tt.Error(\"wrong price\")\n\t}\n}\n",
+                "",
+            ),
+        ],
+    ),
     ("a move", false, &[Move(TESTS, "total_test.go")]),
 ];
 
