@@ -61,15 +61,13 @@ fn outcome_of(commit: &Commit, card: &Value) -> Outcome {
         return Outcome::Landed;
     }
     let proof: Option<Proof> = serde_json::from_value(card["proof"].clone()).unwrap();
-    let proof = proof.unwrap_or_else(|| panic!("the gate did not run on {}: {card}", commit.id));
-    // A card that waits for a verdict has not bounced.
-    let (outcome, label) = if !proof.doubts().is_empty() && card["bounces"] == 0 {
-        (Outcome::SecondOpinion, "second opinion")
-    } else if proof.passed || !proof.lost.is_empty() {
-        (Outcome::Stopped, "stopped")
-    } else {
-        (Outcome::Red, "red gate")
+    let has_bounced = card["bounces"] != 0;
+    let (outcome, label) = match &proof {
+        Some(proof) if !has_bounced && !proof.doubts().is_empty() => (Outcome::SecondOpinion, "second opinion"),
+        Some(proof) if !proof.passed && proof.lost.is_empty() => (Outcome::Red, "red gate"),
+        None if !has_bounced => panic!("the gate did not run on {}: {card}", commit.id),
+        _ => (Outcome::Stopped, "stopped"),
     };
-    commit.report(format!("{label}: {}", card["held"].as_str().unwrap_or(&proof.summary())));
+    commit.report(format!("{label}: {}", card["held"].as_str().unwrap_or_default()));
     outcome
 }
