@@ -63,7 +63,9 @@ fn outcome_of(commit: &Commit, card: &Value) -> Outcome {
     let proof: Option<Proof> = serde_json::from_value(card["proof"].clone()).unwrap();
     let has_bounced = card["bounces"] != 0;
     let (outcome, label) = match &proof {
-        Some(proof) if !has_bounced && !proof.doubts().is_empty() => (Outcome::SecondOpinion, "second opinion"),
+        Some(proof) if !has_bounced && !proof.doubts().is_empty() => {
+            (Outcome::SecondOpinion, "second opinion")
+        }
         Some(proof) if !proof.passed && proof.lost.is_empty() => (Outcome::Red, "red gate"),
         None if !has_bounced => panic!("the gate did not run on {}: {card}", commit.id),
         _ => (Outcome::Stopped, "stopped"),

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::first_run::Output;
 use super::git::{fields, lossy, path_of};
 use super::names::Slot;
 use super::snapshot::list_index;
 use super::tree::Tree;
-use super::{Result, Workspace, files};
+use super::{GateSpec, Result, Workspace, files};
 
 const CODE: &str = "rs py pyi js jsx mjs cjs ts tsx mts cts vue svelte astro go java kt kts scala groovy clj \
     cs fs c h cc cpp cxx hpp hh m mm swift rb erb php ex exs erl hs ml lua dart r jl zig pl sh bash ps1 sql \
@@ -34,6 +35,10 @@ const GENERATED_NAMES: &[&str] =
 const MOST_BYTES: u64 = 1 << 20;
 const MOST_SOURCES: usize = 50;
 const MOST_ENTRIES: usize = 5000;
+const MOST_MISSED: usize = 10;
+/// Lists ignored files, and a folder in place of its files if all of them are.
+pub const LIST_IGNORED: &[&str] =
+    &["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
 
 fn is_among(word: impl AsRef<OsStr>, words: &str) -> bool {
     words.split_whitespace().any(|known| word.as_ref() == known)
@@ -84,13 +89,42 @@ impl Workspace {
         files::exists(&self.tree_path(Slot::Gate(self.gate_slot)).join(path))
             && !provided.iter().any(|entry| path.starts_with(&entry.path.0))
     }
+
+    /// The ignored files of a seat's tree that the gate's tree lacks, and that its `output` says it misses.
+    pub async fn missed_ignored(&self, seat: &str, spec: &GateSpec, output: &str) -> Result<Vec<String>> {
+        let (slot, repo) = (Slot::Seat(seat), self.repo().await?);
+        let (tree, gate) = (self.tree_path(slot), self.tree_path(Slot::Gate(self.gate_slot)));
+        // It only reads, so it does not take the seat's lock, which a turn may hold for long.
+        let git = repo.git.confined(&tree, self.sandbox_for(slot), self.lock_path("ignored"));
+        let entries: Vec<PathBuf> = fields(&git.call(LIST_IGNORED).bytes().await?).map(path_of).collect();
+        let (spec, output) = (spec.clone(), output.to_owned());
+        let find = move |top: &Path| {
+            let output = Output::of(&spec, &output);
+            let is_missed = |path: &PathBuf| {
+                // An import names a source file without its extension.
+                let stem = path.file_stem().filter(|_| has_source_name(path));
+                let mut names = path.file_name().into_iter().chain(stem);
+                names.any(|name| output.misses(&name.to_string_lossy())) && !files::exists(&gate.join(path))
+            };
+            let with_files = |entry: &PathBuf| {
+                let is_own =
+                    |folder: &Path| !entry.iter().chain(folder).any(|name| is_among(name, TOOL_FOLDERS));
+                let most = if is_own(Path::new("")) { MOST_ENTRIES } else { 0 };
+                let below = files::below(&top.join(entry), most, is_own);
+                below.iter().map(|path| entry.join(path)).chain([entry.clone()]).collect::<Vec<_>>()
+            };
+            let missed: BTreeSet<_> = entries.iter().flat_map(with_files).filter(is_missed).collect();
+            Ok(missed.iter().take(MOST_MISSED).map(|path| path.display().to_string()).collect())
+        };
+        files::blocking(&tree, find).await
+    }
 }
 
 impl Tree<'_> {
     /// The ignored files that look written by hand, in order.
     pub async fn ignored_sources(&self) -> Result<Vec<PathBuf>> {
-        let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let mut entries: Vec<PathBuf> = fields(&self.git.call(&list).bytes().await?).map(path_of).collect();
+        let mut entries: Vec<PathBuf> =
+            fields(&self.git.call(LIST_IGNORED).bytes().await?).map(path_of).collect();
         // A copy of the person's ignored folder can hide a seat's edits too. `is_derived` passes over the rest.
         let provisioned = &self.record.provisioned - &self.record.copied;
         let is_ours = move |path: &Path| provisioned.iter().any(|ours| path.starts_with(ours));

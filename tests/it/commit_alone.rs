@@ -46,6 +46,16 @@ fn a_cancelled_cards_output_fails_no_later_card() {
 }
 
 #[test]
+fn a_card_that_works_only_through_an_ignored_file_is_told_so() {
+    let world = project(&[(".gitignore", "build/\n*.bin\n"), ("t.sh", "true\n")], &["--gate", "sh t.sh"]);
+    for (file, test) in [("prices.bin", "cat prices.bin"), ("build/tools/check", "build/tools/check")] {
+        let script = format!("mkdir -p build/tools; touch unused.bin {file}; echo {test} > t.sh");
+        assert_eq!(build(&world, &script), IS_RED);
+        assert!(world.read("told").contains(&format!("It misses {file}, which only your worktree has")));
+    }
+}
+
+#[test]
 fn set_up_runs_once_and_again_only_after_a_run_has_spoiled_its_output() {
     let setup = "mkdir -p deps/empty; echo sound > deps/lib";
     let gate =

@@ -209,12 +209,18 @@ impl Core {
         let brief = self.brief_displaced(&mut card)?;
         let gate = project.gate.clone().unwrap_or_default();
         match gated {
-            Gated::Red { output, tip_red, .. } => {
+            Gated::Red { output, tip_red, ignored } => {
+                let ignored = match ignored.join(", ") {
+                    none if none.is_empty() => none,
+                    files => format!(
+                        " It misses {files}, which only your worktree has: git ignores that, so it will not land. Have the build make it, or add it with `git add -f`."
+                    ),
+                };
                 let already = if tip_red { " It fails without your change too; make it pass." } else { "" };
                 let failures = self.store.proof(card.id)?.map(|proof| proof.failures).unwrap_or_default();
                 let (gist, cause) = review::why_red(&failures, &output);
                 let details = format!(
-                    "{brief}The gate `{gate}` failed on your work, on top of what has landed.{already} {cause}"
+                    "{brief}The gate `{gate}` failed on your work, on top of what has landed.{already}{ignored} {cause}"
                 );
                 if tip_red && !self.goes_by_request(card.id)? && self.base_of(&card)? == project.base {
                     self.tip_is_red(project, &output)?;

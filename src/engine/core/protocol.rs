@@ -341,6 +341,8 @@ pub enum Gated {
     Red {
         output: String,
         tip_red: bool,
+        /// The files that the gate misses, and that the seat's worktree has but git ignores.
+        ignored: Vec<String>,
     },
     /// Passes only with its own version of the gate's scripts.
     ChangesGate {

@@ -238,7 +238,14 @@ impl Gate {
                 verdict => verdict != Verdict::Green,
             }
         };
-        Ok(Gated::Red { output, tip_red })
+        let ignored = match &order.job {
+            // The seat's tree may be gone, and the verdict stands without this hint.
+            Job::Card { seat, .. } => {
+                self.workspace.missed_ignored(seat, &self.spec, &output).await.unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        Ok(Gated::Red { output, tip_red, ignored })
     }
 
     /// Work that rewrote the gate's own script must pass the project's version of it as well.

@@ -13,7 +13,7 @@ use super::{Result, Workspace, files};
 use crate::model::GateFault;
 use crate::term::{Pane, Tone};
 use ignored::{Ignored, Kind};
-use output::Output;
+pub(super) use output::Output;
 
 /// Each run can show one more missing file.
 const MOST_TRIES: usize = 5;

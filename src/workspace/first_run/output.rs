@@ -17,6 +17,7 @@ const MISSING: &[&str] = &[
     "can't open",
     "cannot load",
     "no module named",
+    "no rule to make",
     "could not resolve",
     "failed to resolve",
     "missing",

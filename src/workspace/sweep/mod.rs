@@ -17,6 +17,7 @@ use super::declaration::{Declaration, Mode};
 use super::ecosystem::{matches, name_of};
 use super::error::At;
 use super::git::{fields, path_of};
+use super::ignored::LIST_IGNORED;
 use super::names::Slot;
 use super::setup::decides_dependencies;
 use super::submodules::submodules;
@@ -246,8 +247,7 @@ impl Tree<'_> {
                 continue;
             }
             let git = self.git.within(&at);
-            let list = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-            let listed = git.call(&list).bytes().await?;
+            let listed = git.call(LIST_IGNORED).bytes().await?;
             roots.extend(fields(&listed).map(|path| folder.join(path_of(path)).components().collect()));
             let inner = submodules(&git).await?.into_iter().map(|entry| folder.join(entry.path));
             pending.extend(inner.filter(|path| files::is_real_dir(&self.path.join(path))));

@@ -106,7 +106,7 @@ fn a_bounce_waits_for_a_turn_of_its_own_even_if_the_seat_reads_its_inbox() {
     rig.by(ANN, letter(BOB, "for your information")).unwrap();
     rig.ends_with_work(ANN, done("built"));
     rig.end(rig.turn_of(BOB).unwrap(), done("noted"));
-    rig.gate_says(Gated::Red { output: "one test fails".into(), tip_red: false });
+    rig.gate_says(Gated::Red { output: "one test fails".into(), tip_red: false, ignored: Vec::new() });
     rig.by(ANN, Command::Inbox { all: false, limit: None }).unwrap();
     rig.end(rig.turn_of(ANN).unwrap(), done(""));
     assert!(rig.prompt_of(ANN).contains("one test fails"));

@@ -303,7 +303,7 @@ impl World {
                     _ if self.rig.killed => Gated::Interrupted,
                     _ if order.job == Job::Sync => self.rebuild_lane(&order, commit, luck),
                     4 if order.lane.is_some() => Gated::BaseMoved,
-                    0 | 1 => Gated::Red { output, tip_red: luck == 0 },
+                    0 | 1 => Gated::Red { output, tip_red: luck == 0, ignored: Vec::new() },
                     2 => Gated::Conflict { files: vec!["file".into()], lost_to: order.onto.clone() },
                     3 => Gated::CannotStart { output },
                     _ => self.gate_passes(&order, commit),
