@@ -18,8 +18,10 @@ pub enum Need {
     Approval(ApprovalId),
     Question(MessageId),
     HeldCard(CardId),
-    /// Several tries of this card pass, and no seat picks one.
+    /// Several of the card's tries pass, and no seat can choose among them.
     Pick(CardId),
+    /// No seat can review the card.
+    Verdict(CardId),
     /// A guard closed this conversation.
     Ceiling(ConversationId),
     GoalCeiling(GoalId),
@@ -39,6 +41,7 @@ pub enum Stall {
     /// It was parked after it had failed its recipient's turns.
     Message(MessageId),
     Phone,
+    Disk,
 }
 
 /// When the person last used a screen.

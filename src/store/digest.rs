@@ -6,6 +6,7 @@ use crate::model::*;
 /// For a table with a `project` column. What is archived waits for nobody.
 const UNARCHIVED: &str = "(project IS NULL OR project IN (SELECT projects.id FROM projects
     JOIN clients ON clients.id = projects.client WHERE NOT projects.archived AND NOT clients.archived))";
+const IN_HAND: &str = "held IS NULL AND status IN ('todo', 'doing', 'testing')";
 /// A closed conversation matters while it holds mail back, or its notice is unread.
 const CLOSED: &str = "conversations INDEXED BY conversations_stopped WHERE stopped IS NOT NULL
     AND (EXISTS (SELECT 1 FROM messages INDEXED BY messages_pending
@@ -39,8 +40,13 @@ impl Store {
         );
         gather!(
             Need::Pick,
-            "SELECT id FROM contests CROSS JOIN cards USING (id) WHERE stage <> 'decided' AND stage = 'asking_person'
-             AND held IS NULL AND {by_project} AND {UNARCHIVED} ORDER BY id"
+            "SELECT id FROM contests INDEXED BY contests_undecided CROSS JOIN cards USING (id)
+             WHERE stage <> 'decided' AND stage = 'asking_person' AND {IN_HAND} AND {by_project} AND {UNARCHIVED}"
+        );
+        gather!(
+            Need::Verdict,
+            "SELECT id FROM reviews INDEXED BY reviews_open CROSS JOIN cards USING (id)
+             WHERE state = 'open' AND reported AND {IN_HAND} AND {by_project} AND {UNARCHIVED}"
         );
         gather!(
             Need::Ceiling,

@@ -115,6 +115,7 @@ pub fn digest(digest: &view::Digest) -> String {
             Need::Question(_) => "question",
             Need::HeldCard(_) => "held card",
             Need::Pick(_) => "pick a try",
+            Need::Verdict(_) => "your verdict",
             Need::Ceiling(_) | Need::GoalCeiling(_) | Need::DailyCeiling(_) => "ceiling",
             Need::PausedQueue(_) => "paused queue",
             Need::BrokenSeat(_) => "failing seat",
@@ -127,6 +128,7 @@ pub fn digest(digest: &view::Digest) -> String {
             Stall::Card(id) => format!("#{id}"),
             Stall::Schedule(id) => format!("schedule {id}"),
             Stall::Message(id) => format!("message {id}"),
+            Stall::Disk => "the disk".to_owned(),
             Stall::Phone => "the phone".to_owned(),
         };
         [in_project(one.project.as_ref(), &format!("{what} {}", one.title)), one.reason.clone()]
@@ -135,8 +137,12 @@ pub fn digest(digest: &view::Digest) -> String {
         let title = format!("#{} {}", card.id, text::after_number(card.id, &card.title));
         [in_project(Some(&card.project), &title), proof_of(card)]
     });
-    if digest.needs_you.is_empty() && !digest.killed {
-        page += "\nNothing waits for you.\n";
+    page += "\n";
+    if digest.needs_you.is_empty() && digest.stalled.is_empty() && !digest.killed {
+        page += "Nothing waits for you.\n";
+    }
+    if digest.unread > 0 {
+        page += &format!("`trantor inbox` has {}.\n", counted(digest.unread, "unread message"));
     }
     for project in &digest.unmerged {
         page += &format!("`trantor merge --project {project}` brings what has landed into your branch.\n");

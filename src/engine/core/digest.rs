@@ -59,6 +59,7 @@ impl Core {
             unmerged: projects.into_iter().map(|project| project.id).collect(),
             quiet_runs: self.store.quiet_runs(&within, since)?,
             cost: self.store.ledger(Turns::Since(&within, since))?.cost,
+            unread: self.store.unread_count(&within)?,
             needs_you,
             since,
         })
@@ -84,12 +85,17 @@ impl Core {
             Need::HeldCard(id) => {
                 let card = self.store.get::<Card>(id)?;
                 let text = format!("#{id} {}: {}", card.name(), card.held.as_deref().unwrap_or_default());
-                (Some(card.project), Some(card.conversation), text, format!("card retry {id}"))
+                // A card that passed and is held for a second opinion needs reading, and no restart.
+                let is_doubted =
+                    self.store.proof(*id)?.is_some_and(|one| one.passed && !one.doubts().is_empty());
+                let verb = if is_doubted { "why" } else { "card retry" };
+                (Some(card.project), Some(card.conversation), text, format!("{verb} {id}"))
             }
-            Need::Pick(id) => {
+            Need::Pick(id) | Need::Verdict(id) => {
                 let card = self.store.get::<Card>(id)?;
-                let text = format!("#{id} {}: several tries pass", card.name());
-                (Some(card.project), Some(card.conversation), text, format!("card compare {id}"))
+                let verb = if matches!(need, Need::Pick(_)) { "card compare" } else { "review approve" };
+                let text = format!("#{id} {}", card.name());
+                (Some(card.project), Some(card.conversation), text, format!("{verb} {id}"))
             }
             Need::Ceiling(id) => {
                 let talk = self.store.get::<Conversation>(id)?;
@@ -181,6 +187,9 @@ impl Core {
         }
         if let Some(trouble) = self.phone_trouble().filter(|_| within == Within::All) {
             add(Stall::Phone, None, "", &trouble);
+        }
+        if let Some(reason) = self.low_disk() {
+            add(Stall::Disk, None, "", &reason);
         }
         Ok(stalled)
     }

@@ -53,6 +53,8 @@ views! {
         pub unmerged: Vec<Name>,
         /// Scheduled runs that found nothing to do.
         pub quiet_runs: i64,
+        /// The messages in the Inbox, where warnings and reports are.
+        pub unread: i64,
         #[serde(flatten)]
         pub cost: Cost,
     }

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{CardDrawer, Talk};
+use super::{CardDrawer, Compare, Talk};
 use crate::model::text::after_number;
 use crate::model::{Name, Need, Stall, view};
 use crate::ui::actions::Action;
@@ -77,6 +77,7 @@ impl<'a> Item<'a> {
                     Need::Question(_) => A::Question,
                     Need::HeldCard(_) => A::HeldCard,
                     Need::Pick(_) => A::Pick,
+                    Need::Verdict(_) => A::Verdict,
                     Need::Ceiling(_) | Need::GoalCeiling(_) => A::Ceiling,
                     Need::DailyCeiling(_) => A::DailyCeiling,
                     Need::PausedQueue(_) => A::PausedQueue,
@@ -90,6 +91,7 @@ impl<'a> Item<'a> {
                     Stall::Card(id) => format!("#{id}"),
                     Stall::Schedule(id) => look.fill(A::Schedule, &[&id]),
                     Stall::Message(id) => look.fill(A::Message, &[&id]),
+                    Stall::Disk => look.text(T::FreeDisk),
                     Stall::Phone => look.text(A::Phone),
                 };
                 (one.project.as_ref(), format!("{what} {}", one.title), one.reason.clone())
@@ -108,13 +110,13 @@ impl<'a> Item<'a> {
         let turn_to = elsewhere.then(|| Intent::Go(Goto::Project(project.cloned())));
         let there = match self {
             Self::Landed(view::Card { id, .. })
-            | Self::Needed(view::Needed { need: Need::HeldCard(id), .. })
+            | Self::Needed(view::Needed { need: Need::HeldCard(id) | Need::Verdict(id), .. })
             | Self::Stalled(view::Stalled { stall: Stall::Card(id), .. }) => {
                 return cx.show(CardDrawer::story(*id));
             }
             Self::Needed(one) => match (&one.need, one.conversation) {
-                (Need::Pick(id), _) => return cx.show(super::Compare::new(*id)),
                 (Need::Approval(id), _) => Intent::Go(Goto::Approval(*id)),
+                (Need::Pick(id), _) => return cx.show(Compare::new(*id)),
                 (_, Some(conversation)) => return cx.show(Talk::new(conversation)),
                 (Need::BrokenSeat(address), _) => {
                     let tile = cx.data.seat_at(address).map(|seat| Goto::Tile(TileId::Seat(seat.id)));
@@ -126,6 +128,7 @@ impl<'a> Item<'a> {
             Self::Stalled(one) => Intent::Do(match one.stall {
                 Stall::Schedule(_) => Action::Schedules,
                 Stall::Message(_) => Action::DeadLetters,
+                Stall::Disk => Action::Health,
                 Stall::Phone => Action::Phone,
                 Stall::Goal(_) | Stall::Card(_) => Action::Goals,
             }),

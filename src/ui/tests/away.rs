@@ -12,7 +12,7 @@ pub fn answer(query: &Query) -> Value {
     match query {
         Query::Digest => {
             let board = sample::answer(&Query::Board { at: None, filter: String::new(), per_column: 9 });
-            json!({ "since": ago(9 * 60), "killed": false, "quiet_runs": 1, "unmerged": ["shop"],
+            json!({ "since": ago(9 * 60), "killed": false, "quiet_runs": 1, "unread": 2, "unmerged": ["shop"],
                 "cost_usd": 4.2, "turns": 12, "unknown_turns": 0, "landed": board["columns"][3]["cards"],
                 "needs_you": [
                     { "kind": "approval", "id": 7, "project": "shop", "text": "Raise the ceiling per turn", "command": "" },

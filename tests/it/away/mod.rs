@@ -87,6 +87,32 @@ fn a_goal_for_later_outlasts_a_crash_and_greets_the_person_who_comes_back() {
 }
 
 #[test]
+fn the_digest_names_each_thing_that_waits_with_a_command_that_settles_it() {
+    let world = World::new();
+    world.ok(&["init", "--gate", "true"]);
+    world.up("ann", "echo a > a.txt");
+    world.up("bob", "echo b > a.txt");
+    world.up("cy", r#"trantor card move "$TRANTOR_CARD" failed --note "no spec""#);
+    world.up("di", r#"case $PROMPT in *Blue*) ;; *) trantor ask --person "Colour?" --choice Blue;; esac"#);
+    world.ok(&["card", "add", "Hard", "--seat", "cy"]);
+    world.ok(&["card", "add", "Twice", "--attempts", "2", "--seat", "ann", "--seat", "bob"]);
+    world.ok(&["send", "di", "paint"]);
+    world.settle();
+    let needs = || world.json(&["digest"])["needs_you"].as_array().unwrap().clone();
+    assert_eq!(column(&needs(), "kind"), ["question", "held_card", "pick"]);
+    assert_eq!(world.items(&["waiting"])[0]["choices"], json!(["Blue"]));
+
+    world.seat("cy", "echo c > c.txt");
+    for command in column(&needs(), "command") {
+        world.ok(&command.replace("\"TEXT\"", "Blue").split(' ').skip(1).collect::<Vec<_>>());
+    }
+    world.ok(&["card", "pick", "2", "ann"]);
+    world.settle();
+    assert!(needs().is_empty());
+    assert_eq!(column(world.json(&["digest"])["landed"].as_array().unwrap(), "title"), ["Hard", "Twice"]);
+}
+
+#[test]
 fn a_wrong_time_lead_or_server_is_refused_with_the_fix_and_stores_nothing() {
     let world = crewed();
     for (args, status, said) in [

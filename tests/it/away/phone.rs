@@ -8,10 +8,10 @@ use super::*;
 /// Asks once, and passes the answer on in a card of each project.
 const ASKING_LEAD: &str = r#"case $PROMPT in
     *"has settled"*) echo "Both are built.";;
-    *EUR*)
+    *euro*)
         trantor card add "Serve prices" --body "hush" --project api --seat bob >/dev/null
         trantor card add "Show prices" --seat ann --after 1 >/dev/null;;
-    *) trantor ask 'Which currency? It goes into `fn hush() { 1 }`.' --choice EUR --choice USD;;
+    *) trantor ask 'Which currency? It goes into `fn hush() { 1 }`.' --choice euro --choice dollar;;
     esac
     trantor report --cost-usd 0.1"#;
 
@@ -32,7 +32,7 @@ fn a_schedule_a_question_and_a_yes_from_the_phone_land_cards_in_two_repositories
 
     let question = ntfy.shown(&topic, "Which currency?");
     world.settle();
-    ntfy.press(&question, "EUR");
+    ntfy.press(&question, "euro");
     let plan = ntfy.shown(&topic, "start the plan");
     assert!(
         ["Serve prices (in api", "Show prices (in shop"]
@@ -69,7 +69,7 @@ fn a_schedule_a_question_and_a_yes_from_the_phone_land_cards_in_two_repositories
     );
     assert_eq!(column(&world.items(&["goal", "list"]), "state"), ["done"]);
     assert_eq!(
-        world.items(&["messages", "--to", "lead"]).iter().filter(|one| one["text"] == "EUR").count(),
+        world.items(&["messages", "--to", "lead"]).iter().filter(|one| one["text"] == "euro").count(),
         1
     );
 

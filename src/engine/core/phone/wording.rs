@@ -112,6 +112,7 @@ impl Core {
                 )
             }
             Need::Pick(id) => (format!("card #{id} waits for your pick"), self.plain_line(&text)),
+            Need::Verdict(id) => (format!("card #{id} waits for your verdict"), self.plain_line(&text)),
             Need::Ceiling(_) | Need::GoalCeiling(_) | Need::DailyCeiling(_) => {
                 ("a ceiling is reached".to_owned(), self.plain_line(&text))
             }
