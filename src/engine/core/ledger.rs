@@ -48,7 +48,7 @@ impl Core {
     }
 
     fn unpriced(&self, billing: Billing, model: &str) -> Option<String> {
-        (billing == Billing::Api && self.memory.guards.limits_cost() && self.price_of(model).is_none()).then(|| {
+        (billing == Billing::Api && self.price_of(model).is_none()).then(|| {
             format!("the model {model} is billed by API and has no price, so no cost ceiling could stop it; add one with `trantor prices set`")
         })
     }
@@ -66,6 +66,7 @@ impl Core {
         let model =
             self.model_of(seat).filter(|model| seat.last_model.is_some() || !is_alias(seat.driver, model));
         model
+            .filter(|_| self.memory.guards.limits_cost())
             .and_then(|model| self.unpriced(seat.billing, &model))
             .map_or(Ok(()), |reason| Err(Error::refused(reason)))
     }
@@ -91,7 +92,8 @@ impl Core {
         turn.model = Some(main.model.clone());
         turn.set_tokens(usage.iter().fold(Tokens::default(), |total, part| total + part.tokens));
         turn.partial = costs.contains(&None);
-        let mut uncounted = usage.iter().filter(|part| part.reported_cost.is_none());
+        let has_ceiling = self.memory.guards.limits_cost() || self.run_ceiling(turn.goal)?.is_some();
+        let mut uncounted = usage.iter().filter(|part| has_ceiling && part.reported_cost.is_none());
         if let Some(reason) = uncounted.find_map(|part| self.unpriced(turn.billing, &part.model)) {
             self.stop_turns(Stop::Unpriced(reason), |other| other.seat == run.seat);
         }

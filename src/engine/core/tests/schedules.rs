@@ -137,6 +137,18 @@ fn a_run_stops_at_its_own_ceiling_even_once_its_schedule_is_removed() {
 }
 
 #[test]
+fn a_model_without_a_price_cannot_pass_a_runs_ceiling_when_every_guard_is_off() {
+    let mut rig = scheduled(nightly());
+    rig.set_guards(&["turn_usd=off", "conversation_usd=off", "goal_usd=off", "client_day_usd=off"]);
+    let turn = start(&mut rig);
+    rig.report(Report::Billing { turn, billing: Billing::Api });
+    let tokens = Tokens { input: 9, ..Tokens::default() };
+    let usage = vec![ModelUsage { model: "unheard-of".into(), tokens, ..ModelUsage::default() }];
+    rig.report(Report::Usage { turn, usage, session: None });
+    assert!(rig.is_interrupted(turn));
+}
+
+#[test]
 fn a_run_that_cannot_start_is_told_once_and_a_single_one_keeps_its_goal() {
     let fail = |rig: &mut Rig| {
         rig.advance(Time::DAY);
