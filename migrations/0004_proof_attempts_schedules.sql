@@ -6,6 +6,7 @@ CREATE TABLE goal_projects (
     goal INTEGER NOT NULL REFERENCES goals,
     project TEXT NOT NULL REFERENCES projects,
     base TEXT NOT NULL,
+    accepted INTEGER NOT NULL,
     UNIQUE (goal, project)
 ) STRICT;
 

@@ -29,6 +29,8 @@ pub struct GoalProject {
     pub goal: GoalId,
     pub project: Name,
     pub base: String,
+    /// The person named it, or said yes to the plan that added it. Until then no seat reads it.
+    pub accepted: bool,
 }
 
 /// Puts each project after those that it `waits` for, so that no merge needs work that is not

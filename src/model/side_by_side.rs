@@ -70,7 +70,7 @@ fn wrapped(line: &str, width: usize) -> Vec<Cell> {
     let sign = line.chars().next().unwrap_or(' ');
     let padded = |text: &str, used: usize| Cell { sign, text: format!("{text}{}", " ".repeat(width - used)) };
     let (mut cells, mut text, mut used) = (Vec::new(), String::new(), 0);
-    for character in line.replace('\t', "  ").chars() {
+    for character in line.replace('\t', "    ").chars() {
         let character = if character.is_control() { '\u{fffd}' } else { character };
         let needed = character.width().unwrap_or(0);
         if used + needed > width {

@@ -3,11 +3,15 @@
 use super::Store;
 use crate::model::*;
 
-record!(GoalProject(i64) in "goal_projects": goal project base);
+record!(GoalProject(i64) in "goal_projects": goal project base accepted);
 
 impl Store {
     pub fn other_projects_of(&self, goal: GoalId) -> Result<Vec<GoalProject>> {
         self.list("WHERE goal = ?1 ORDER BY id", [goal])
+    }
+
+    pub fn forget_goal_project(&self, id: i64) -> Result<()> {
+        self.run("DELETE FROM goal_projects WHERE id = ?1", [id])
     }
 
     /// An open card that belongs to a goal of another project, or waits for an open card of another

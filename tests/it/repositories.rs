@@ -101,7 +101,7 @@ fn a_seat_reads_only_what_has_landed_and_cannot_change_it() {
 }
 
 #[test]
-fn a_lead_reaches_only_the_projects_that_the_person_named_and_changes_only_its_own_cards() {
+fn a_lead_reads_only_the_projects_that_the_person_named_and_changes_only_its_own_cards() {
     let world = two_projects();
     for (name, client) in [("docs", "default"), ("rival", "globex")] {
         world.repository(name);
@@ -119,15 +119,41 @@ fn a_lead_reaches_only_the_projects_that_the_person_named_and_changes_only_its_o
         "lead",
         r#"try() { trantor "$@" >/dev/null 2>&1 && echo yes || echo no; }
         { try card show 3; try card list --project api; try card cancel 3; try card show 1
-          try card add X --project docs; try card add X --project rival; try card add X --after 1
+          try card list --project docs; try card add X --project rival; try card add X --after 1
           try init --gate true --project api; try merge --project api; } > "$SHARED/tried""#,
     );
     world.run(&RUN).exits(1);
     assert_eq!(world.read("tried").replace('\n', " "), "yes yes no no no no no no no ");
 }
 
+const UNNAMED: [&str; 5] = ["run", "show prices", "--lead", "lead", "--yes"];
+
 #[test]
-fn one_ceiling_covers_both_projects_and_why_names_the_one_that_waits() {
+fn a_lead_plans_in_another_project_of_a_named_client_and_reads_it_only_after_the_yes() {
+    let world = two_projects();
+    ["shop", "api"].iter().for_each(|folder| drop(in_folder(&world, folder, &["init", "--client", "acme"])));
+    let peeks = "trantor card list --project api >> \"$SHARED/lead-read\" 2>/dev/null; trantor card add Use";
+    world.seat("lead", &LEAD.replace("trantor card add Use", peeks));
+    world.ok(&UNNAMED);
+    assert_eq!(world.read("lead-read"), "");
+    assert_eq!(world.git(&["show", "trantor/landing:uses"]), "price");
+    assert_eq!(column(goal(&world)["projects"].as_array().unwrap(), "project"), ["api", "shop"]);
+}
+
+#[test]
+fn a_yes_given_beforehand_does_not_cover_a_repository_that_only_shares_the_default_client() {
+    let world = two_projects();
+    assert!(world.run(&UNNAMED).exits(1).contains("waits for a yes"));
+    let plan = &world.items(&["approvals"])[0];
+    assert!(text(&plan["after"]).contains("New project: api, on main"), "{plan}");
+    assert!(world.items(&["turns", "--project", "api"]).is_empty());
+    world.ok(&["approve", &text(&plan["id"])]);
+    world.settle();
+    assert_eq!(goal(&world)["state"], "done");
+}
+
+#[test]
+fn one_ceiling_covers_both_projects() {
     let world = two_projects();
     world.seat("bob", "echo price > schema; trantor report --cost-usd 0.2");
     world.seat("ann", "trantor report --cost-usd 0.25; sleep 60");

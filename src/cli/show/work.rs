@@ -222,7 +222,7 @@ fn remark(card: &view::Card) -> Option<String> {
 pub fn cards(cards: &[view::Card]) -> String {
     let spans_projects = cards.iter().any(|card| card.project != cards[0].project);
     let rows = cards.iter().map(|card| {
-        let unseated = if spans_projects { format!("-:{}", card.project) } else { "-".to_owned() };
+        let unseated = if spans_projects { format!("- ({})", card.project) } else { "-".to_owned() };
         let seat = card.seat.as_ref().map_or(unseated, ToString::to_string);
         let remark = remark(card).unwrap_or_default();
         row![card.id, card.status, seat, card.cost, brief(&card.title), brief(&remark)]

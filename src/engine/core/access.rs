@@ -12,6 +12,8 @@ pub(super) struct Actor {
     pub sees: Within,
     /// More projects whose cards it sees, for this command alone.
     pub also: Vec<Name>,
+    /// The goal whose cards it sees in any project, for this command alone.
+    pub goal: Option<GoalId>,
     pub project: Option<Project>,
     /// The project was named, not inferred from the current folder.
     pub named: bool,
@@ -104,6 +106,7 @@ impl Core {
             turn,
             sees,
             also: Vec::new(),
+            goal: None,
             project,
             named: scope.project.is_some(),
             place: scope.place,
@@ -135,7 +138,10 @@ impl Core {
 
     pub(super) fn visible_card(&self, actor: &Actor, id: CardId) -> Result<Card> {
         match self.store.find::<Card>(&id)? {
-            Some(card) if self.sees_project(actor, &card.project)? => {
+            Some(card)
+                if self.sees_project(actor, &card.project)?
+                    || (card.goal.is_some() && card.goal == actor.goal) =>
+            {
                 Ok(self.own_attempt_at(actor, id)?.unwrap_or(card))
             }
             _ => Err(Error::not_found(format!("there is no card #{id}; `trantor card list` shows them"))),

@@ -12,10 +12,7 @@ impl Core {
     pub(super) fn add_card(&mut self, actor: &Actor, fields: CardFields) -> Result<CardId> {
         let project = self.working_project(actor)?;
         let title = self.clean(checked_title(fields.title.as_deref().unwrap_or_default())?);
-        let goal = match self.goal_of(actor)? {
-            Some(goal) if self.goal_covers(&goal, &project.id)? => Some(goal),
-            _ => None,
-        };
+        let goal = self.goal_for_card(actor, &project)?;
         let mut earlier =
             goal.as_ref().map(|goal| self.store.cards_of_goal(goal.id)).transpose()?.unwrap_or_default();
         for deed in self.earlier_deeds(actor, DeedKind::AddCard)? {

@@ -103,6 +103,7 @@ impl Core {
             turn: None,
             sees,
             also: Vec::new(),
+            goal: None,
             project: Some(project.clone()),
             named: true,
             place: None,

@@ -7,7 +7,7 @@ use super::*;
 use crate::store::Within;
 
 impl Goal {
-    fn is_being_planned(&self) -> bool {
+    pub(super) fn is_being_planned(&self) -> bool {
         matches!(self.state, GoalState::Planning | GoalState::Proposed)
     }
 }
@@ -142,6 +142,9 @@ impl Core {
                 .filter(|_| project.gate.is_none())
                 .map(|setup| format!("New set-up: {setup}")),
         );
+        lines.extend(self.projects_in_plan(goal, &cards)?.iter().map(|GoalProject { project, base, .. }| {
+            format!("New project: {project}, on {base}. The goal's seats will read it; `--also {project}` allows that beforehand")
+        }));
         lines.extend(others.iter().map(|other| {
             format!(
                 "Gate of {}: {}",
@@ -208,6 +211,7 @@ impl Core {
         for grant in self.hosts_in_plan(&goal)? {
             self.allow(&goal.project, grant)?;
         }
+        self.accept_projects_in_plan(&goal)?;
         goal.approved = true;
         self.wake_at(self.now);
         self.move_goal(&mut goal, GoalState::Building)

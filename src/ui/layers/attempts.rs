@@ -80,10 +80,11 @@ fn facts(
     width: usize,
 ) -> Vec<Span<'static>> {
     let theme = &look.theme;
-    let mut facts = Vec::from_iter(attempt.reason.iter().map(|reason| (prose::gist(reason), theme.warn)));
-    facts.extend(
-        proof.iter().filter_map(|proof| Some((look.proof(proof).lines().next()?.to_owned(), theme.text))),
-    );
+    // The state and the other tries' tests say why one has lost.
+    let reason =
+        attempt.reason.iter().filter(|_| !matches!(attempt.state, AttemptState::Lost | AttemptState::Beaten));
+    let mut facts = Vec::from_iter(reason.map(|reason| (prose::gist(reason), theme.warn)));
+    facts.extend(proof.iter().map(|proof| (look.proof(proof), theme.text)));
     facts.extend(attempt.cross_runs.iter().map(|run| {
         let (text, style) = match run.result {
             CrossResult::Passed => (A::PassesTests, theme.good),

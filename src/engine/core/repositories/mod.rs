@@ -1,7 +1,8 @@
 //! A goal with cards in several projects of one client, and blockers from one project to another.
 //!
-//! The person names the projects with the goal, so no seat widens its own sight. Each card lands
-//! through its own project's gate and lane; only the plan, the ceiling and the report are shared.
+//! The person names the projects with the goal, or accepts them with its plan, so no seat widens its
+//! own sight. Each card lands through its own project's gate and lane; only the plan, the ceiling and
+//! the report are shared.
 
 mod reach;
 
@@ -10,6 +11,10 @@ use std::fmt::Write;
 
 use super::access::Actor;
 use super::*;
+
+fn has_no_client(project: &Project) -> bool {
+    project.client == Name::slug("", "default")
+}
 
 impl Core {
     /// The projects that `--also` names, each once and without the goal's own.
@@ -43,7 +48,60 @@ impl Core {
 
     pub(super) fn add_project_to_goal(&self, goal: GoalId, id: &Name) -> Result<()> {
         let project = self.store.update(id, |project: &mut Project| project.paused = None)?;
-        self.store.insert(GoalProject { id: 0, goal, project: project.id, base: project.base }).map(drop)
+        self.store
+            .insert(GoalProject { id: 0, goal, project: project.id, base: project.base, accepted: true })
+            .map(drop)
+    }
+
+    /// Another project of its client, in which a lead may plan a card.
+    pub(super) fn project_to_plan_in(&self, actor: &Actor, id: &str) -> Result<Option<Project>> {
+        let Some(lead) = &actor.seat else { return Ok(None) };
+        let is_planning =
+            self.goal_of(actor)?.is_some_and(|goal| goal.lead == lead.id && goal.is_being_planned());
+        Ok(self.siblings_of(lead)?.into_iter().find(|project| is_planning && *project.id == *id))
+    }
+
+    fn siblings_of(&self, seat: &Seat) -> Result<Vec<Project>> {
+        let mut projects = self.store.projects()?;
+        projects
+            .retain(|project| project.client == seat.client && Some(&project.id) != seat.project.as_ref());
+        projects.retain(|project| !project.archived && !project.lacks_checkout());
+        Ok(projects)
+    }
+
+    /// The goal that the actor's new card in `project` belongs to. A lead's card adds that project to its plan.
+    pub(super) fn goal_for_card(&self, actor: &Actor, project: &Project) -> Result<Option<Goal>> {
+        let Some(mut goal) = self.goal_of(actor)? else { return Ok(None) };
+        if self.goal_covers(&goal, &project.id)? {
+            return Ok(Some(goal));
+        }
+        if self.project_to_plan_in(actor, &project.id)?.is_none() {
+            return Ok(None);
+        }
+        let (id, base) = (project.id.clone(), project.base.clone());
+        self.store.insert(GoalProject { id: 0, goal: goal.id, project: id, base, accepted: false })?;
+        // Repositories that nobody gave a client have nothing in common, so a yes given beforehand covers none.
+        if has_no_client(project) {
+            goal.approved = false;
+            self.store.save(&goal)?;
+        }
+        Ok(Some(goal))
+    }
+
+    /// The projects that the lead has added to its plan, and still has a card in.
+    pub(super) fn projects_in_plan(&self, goal: &Goal, cards: &[Card]) -> Result<Vec<GoalProject>> {
+        let mut added = self.store.other_projects_of(goal.id)?;
+        added.retain(|one| !one.accepted && cards.iter().any(|card| card.project == one.project));
+        Ok(added)
+    }
+
+    pub(super) fn accept_projects_in_plan(&self, goal: &Goal) -> Result<()> {
+        for added in self.projects_in_plan(goal, &self.store.cards_of_goal(goal.id)?)? {
+            self.sync_soon(&added.project, &added.base)?;
+            self.store.save(&GoalProject { accepted: true, ..added })?;
+        }
+        let mut unused = self.store.other_projects_of(goal.id)?.into_iter().filter(|one| !one.accepted);
+        unused.try_for_each(|one| self.store.forget_goal_project(one.id))
     }
 
     /// Each project of the goal on the base that the goal has there, its own first. Never save one.
@@ -126,6 +184,16 @@ impl Core {
                 project.id,
                 project.gate.map_or("which has no gate".to_owned(), |gate| format!("whose gate is `{gate}`")),
                 if crew.is_empty() { "none yet".to_owned() } else { crew.join(", ") }
+            );
+        }
+        let mut siblings = self.siblings_of(&self.lead_of(goal)?)?;
+        siblings.retain(|project| !has_no_client(project) && text.is_empty());
+        if !siblings.is_empty() {
+            let names: Vec<_> = siblings.iter().map(|project| &*project.id).collect();
+            let _ = writeln!(
+                text,
+                "The client has more projects, which you cannot read: {}. Plan a card in one only if the goal needs a change there.",
+                names.join(", ")
             );
         }
         if !text.is_empty() {

@@ -47,15 +47,20 @@ impl Core {
         let at_home = self.authorize(caller, Scope::default(), command.right())?;
         let also = self.projects_in_reach(&at_home, &usage)?;
         let named = also.iter().find(|project| scope.project.as_deref() == Some(&*project.id)).cloned();
+        let named = match (named, &scope.project, &usage) {
+            (None, Some(id), CardUse::Add | CardUse::Change(_)) => self.project_to_plan_in(&at_home, id)?,
+            (named, ..) => named,
+        };
+        let goal = self.goal_of(&at_home)?.map(|goal| goal.id);
         let actor = match named {
             Some(project) => Actor { project: Some(project), named: true, place: scope.place, ..at_home },
             None => self.authorize(caller, scope, command.right())?,
         };
-        let actor = Actor { also: also.into_iter().map(|project| project.id).collect(), ..actor };
+        let actor = Actor { also: also.into_iter().map(|project| project.id).collect(), goal, ..actor };
         if let CardUse::Change(id) = usage
             && let Some(card) =
                 self.store.find::<Card>(&id)?.filter(|card| actor.also.contains(&card.project))
-            && card.goal != self.goal_of(&actor)?.map(|goal| goal.id)
+            && card.goal != goal
         {
             return Err(Error::refused(format!(
                 "card #{id} is in {} and is no part of your goal, so you may only read it",
@@ -86,6 +91,9 @@ impl Core {
         };
         if projects.iter().all(|project| project.id != *own) {
             projects.clear();
+        }
+        for other in goal.map(|goal| self.store.other_projects_of(goal)).transpose()?.unwrap_or_default() {
+            projects.retain(|project| other.accepted || project.id != other.project);
         }
         for blocker in
             card.map(|card| self.store.blockers(self.listed_card(card)?)).transpose()?.unwrap_or_default()

@@ -21,6 +21,6 @@ texts! { AttemptText:
     PassesTests "passes the tests of try {}" "passa nos testes da tentativa {}",
     FailsTests "fails the tests of try {}" "falha nos testes da tentativa {}",
     CannotRunTests "cannot run the tests of try {}" "não roda os testes da tentativa {}",
-    SameInEach "the same in each" "igual em todas",
+    SameInEach "the same in these" "igual nestas",
     AskPick "Land try {} by {} as card #{}? The other tries lose." "Entregar a tentativa {} de {} como o cartão #{}? As outras perdem.",
 }
