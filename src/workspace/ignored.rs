@@ -114,7 +114,11 @@ impl Workspace {
                 below.iter().map(|path| entry.join(path)).chain([entry.clone()]).collect::<Vec<_>>()
             };
             let missed: BTreeSet<_> = entries.iter().flat_map(with_files).filter(is_missed).collect();
-            Ok(missed.iter().take(MOST_MISSED).map(|path| path.display().to_string()).collect())
+            // A file's path names its folder too.
+            let innermost = missed
+                .iter()
+                .filter(|one| !missed.iter().any(|other| other != *one && other.starts_with(one)));
+            Ok(innermost.take(MOST_MISSED).map(|path| path.display().to_string()).collect())
         };
         files::blocking(&tree, find).await
     }
