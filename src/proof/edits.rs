@@ -44,7 +44,7 @@ pub struct Edits {
 /// What changes the process for the tests of other files too.
 static SHARED_STATE: LazyLock<Regex> = LazyLock::new(|| {
     let assignment = r"^\s*(?<owner>[A-Za-z_]\w*)(\.\w+|\[[^\]]*\])*\.\w+\s*=[^=]";
-    let others = r"(^|[^.\w])setattr\(|sys\.(modules|path|meta_path)|__dict__|\bload_tests\b|\bpytest_plugins\b|\)\.start\(\)|\batexit\b|os\._exit|^func (TestMain|init)\(|System\.setProperty";
+    let others = r"(^|[^.\w])setattr\(|sys\.(modules|path|meta_path)|__dict__|\b(vars|globals|exec)\(|^[a-z_][\w.]*\(.*\)\s*$|\bload_tests\b|\bpytest_plugins\b|\)\.start\(\)|\batexit\b|os\._exit|^func (TestMain|init)\(|System\.setProperty";
     Regex::new(&format!("{assignment}|{others}")).expect("a valid pattern")
 });
 
