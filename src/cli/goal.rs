@@ -1,13 +1,17 @@
 //! `trantor run`: starts a goal and follows it. Leaving never stops the goal.
 
 use std::io::IsTerminal;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::args::Run;
 use super::session::Session;
 use super::{Output, follow, input, show};
 use crate::client::{Also, Client, Wake, catch_interrupts};
 use crate::model::*;
+
+/// A look at a goal costs the application in proportion to its cards, so a larger one is looked at less often.
+const PAUSE_PER_CARD: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub fn run(run: Run, session: &mut Session) -> Result<()> {
     let deadline = session.client.deadline(run.timeout);
@@ -102,7 +106,10 @@ impl Follower<'_> {
             }
             match self.goal.approval {
                 Some(id) => self.ask_about_plan(id)?,
-                None if self.goal.moving => self.asked = None,
+                None if self.goal.moving => {
+                    self.asked = None;
+                    std::thread::sleep((PAUSE_PER_CARD * self.goal.cards.len() as u32).min(LONGEST_PAUSE));
+                }
                 None => self.relay_question()?,
             }
             let listens = self.asked.is_some() && !self.input_ended;

@@ -15,6 +15,16 @@ const MATCHES: &str =
 const UNLANDED: &str = "(other.status <> 'done'
     OR EXISTS (SELECT 1 FROM merge_requests WHERE merge_requests.id = other.id AND state <> 'merged'))";
 
+/// As much of a card as decides its turn for a seat. Every scheduling pass reads this of each card that waits.
+pub struct UnblockedCard {
+    pub id: CardId,
+    pub project: Name,
+    pub seat: Option<Address>,
+    pub goal: Option<GoalId>,
+    pub difficulty: Option<Difficulty>,
+    pub has_work: bool,
+}
+
 impl Store {
     pub fn cards(&self, within: &Within, before: Option<CardId>, limit: Option<u32>) -> Result<Items<Card>> {
         let index = if let Within::Project(_) = within { "INDEXED BY cards_project" } else { "NOT INDEXED" };
@@ -94,13 +104,28 @@ impl Store {
     }
 
     /// Cards meant for a seat whose blockers have all landed, oldest first.
-    pub fn unblocked_cards(&self) -> Result<Vec<Card>> {
-        self.list(
-            &format!("INDEXED BY cards_assigned WHERE status = 'todo' AND held IS NULL AND (seat IS NOT NULL OR goal IS NOT NULL)
+    pub fn unblocked_cards(&self) -> Result<Vec<UnblockedCard>> {
+        let mut statement = self.db.prepare_cached(
+            &format!("SELECT id, project, seat, goal, difficulty, work IS NOT NULL
+             FROM cards INDEXED BY cards_assigned WHERE status = 'todo' AND held IS NULL AND (seat IS NOT NULL OR goal IS NOT NULL)
              AND NOT EXISTS (SELECT 1 FROM card_blockers JOIN cards AS other ON other.id = blocker
                 WHERE card = cards.id AND {UNLANDED}) ORDER BY id"),
-            [],
-        )
+        )?;
+        let rows = statement.query_map([], |row| {
+            let (id, project, seat, goal, difficulty, has_work) = row.try_into()?;
+            Ok(UnblockedCard { id, project, seat, goal, difficulty, has_work })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// Whether a card of the goal is being built or tested, and waits for no other.
+    pub fn has_card_under_way(&self, goal: GoalId) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM cards INDEXED BY cards_status WHERE status IN ('doing', 'testing') AND goal = ?1
+             AND held IS NULL AND NOT EXISTS (SELECT 1 FROM card_blockers JOIN cards AS other ON other.id = blocker
+                WHERE card = cards.id AND {UNLANDED}) LIMIT 1"
+        );
+        Ok(self.value::<i64>(&sql, [goal])?.is_some())
     }
 
     /// Cards whose seat has finished and that are not handed in yet.

@@ -13,7 +13,7 @@ impl Core {
         let (mut named, mut open): (Vec<_>, Vec<_>) =
             self.store.unblocked_cards()?.into_iter().partition(|card| card.seat.is_some());
         // A card that has come back goes first, while its seat's session still knows it.
-        named.sort_by_key(|card| card.work.is_none());
+        named.sort_by_key(|card| !card.has_work);
         for contest in self.store.undecided_contests()? {
             open.retain(|card| card.id != contest.id);
         }
@@ -22,12 +22,13 @@ impl Core {
             (card.goal, std::cmp::Reverse(card.difficulty.unwrap_or(Difficulty::Medium)))
         });
         let mut taken = Vec::new();
-        for mut card in named.into_iter().chain(open) {
+        for card in named.into_iter().chain(open) {
             // Fifty cards queued for one seat cost one look at that seat.
-            let wanted = (card.project.clone(), card.seat.clone(), card.goal, card.difficulty);
+            let wanted = (card.project, card.seat, card.goal, card.difficulty);
             if taken.contains(&wanted) {
                 continue;
             }
+            let mut card = self.store.get::<Card>(&card.id)?;
             if self.why_not_started(&card)?.is_some() {
                 let is_its_own = self.is_worked_on(card.id) || self.why_not_cut(&card)?.is_some();
                 if is_its_own {

@@ -211,6 +211,10 @@ impl Core {
                 }
                 continue;
             }
+            // Most passes end here, and so cost no more for a goal of many cards.
+            if goal.state == GoalState::Building && self.store.has_card_under_way(goal.id)? {
+                continue;
+            }
             let (lead, cards) = (self.lead_of(&goal)?, self.store.cards_of_goal(goal.id)?);
             let listening = self.awaits_answer(goal.conversation, &lead.address, !cards.is_empty())?;
             let gone = matches!(lead.presence, Presence::Down | Presence::Broken)
