@@ -91,6 +91,18 @@ impl Workspace {
         repo.git.call(&["update-ref", "--stdin"]).input(deletions).run().await
     }
 
+    /// Removes a tree that holds nobody's work, with all that is beside it. Returns its path.
+    pub(super) async fn free_own_tree(&self, slot: Slot<'_>) -> Result<String> {
+        let repo = self.repo().await?;
+        let mut tree = Tree::open(self, &repo, slot).await?;
+        // The record goes last, so that a crash halfway leaves a tree that is still known as ours.
+        (tree.record.set_up, tree.record.swept) = (None, None);
+        tree.unsettle()?;
+        files::blocking(&tree.path, files::remove).await?;
+        files::blocking(&self.trees.join(slot.folder()), files::remove).await?;
+        Ok(tree.path.display().to_string())
+    }
+
     async fn free_tree(&self, repo: &Repo, slot: Slot<'_>, landed: &[&str]) -> Result<Kept> {
         let declaration = Declaration::read(&self.root)?;
         let mut tree = Tree::open(self, repo, slot).await?;
@@ -122,6 +134,7 @@ impl Workspace {
             }
         }
         files::blocking(&holder.join(super::visible::TOOLS_FOLDER), files::remove).await?;
+        files::blocking(&holder.join(super::warm::DRAFTS), files::remove).await?;
         files::remove(&holder.join(super::sweep::SET_UP_OUTPUT))?;
         for link in [".yarnrc", ".yarnrc.yml"].map(|name| holder.join(name)) {
             link.is_symlink().then(|| files::remove(&link)).transpose()?;

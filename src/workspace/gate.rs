@@ -1,4 +1,4 @@
-//! Runs the gate on a commit, in the project's one lasting gate tree.
+//! Runs the gate on a commit, in one of the project's lasting gate trees.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -169,12 +169,15 @@ impl Workspace {
         only: Option<&Census>,
         pane: &Pane,
     ) -> Result<(GateRun, Stage)> {
-        let tree = match self.ready(repo, Slot::Gate(self.gate_slot), commit, spec, pane).await? {
+        let mut tree = match self.ready(repo, Slot::Gate(self.gate_slot), commit, spec, pane).await? {
             Ok(tree) => tree,
             Err(verdict @ Verdict::CannotStart { .. }) => return Ok((verdict.into(), Stage::SetUp)),
             Err(verdict) => return Ok((verdict.into(), Stage::Tests)),
         };
         let (ran, Taken { census, only_some }) = tree.run_tests(spec, only, pane).await?;
+        if ran.ended == Ended::Passed && only.is_none() {
+            tree.save_build(&spec.command).await;
+        }
         Ok((
             GateRun { verdict: Verdict::of(&ran), census, log: None, only_some, effort: ran.effort },
             Stage::Tests,
@@ -203,6 +206,9 @@ impl Workspace {
         }
         let setup = spec.setup();
         tree.sweep(&declaration, setup, pane).await?;
+        if matches!(slot, Slot::Gate(_)) {
+            tree.take_build().await?;
+        }
         let dependencies = setup.map_or(Dependencies::Linked, |_| Dependencies::Installed);
         for note in tree.provision(&declaration, commit, dependencies).await? {
             pane.say(Tone::Dim, &format!("{note}\n"));

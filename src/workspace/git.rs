@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 
-use super::{Error, Result};
+use super::{Error, Result, shortcuts};
 use crate::term::{Exit, Io, Launch, Launcher, Owner, Process, Sandbox};
 
 /// No git call takes this long unless a filter or a network mount hangs.
@@ -85,6 +85,8 @@ pub struct Git {
     options: &'static [&'static str],
     sandbox: Option<Sandbox>,
     lock: Option<PathBuf>,
+    /// The git directory, if it is the person's own and so may be read directly.
+    pub common: Option<PathBuf>,
 }
 
 impl Git {
@@ -113,6 +115,7 @@ impl Git {
             options: &["-c", "core.fsync=committed,reference"],
             sandbox: None,
             lock: None,
+            common: None,
         })
     }
 
@@ -123,7 +126,7 @@ impl Git {
     }
 
     pub fn within(&self, folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), ..self.clone() }
+        Self { folder: folder.to_owned(), common: None, ..self.clone() }
     }
 
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
@@ -143,8 +146,15 @@ impl Git {
 
     /// The object that `revision` names, if any.
     pub async fn resolve(&self, revision: &str) -> Result<Option<String>> {
-        let call = self.call(&["rev-parse", "--quiet", "--verify", revision]);
-        call.optional().await
+        if let Some(known) = self.common.as_deref().and_then(|common| shortcuts::resolve(common, revision)) {
+            return Ok(known);
+        }
+        let id = self.call(&["rev-parse", "--quiet", "--verify", revision]).optional().await?;
+        // What git says in a seat's tree, the seat may have arranged.
+        if let (Some(id), Some(_)) = (&id, &self.common) {
+            shortcuts::remember_resolved(revision, id);
+        }
+        Ok(id)
     }
 
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
@@ -171,6 +181,11 @@ impl Output {
 
     pub fn succeeded(&self) -> bool {
         self.code() == Some(0)
+    }
+
+    /// Git only warns of what it cannot read or remove.
+    pub fn is_quiet_success(&self) -> bool {
+        self.succeeded() && self.stderr.is_empty()
     }
 
     pub fn text(&self) -> String {

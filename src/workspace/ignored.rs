@@ -127,8 +127,11 @@ impl Workspace {
 impl Tree<'_> {
     /// The ignored files that look written by hand, in order.
     pub async fn ignored_sources(&self) -> Result<Vec<PathBuf>> {
-        let mut entries: Vec<PathBuf> =
-            fields(&self.git.call(LIST_IGNORED).bytes().await?).map(path_of).collect();
+        self.sources_among(fields(&self.git.call(LIST_IGNORED).bytes().await?).map(path_of).collect()).await
+    }
+
+    /// As `ignored_sources`, where git has listed the ignored `entries` already.
+    pub async fn sources_among(&self, mut entries: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         // A copy of the person's ignored folder can hide a seat's edits too. `is_derived` passes over the rest.
         let provisioned = &self.record.provisioned - &self.record.copied;
         let is_ours = move |path: &Path| provisioned.iter().any(|ours| path.starts_with(ours));

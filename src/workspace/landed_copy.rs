@@ -25,13 +25,7 @@ impl Workspace {
         for holder in files::children(&self.trees) {
             let reader = holder.file_name().and_then(|name| name.to_str()?.strip_prefix(LANDED_PREFIX));
             let Some(reader) = reader.and_then(|number| number.parse().ok()) else { continue };
-            let repo = self.repo().await?;
-            let mut tree = Tree::open(self, &repo, Slot::Landed(reader)).await?;
-            // The record goes last, so that a crash halfway leaves a tree that is still known as ours.
-            tree.unsettle()?;
-            files::blocking(&tree.path, files::remove).await?;
-            files::blocking(&holder, files::remove).await?;
-            freed.push(tree.path.display().to_string());
+            freed.push(self.free_own_tree(Slot::Landed(reader)).await?);
         }
         Ok(freed)
     }

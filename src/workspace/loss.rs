@@ -1,5 +1,7 @@
 //! Finds out whether files were taken from under a command, whose result then says nothing of the commit.
 
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::git::{fields, path_of};
@@ -29,8 +31,21 @@ impl Loss {
         }
         let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
         let looked = files::blocking(tree, move |top| {
-            let (kept, gone): (Vec<_>, Vec<_>) =
-                fields(&listed).map(path_of).partition(|path| files::exists(&top.join(path)));
+            // Listing a folder costs a fraction of asking for each file in it.
+            let mut folders = HashMap::<PathBuf, HashSet<OsString>>::new();
+            let (kept, gone): (Vec<_>, Vec<_>) = fields(&listed).map(path_of).partition(|path| {
+                let names = folders.entry(path.with_file_name("")).or_insert_with_key(|folder| {
+                    top.join(folder)
+                        .read_dir()
+                        .into_iter()
+                        .flatten()
+                        .flatten()
+                        .map(|one| one.file_name())
+                        .collect()
+                });
+                // The disk may spell a name in another way.
+                path.file_name().is_some_and(|name| names.contains(name)) || files::exists(&top.join(path))
+            });
             let is_hidden = |path: &PathBuf| path.as_os_str().as_encoded_bytes().starts_with(b".");
             Ok(if gone.is_empty() {
                 Self::Nothing

@@ -51,8 +51,10 @@ mod save;
 mod seat;
 mod setup;
 mod shell;
+mod shortcuts;
 mod signing;
 mod snapshot;
+mod status;
 mod submodules;
 mod supplies;
 mod sweep;
@@ -65,6 +67,7 @@ mod tree;
 mod unchanged;
 mod unpushable;
 mod visible;
+mod warm;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ use super::ecosystem::{BUILD_FOLDERS, INSTALLED_FOLDERS};
 use super::error::At;
 use super::names::Slot;
 use super::tree::Tree;
+use super::warm::operator;
 use super::{Error, Result, files};
 
 /// Who fills the tree's folders of dependencies.
@@ -128,6 +129,15 @@ impl Tree<'_> {
                 let (source, to) = (self.workspace.root.join(path), place(&self.path, path)?);
                 files::blocking(&source, move |source| copy(source, &to)).await?;
                 Ok("copied".into())
+            }
+            Mode::Operator if matches!(self.slot, Slot::Gate(1..)) => {
+                let (first, to) = (self.workspace.tree_path(Slot::Gate(0)), place(&self.path, path)?);
+                let relative = PathBuf::from(path);
+                let is_there = files::blocking(&first, move |first| operator::mirror(first, &relative, &to));
+                Ok(match is_there.await? {
+                    true => "present".into(),
+                    false => format!("operator step: put the real file at {}", first.join(path).display()),
+                })
             }
             Mode::Stub | Mode::Operator if files::exists(&at) => Ok("present".into()),
             Mode::Stub => {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::{Env, Git, fields, lossy, path_of};
 use super::names::{branch_ref, is_object_id};
+use super::shortcuts::Settings;
 use super::{Error, Result};
 
 pub struct Repo {
@@ -40,10 +41,22 @@ pub enum MergeResult {
 
 impl Repo {
     pub async fn open(mut git: Git, refs_lock: PathBuf) -> Result<Self> {
-        let locate =
-            git.call(&["rev-parse", "--show-object-format", "--path-format=absolute", "--git-common-dir"]);
-        let list = git.call(&["config", "--list", "-z"]);
-        let (located, listed) = tokio::try_join!(locate.bytes(), list.bytes())?;
+        let settings = Settings::of(&git);
+        let (located, listed) = match settings.known() {
+            Some(known) => known,
+            None => {
+                let locate = git.call(&[
+                    "rev-parse",
+                    "--show-object-format",
+                    "--path-format=absolute",
+                    "--git-common-dir",
+                ]);
+                let list = git.call(&["config", "--list", "-z"]);
+                let described = tokio::try_join!(locate.bytes(), list.bytes())?;
+                settings.remember(&described);
+                described
+            }
+        };
         let mut lines = located.split(|byte| *byte == b'\n');
         let object_format = lossy(lines.next().unwrap_or_default());
         let common = path_of(lines.next().unwrap_or_default());
@@ -67,6 +80,7 @@ impl Repo {
                 git.env.insert(variable, value);
             }
         }
+        git.common = Some(common.clone());
         Ok(Self { git, common, object_format, config, signer: Env::new(), refs_lock })
     }
 

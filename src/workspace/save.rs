@@ -33,6 +33,7 @@ impl Tree<'_> {
         };
         let branch_moved = own_branch.as_ref().is_some_and(|own| *own != self.record.commit);
         if !branch_moved && self.is_as_left(&snapshot).await? {
+            self.matches_index = snapshot.status.is_some_and(|status| status.is_clean());
             return Ok(None);
         }
 
@@ -76,7 +77,9 @@ impl Tree<'_> {
     async fn commit(&self, tree: &str, tip: &str) -> Result<String> {
         let head = self.head(tip).await?;
         let mut parents = vec![head.clone()];
-        if let Some(merging) = self.git.resolve("MERGE_HEAD^{commit}").await? {
+        if files::exists(&self.path.join(".git/MERGE_HEAD"))
+            && let Some(merging) = self.git.resolve("MERGE_HEAD^{commit}").await?
+        {
             let ask = ["merge-base", "--is-ancestor", &merging, &head];
             if self.git.call(&ask).optional().await?.is_none() {
                 parents.push(merging);
@@ -98,6 +101,9 @@ impl Tree<'_> {
     async fn head(&self, tip: &str) -> Result<String> {
         for start in ["HEAD", self.record.commit.as_str()] {
             if let Some(commit) = self.git.resolve(&format!("{start}^{{commit}}")).await? {
+                if commit == self.record.commit {
+                    return Ok(commit);
+                }
                 // The base may have a new root by now, which the commit that we left shares nothing with.
                 let known = [tip, &self.record.commit].into_iter().filter(|id| is_object_id(id));
                 let related = self.git.call(&["merge-base", &commit]).args(known).output().await?;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::declaration::Mode;
 use super::ecosystem::{INSTALLED_FOLDERS, ecosystem_of, matches};
 use super::gate::{GateSpec, Verdict};
@@ -10,7 +12,7 @@ use super::names::Slot;
 use super::shell::{Ended, Ran};
 use super::tree::Tree;
 use super::{Result, Workspace, files};
-use crate::term::Pane;
+use crate::term::{Pane, Tone};
 
 /// A short limit on the tests must not cut a cold install short.
 const LEAST_TIMEOUT: Duration = Duration::from_secs(10 * 60);
@@ -20,6 +22,14 @@ const FIRST_AND_LAST_LINES: usize = 15;
 /// Besides the manifests, the files that decide what set-up installs or keeps.
 const INPUTS: &str = "*.lock .gitignore package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
                       pnpm-workspace.yaml bun.lockb go.sum gradle.lockfile packages.lock.json Package.resolved";
+
+/// The digest of what `command` would run with at `commit`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SetUpInputs {
+    command: String,
+    commit: String,
+    digest: String,
+}
 
 impl GateSpec {
     pub(super) fn setup(&self) -> Option<&str> {
@@ -48,17 +58,17 @@ impl Workspace {
         // What set-up writes is not the seat's work.
         tree.record.set_up = None;
         tree.unsettle()?;
-        let ran = tree.run_setup(setup, spec.timeout, pane).await;
+        let failed = tree.run_setup(setup, &inputs, spec.timeout, pane).await.err();
         tree.mend().await?;
         let untracked = tree.git.call(&["ls-files", "-z", "-o", "--exclude-standard", "--directory"]);
         let untracked: Vec<_> = fields(&untracked.bytes().await?).map(lossy).collect();
         let folders = untracked.iter().filter_map(|path| path.strip_suffix('/'));
         tree.record.provisioned.extend(folders.filter(|path| is_installed(path)).map(str::to_owned));
         tree.write_excludes()?;
-        tree.record.set_up = (ran.ended == Ended::Passed).then_some(inputs);
+        tree.record.set_up = failed.is_none().then_some(inputs);
         let (holds, commit) = (tree.record.holds.clone(), tree.record.commit.clone());
         tree.switch(holds, &commit).await?;
-        Ok((ran.ended != Ended::Passed).then(|| failure(setup, &ran)))
+        Ok(failed.map(|ran| failure(setup, &ran)))
     }
 }
 
@@ -76,42 +86,62 @@ impl Tree<'_> {
         }
         self.record.set_up = None;
         self.store()?;
-        let ran = self.run_setup(setup, timeout, pane).await;
-        match ran.ended {
-            Ended::Passed => {}
-            Ended::Interrupted => return Ok(Some(Verdict::Interrupted)),
-            Ended::Failed | Ended::CannotStart => {
-                return Ok(Some(Verdict::CannotStart { output: failure(setup, &ran) }));
-            }
+        match self.run_setup(setup, &inputs, timeout, pane).await {
+            Ok(()) => {}
+            Err(ran) if ran.ended == Ended::Interrupted => return Ok(Some(Verdict::Interrupted)),
+            Err(ran) => return Ok(Some(Verdict::CannotStart { output: failure(setup, &ran) })),
         }
         // What set-up made outside ignored paths goes with the next reset, so then it runs again.
         self.mend().await?;
         self.keep_set_up_output(&inputs).await?;
         let status = self.git.call(&["status", "--porcelain", "-unormal"]);
         if status.limit(1).bytes().await?.is_empty() {
+            self.save_installed(setup, &inputs).await;
             self.record.set_up = Some(inputs);
             self.store()?;
         }
         Ok(None)
     }
 
-    async fn run_setup(&self, setup: &str, timeout: Duration, pane: &Pane) -> Ran {
-        self.shell_in(&self.workspace.gate_folder, setup, timeout.max(LEAST_TIMEOUT), pane).await
+    async fn run_setup(&self, setup: &str, inputs: &str, timeout: Duration, pane: &Pane) -> Result<(), Ran> {
+        if self.take_installed(inputs).await {
+            pane.say(Tone::Dim, &format!("Copied what `{setup}` made for the gate.\n"));
+            return Ok(());
+        }
+        let ran = self.shell_in(&self.workspace.gate_folder, setup, timeout.max(LEAST_TIMEOUT), pane).await;
+        if ran.ended == Ended::Passed { Ok(()) } else { Err(ran) }
     }
 
     /// A digest of the set-up command, the manifests, the lockfiles and the files that it names.
-    pub(super) async fn setup_inputs(&self, setup: &str) -> Result<String> {
-        let (git, folder) = (&self.repo.git, &self.workspace.gate_folder);
-        let listed = git.call(&["ls-tree", "-r", "-z", &self.record.commit]).bytes().await?;
-        let mut inputs = format!("{setup}\n{folder}\n{:?}", self.record.copied);
-        for line in fields(&listed).map(lossy) {
-            let path = line.split_once('\t').map_or("", |(_, path)| path);
-            let from_folder = path.strip_prefix(&format!("{folder}/")).unwrap_or(path);
-            if decides_dependencies(path) || setup.contains(from_folder) {
-                inputs += &format!("\n{line}");
+    pub(super) async fn setup_inputs(&mut self, setup: &str) -> Result<String> {
+        let (git, folder, commit) = (&self.repo.git, &self.workspace.gate_folder, self.record.commit.clone());
+        let (command, prefix) =
+            (format!("{setup}\n{folder}\n{:?}", self.record.copied), format!("{folder}/"));
+        let is_input = |path: &str| {
+            decides_dependencies(path) || setup.contains(path.strip_prefix(&prefix).unwrap_or(path))
+        };
+        let mut known = self.record.setup_inputs.clone().filter(|known| known.command == command);
+        if let Some(last) = known.as_ref().filter(|known| known.commit != commit) {
+            let changed =
+                git.call(&["diff-tree", "-r", "-z", "--name-only", &last.commit, &commit]).output().await?;
+            if !changed.succeeded() || fields(&changed.stdout).any(|path| is_input(&lossy(path))) {
+                known = None;
             }
         }
-        git.call(&["hash-object", "--stdin"]).input(inputs).text().await
+        let digest = match known {
+            Some(known) => known.digest,
+            None => {
+                let mut inputs = command.clone();
+                for line in fields(&git.call(&["ls-tree", "-r", "-z", &commit]).bytes().await?).map(lossy) {
+                    if is_input(line.split_once('\t').map_or("", |(_, path)| path)) {
+                        inputs += &format!("\n{line}");
+                    }
+                }
+                git.call(&["hash-object", "--stdin"]).input(inputs).text().await?
+            }
+        };
+        self.record.setup_inputs = Some(SetUpInputs { command, commit, digest: digest.clone() });
+        self.store().map(|()| digest)
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::At;
 use super::git::{Git, fields, lossy, path_of};
+use super::status::Status;
 use super::tree::{Tree, run_on_files};
 use super::{Result, files};
 
@@ -27,6 +28,11 @@ impl IndexEntry {
     pub fn is_gitlink(&self) -> bool {
         self.mode == "160000"
     }
+
+    /// It is merged, and no flag hides it from git.
+    pub fn is_plain(&self) -> bool {
+        self.tag == 'H'
+    }
 }
 
 /// Which of the flags that hide a file from git to clear.
@@ -44,6 +50,8 @@ pub struct Snapshot {
     pub gitlinks: BTreeSet<PathBuf>,
     /// Something removed the tree's files around its git directory.
     pub emptied: bool,
+    /// `None` if the changes were not all plain.
+    pub status: Option<Status>,
 }
 
 pub async fn list_index(git: &Git) -> Result<Vec<IndexEntry>> {
@@ -117,8 +125,19 @@ impl Tree<'_> {
         // Git compares files with the index's own time, which a link keeps and a copy would not.
         fs::hard_link(self.path.join(INDEX), &scratch).at(&scratch)?;
         let git = self.git.clone().with_env("GIT_INDEX_FILE", SCRATCH_INDEX);
-        let gitlinks = self.open_nested_repositories(&git, &entries).await?;
-        run_on_files(&git, &["add", "--all"]).await?;
+        let gitlinks = self.forget_accidental_submodules(&git, &entries).await?;
+        let mut status = Status::of(&git).await?;
+        if let Some(plain) = &status
+            && plain.stage(&git).await.is_err()
+        {
+            status = None;
+        }
+        if status.is_none() {
+            open_nested_repositories(&git).await?;
+            // Or git would store each file again that is as new as the index, since it cannot renew the project's copy.
+            git.call(&["update-index", "-q", "--unmerged", "--refresh"]).output().await?;
+            run_on_files(&git, &["add", "--all"]).await?;
+        }
         if !self.record.provisioned.is_empty() {
             let remove = git.call(&["--literal-pathspecs", "rm", "-rfq", "--cached"]);
             let remove = remove.args(["--ignore-unmatch", "--"]);
@@ -128,7 +147,7 @@ impl Tree<'_> {
         let unmerged = unmerged.map(|e| e.path.display().to_string()).collect();
         let tree = git.call(&["write-tree", "--missing-ok"]).text().await?;
         let emptied = self.was_emptied(&git, &entries).await?;
-        Ok(Snapshot { tree, unmerged, gitlinks, emptied })
+        Ok(Snapshot { tree, unmerged, gitlinks, emptied, status })
     }
 
     /// Whether all that `rm -r *` takes is gone behind git's back, and has not been moved elsewhere.
@@ -156,10 +175,12 @@ impl Tree<'_> {
         fs::rename(self.path.join(SCRATCH_INDEX), &index).at(&index)
     }
 
-    /// Git takes a folder with a `.git` in it, as `cargo new` makes, for a submodule, and would
-    /// save none of its files. With any entry below it in the index it is an ordinary folder.
-    /// Returns the submodules that remain.
-    async fn open_nested_repositories(&self, git: &Git, entries: &[IndexEntry]) -> Result<BTreeSet<PathBuf>> {
+    /// Takes the repositories that `.gitmodules` does not declare out of the index. Returns the submodules that remain.
+    async fn forget_accidental_submodules(
+        &self,
+        git: &Git,
+        entries: &[IndexEntry],
+    ) -> Result<BTreeSet<PathBuf>> {
         let mut accidental: Vec<&Path> = entries
             .iter()
             .filter(|e| e.is_gitlink() && files::exists(&self.path.join(&e.path).join(".git")))
@@ -175,28 +196,31 @@ impl Tree<'_> {
         }
         update_index(git, &["--force-remove"], &accidental).await?;
         let gitlinks = entries.iter().filter(|e| e.is_gitlink() && !accidental.contains(&e.path.as_path()));
-        let gitlinks: BTreeSet<PathBuf> = gitlinks.map(|entry| entry.path.clone()).collect();
+        Ok(gitlinks.map(|entry| entry.path.clone()).collect())
+    }
+}
 
-        let mut opened = BTreeSet::new();
-        loop {
-            let list = git.call(&["ls-files", "--others", "--exclude-standard", "-z"]);
-            let untracked = list.bytes().await?;
-            let nested: Vec<&[u8]> = fields(&untracked)
-                .filter(|path| path.ends_with(b"/") && opened.insert(path.to_vec()))
-                .collect();
-            if nested.is_empty() {
-                return Ok(gitlinks);
-            }
-            let empty = git.call(&["hash-object", "--stdin"]).text().await?;
-            let mut lines = Vec::new();
-            for folder in nested {
-                lines.extend(format!("100644 {empty}\t").bytes());
-                lines.extend(folder);
-                // No such file exists, so `git add` drops the entry again.
-                lines.extend(b".trantor-placeholder\0");
-            }
-            let add = git.call(&["update-index", "-z", "--index-info"]);
-            add.input(lines).run().await?;
+/// Git takes a folder with a `.git` in it, as `cargo new` makes, for a submodule, and would
+/// save none of its files. With any entry below it in the index it is an ordinary folder.
+async fn open_nested_repositories(git: &Git) -> Result<()> {
+    let mut opened = BTreeSet::new();
+    loop {
+        let list = git.call(&["ls-files", "--others", "--exclude-standard", "-z"]);
+        let untracked = list.bytes().await?;
+        let nested: Vec<&[u8]> =
+            fields(&untracked).filter(|path| path.ends_with(b"/") && opened.insert(path.to_vec())).collect();
+        if nested.is_empty() {
+            return Ok(());
         }
+        let empty = git.call(&["hash-object", "--stdin"]).text().await?;
+        let mut lines = Vec::new();
+        for folder in nested {
+            lines.extend(format!("100644 {empty}\t").bytes());
+            lines.extend(folder);
+            // No such file exists, so `git add` drops the entry again.
+            lines.extend(b".trantor-placeholder\0");
+        }
+        let add = git.call(&["update-index", "-z", "--index-info"]);
+        add.input(lines).run().await?;
     }
 }

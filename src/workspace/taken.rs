@@ -66,7 +66,7 @@ impl Workspace {
 
     pub(super) async fn survey_in(&self, repo: &Repo, cards: &[LandedCard]) -> Result<Survey> {
         let (base, tip) = (self.base_commit(repo).await?, self.tip(repo).await?);
-        let in_lane = if tip == base { Vec::new() } else { repo.commits([&*tip], &[&base]).await? };
+        let in_lane = if tip == base { Vec::new() } else { repo.lane_commits(&base, &tip).await? };
         let mut waiting = changes_beyond(repo, &base, &in_lane, cards).await?;
         if let Some(evidence) = Evidence::since(repo, &self.base, &base, &waiting).await? {
             let taken = evidence.taken(repo, &waiting).await?;

@@ -15,6 +15,7 @@ use super::left_out::Written;
 use super::lock::Lock;
 use super::names::{Slot, branch_ref, card_branch, rescue_branch};
 use super::repo::Repo;
+use super::setup::SetUpInputs;
 use super::snapshot::Flags;
 use super::{Error, Result, Workspace, files, git_dir};
 use crate::model::LeftOut;
@@ -59,6 +60,12 @@ pub struct Record {
     pub set_up: Option<String>,
     /// The commit for which the gate's tree was last swept.
     pub swept: Option<String>,
+    /// The last digest of set-up's inputs.
+    pub setup_inputs: Option<SetUpInputs>,
+    /// The command whose build output the first gate tree left as a seed, with the dependencies that it still has.
+    pub seeded: Option<String>,
+    /// The tree has been offered a seed's build output.
+    pub warmed: bool,
     /// The ignored source files that the last save found.
     pub ignored: BTreeMap<String, Written>,
     /// What the last save could not commit of the work that the tree holds.
@@ -78,6 +85,8 @@ pub struct Tree<'a> {
     pub process_lock: PathBuf,
     /// A save found the files gone, and put them back.
     pub was_emptied: bool,
+    /// A save has just found every file as the index has it.
+    pub matches_index: bool,
     _held: Lock,
 }
 
@@ -94,6 +103,10 @@ pub fn tree_in(holder: &Path, root: &Path) -> PathBuf {
 impl Workspace {
     pub(super) fn record_path(&self, slot: Slot<'_>) -> PathBuf {
         self.trees.join(slot.folder()).join(RECORD)
+    }
+
+    pub(super) fn record(&self, slot: Slot<'_>) -> Option<Record> {
+        serde_json::from_slice(&files::read(&self.record_path(slot))?).ok()
     }
 
     /// Fails if the seat's tree was deleted, since whatever its turn did is then lost.
@@ -115,8 +128,7 @@ impl<'a> Tree<'a> {
         if files::is_read_only(&path) || files::is_read_only(&path.join(".git")) {
             files::blocking(&path, files::make_writable).await?;
         }
-        let record = files::read(&workspace.record_path(slot));
-        let record = record.and_then(|json| serde_json::from_slice::<Record>(&json).ok());
+        let record = workspace.record(slot);
         let empty = files::children(&path).is_empty();
         if record.is_none() && !empty {
             return Err(Error::Foreign(path));
@@ -134,10 +146,11 @@ impl<'a> Tree<'a> {
             path,
             process_lock,
             was_emptied: false,
+            matches_index: false,
             _held: held,
         };
         if empty {
-            tree.record.set_up = None;
+            (tree.record.set_up, tree.record.seeded, tree.record.warmed) = (None, None, false);
             tree.unsettle()?;
         }
         tree.mend().await?;
@@ -185,12 +198,23 @@ impl<'a> Tree<'a> {
         self.record.commit = commit.to_owned();
         self.record.left_out = LeftOut::default();
         self.unsettle()?;
-        self.index(Flags::ClearAll).await?;
-        if matches!(self.slot, Slot::Gate(_) | Slot::Preview) {
-            // First under the old ignore rules, or new ones could shelter the last run's litter.
+        let entries = self.index(Flags::ClearAll).await?;
+        if matches!(self.slot, Slot::Preview) {
+            // First under the old ignore rules, or new ones could shelter the last run's litter. A gate's is swept.
             clean(&self.git).await?;
         }
-        reset(&self.git, commit).await?;
+        let matches_index =
+            std::mem::take(&mut self.matches_index) && entries.iter().all(|one| one.is_plain());
+        // A merge looks only at the files that it changes, where a reset looks at them all again.
+        let refresh = self.git.call(&["update-index", "--refresh"]);
+        let merge = self.git.call(&["read-tree", "-m", "-u", commit]);
+        if (matches_index || refresh.output().await?.is_quiet_success())
+            && merge.output().await?.is_quiet_success()
+        {
+            clean(&self.git).await?;
+        } else {
+            reset(&self.git, commit).await?;
+        }
         git_dir::forget_unfinished(&self.path)?;
         self.attach(left).await?;
         self.fill_submodules().await?;
@@ -202,13 +226,16 @@ impl<'a> Tree<'a> {
     pub async fn attach(&self, left: Option<String>) -> Result<()> {
         let commit = &self.record.commit;
         let branch = self.record.holds.branch();
-        detach(&self.git, commit).await?;
-        if let Some(left) = left.filter(|left| Some(left) != branch.as_ref()) {
-            let delete = ["update-ref", "--no-deref", "-d", &branch_ref(&left)];
-            self.git.call(&delete).run().await?;
+        let left = left.filter(|left| Some(left) != branch.as_ref());
+        let mut updates = left.map(|left| format!("delete {}\n", branch_ref(&left))).unwrap_or_default();
+        match &branch {
+            Some(branch) => updates += &format!("update {} {commit}\n", branch_ref(branch)),
+            None => detach(&self.git, commit).await?,
+        }
+        if !updates.is_empty() {
+            self.git.call(&["update-ref", "--no-deref", "--stdin"]).input(updates).run().await?;
         }
         if let Some(branch) = branch {
-            self.set_branch(&branch, commit).await?;
             let attach = ["symbolic-ref", "HEAD", &branch_ref(&branch)];
             self.git.call(&attach).run().await?;
         }
@@ -236,17 +263,23 @@ pub async fn reset(git: &Git, commit: &str) -> Result<()> {
 }
 
 async fn clean(git: &Git) -> Result<()> {
-    run_on_files(git, &["clean", "-ffdq"]).await
+    // An untracked ignore file shelters others until it is gone.
+    while run_on_files(git, &["clean", "-ffd"]).await?.lines().any(is_removed_ignore_file) {}
+    Ok(())
+}
+
+fn is_removed_ignore_file(line: &str) -> bool {
+    line.starts_with("Removing ") && line.trim_end_matches('"').ends_with(".gitignore")
 }
 
 /// Runs git on a tree's files, and once more if permissions were in its way. Git only warns of a
 /// folder that it cannot read, and goes on without it.
-pub async fn run_on_files(git: &Git, args: &[&str]) -> Result<()> {
+pub async fn run_on_files(git: &Git, args: &[&str]) -> Result<String> {
     let call = git.call(args);
     let output = call.output().await?;
     if output.stderr.contains("Permission denied") {
         files::blocking(&git.folder, files::make_writable).await?;
-        return call.run().await;
+        return call.text().await;
     }
-    if output.succeeded() { Ok(()) } else { Err(call.failure(output.stderr)) }
+    if output.succeeded() { Ok(output.text()) } else { Err(call.failure(output.stderr)) }
 }

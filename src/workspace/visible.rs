@@ -35,6 +35,8 @@ impl Workspace {
         let linked = linked.map(|entry| self.root.join(&entry.path.0));
         sandbox.readable.extend(linked.filter(|source| self.may_declare(source)));
         sandbox.give_own_folder(&holder.join(TOOLS_FOLDER));
+        let first_gate = matches!(slot, Slot::Gate(_)).then(|| self.trees.join(Slot::Gate(0).folder()));
+        super::warm::give_common_home(&mut sandbox, &holder.join(TOOLS_FOLDER), first_gate);
         sandbox.writable.push(tree);
         Some(sandbox)
     }

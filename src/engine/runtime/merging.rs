@@ -135,6 +135,7 @@ impl Runtime {
         let workspace::Collected { mut freed, kept } = workspace.collect(&landed, down).await?;
         if is_idle {
             freed.extend(workspace.free_landed_copies().await?);
+            freed.extend(workspace.free_gate_slots().await?);
         }
         if is_idle && unsettled.is_empty() {
             let lane = |base: &String| self.workspace(&project.clone().on(base)).lane_ref();

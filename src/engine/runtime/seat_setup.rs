@@ -1,20 +1,25 @@
-//! Gives a seat's worktree the project's dependencies before its turn.
+//! Gives a seat's worktree the project's dependencies and build output before its turn.
 
 use super::Runtime;
 use super::first_run::gate_spec;
 use crate::engine::core::Order;
 use crate::model::*;
 use crate::seats::TurnSpec;
+use crate::workspace::Work;
 
 impl Runtime {
     /// A failure does not stop the turn, since the card may be the one that mends it.
     pub(super) async fn set_up_seat(&self, order: &Order, turn: &mut TurnSpec) -> Result<()> {
         let project = order.project.as_ref().filter(|_| order.profile.driver().has_disk());
-        let Some((project, setup)) = project.and_then(|project| Some((project, project.setup.as_ref()?)))
-        else {
+        let is_builder = matches!(order.work, Work::Card { .. });
+        let Some(project) = project.filter(|project| is_builder || project.setup.is_some()) else {
             return Ok(());
         };
         let (mut workspace, spec) = (self.test_workspace(project), gate_spec(project, String::new()));
+        if is_builder {
+            workspace.warm_seat(order.seat.address.name()).await?;
+        }
+        let Some(setup) = &project.setup else { return Ok(()) };
         if let Some(sandbox) = &mut workspace.sandbox {
             sandbox.network = self.project_network(project, Asker::Setup);
         }

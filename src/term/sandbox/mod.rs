@@ -50,6 +50,8 @@ pub struct Sandbox {
     pub temporary: Option<PathBuf>,
     /// Folders that it shares with other programs of its client, such as caches. This opens nothing.
     pub shared: Vec<PathBuf>,
+    /// Symbolic links that it alone sees, each with its target. These need mounts, and open nothing.
+    pub links: Vec<(PathBuf, PathBuf)>,
     /// What is put in its writable folders before it starts.
     pub fills: Vec<Fill>,
     /// Set over the program's environment.
@@ -136,7 +138,8 @@ impl Sandbox {
         let rules = lists.into_iter().flat_map(|(rule, paths)| {
             paths.into_iter().filter(|path| path.is_absolute()).map(move |path| (path.into(), rule))
         });
-        Confinement { rules: rules.collect(), temporary: self.temporary.map(OsString::from), support }
+        let links = self.links.into_iter().map(|(link, target)| (link.into(), target.into())).collect();
+        Confinement { rules: rules.collect(), links, temporary: self.temporary.map(OsString::from), support }
     }
 }
 
@@ -144,13 +147,16 @@ impl Sandbox {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Confinement {
     rules: Vec<(OsString, Rule)>,
+    links: Vec<(OsString, OsString)>,
     temporary: Option<OsString>,
     support: Support,
 }
 
 impl Confinement {
     fn layout(&self) -> Layout {
-        Layout::of(self.rules.iter().map(|(path, rule)| (Path::new(path), *rule)))
+        let mut layout = Layout::of(self.rules.iter().map(|(path, rule)| (Path::new(path), *rule)));
+        layout.links.extend(self.links.iter().map(|(link, target)| (link.into(), target.into())));
+        layout
     }
 
     #[cfg(target_os = "linux")]

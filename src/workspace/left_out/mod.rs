@@ -33,7 +33,11 @@ impl Tree<'_> {
     /// Notes in the record what `snapshot` lacks.
     pub async fn keep_left_out(&mut self, snapshot: &Snapshot, tip: &str) -> Result<()> {
         let mut written = BTreeMap::new();
-        for path in self.ignored_sources().await? {
+        let sources = match &snapshot.status {
+            Some(status) => self.sources_among(status.ignored.clone()).await?,
+            None => self.ignored_sources().await?,
+        };
+        for path in sources {
             let Ok(meta) = self.path.join(&path).symlink_metadata() else { continue };
             let Some(name) = path.to_str() else { continue };
             let stamp = (meta.len(), meta.mtime(), meta.mtime_nsec());

@@ -91,16 +91,19 @@ pub fn defines_a_build(file: &Path) -> bool {
     )
 }
 
+/// The folders in `target` such as `debug`.
+pub fn cargo_profiles(target: &Path) -> Vec<PathBuf> {
+    let mut profiles = files::children(target);
+    // A cross build has one more level.
+    profiles.extend(profiles.clone().iter().flat_map(|one| files::children(one)));
+    profiles.retain(|folder| files::is_real_dir(folder) && files::exists(&folder.join(".cargo-lock")));
+    profiles
+}
+
 /// The programs and libraries that cargo has linked to plain names in `target`. Cargo links them again
 /// without compiling, and never removes one whose source is gone.
 pub fn cargo_products(target: &Path) -> Vec<PathBuf> {
-    let below =
-        |folders: Vec<PathBuf>| folders.iter().flat_map(|one| files::children(one)).collect::<Vec<_>>();
-    let first = files::children(target);
-    // A cross build has one more level.
-    let mut profiles = [first.clone(), below(first)].concat();
-    profiles.retain(|folder| files::is_real_dir(folder) && files::exists(&folder.join(".cargo-lock")));
-    let mut products = below(profiles);
+    let mut products: Vec<_> = cargo_profiles(target).iter().flat_map(|one| files::children(one)).collect();
     products.retain(|file| files::is_real_file(file) && files::exists(&file.with_extension("d")));
     products
 }

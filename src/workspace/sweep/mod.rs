@@ -24,7 +24,8 @@ use super::submodules::submodules;
 use super::tree::Tree;
 use super::{Result, files};
 use crate::term::{Pane, Tone};
-use caches::{Cache, Change};
+use caches::Change;
+pub use caches::{Cache, cargo_products, cargo_profiles};
 
 /// Beside the tree, where no gate can write.
 pub const SET_UP_OUTPUT: &str = ".trantor-set-up.json";
@@ -191,6 +192,7 @@ impl Tree<'_> {
         }
         files::blocking(&self.path, move |top| stale.iter().try_for_each(|path| remove(&top.join(path))))
             .await?;
+        self.record.seeded.take_if(|_| change.dependencies);
         self.record.swept = Some(self.record.commit.clone());
         self.store()
     }
@@ -210,6 +212,14 @@ impl Tree<'_> {
             files::replace(&ledger, &json.map_err(std::io::Error::other).at(&ledger)?)
         };
         files::blocking(&self.path, write).await
+    }
+
+    /// The outermost ignored paths that are not provisioned, each with the cache that it is.
+    pub async fn own_output(&self) -> Result<Vec<(PathBuf, Option<Cache>)>> {
+        let Ignored { roots, provisioned, .. } = self.find_ignored(&self.workspace.declaration()?).await?;
+        let own = roots.into_iter().filter(|root| !provisioned.iter().any(|ours| root.starts_with(ours)));
+        let cache_at = |at: PathBuf| Cache::at(&at, files::is_real_dir(&at));
+        Ok(own.map(|root| (root.clone(), cache_at(self.path.join(root)))).collect())
     }
 
     fn set_up_output_path(&self) -> PathBuf {

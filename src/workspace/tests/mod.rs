@@ -14,6 +14,7 @@ mod seat;
 mod sweep;
 mod toolchain;
 mod unchanged;
+mod warm;
 
 use std::collections::BTreeMap;
 use std::fs;
