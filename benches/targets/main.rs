@@ -14,6 +14,7 @@ mod queue;
 mod sandbox;
 mod search;
 mod support;
+mod trees;
 
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -41,8 +42,12 @@ impl Run {
 
 type Row = fn(&Run) -> Vec<Line>;
 
-const ROWS: [(&str, Row); 13] = [
+const ROWS: [(&str, Row); 17] = [
     ("queue", queue::measure),
+    ("busy-suite", trees::busy_suite),
+    ("large-repository", trees::large_repository),
+    ("large-goal", trees::large_goal),
+    ("first-build", trees::first_build),
     ("messages", messages::measure),
     ("dispatch", dispatch::measure),
     ("hooks", hooks::measure),

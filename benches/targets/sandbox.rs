@@ -21,17 +21,17 @@ const LAST_GATE: &str =
     "SELECT max(at) FILTER (WHERE kind = 'card.landed') - min(at) FILTER (WHERE kind = 'gate.started')
                          FROM events WHERE card = (SELECT max(id) FROM cards)";
 
-struct Project {
-    source: PathBuf,
-    gate: Option<String>,
+pub struct Project {
+    pub source: PathBuf,
+    pub gate: Option<String>,
     /// What each card does.
-    card: &'static str,
-    env: Vec<(String, String)>,
-    rounds: usize,
+    pub card: &'static str,
+    pub env: Vec<(String, String)>,
+    pub rounds: usize,
 }
 
 impl Project {
-    fn given() -> Option<Self> {
+    pub fn given() -> Option<Self> {
         Some(Self {
             source: Path::new(&std::env::var_os(PROJECT)?).canonicalize().expect("the project's folder"),
             gate: std::env::var(GATE).ok(),
@@ -41,11 +41,12 @@ impl Project {
         })
     }
 
-    fn strsim() -> Self {
+    /// A crate that Trantor depends on.
+    pub fn dependency(name: &str) -> Self {
         let mut metadata = Command::new(env!("CARGO"));
         metadata.args(["metadata", "--offline", "--format-version=1", "--filter-platform=host-tuple"]);
         let metadata: Value = output_of(metadata.current_dir(env!("CARGO_MANIFEST_DIR"))).parse().unwrap();
-        let package = metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == "strsim");
+        let package = metadata["packages"].as_array().unwrap().iter().find(|it| it["name"] == name);
         let tools = Path::new(env!("CARGO")).parent().unwrap().display();
         Self {
             source: Path::new(package.unwrap()["manifest_path"].as_str().unwrap()).with_file_name(""),
@@ -58,7 +59,7 @@ impl Project {
     }
 
     /// An installation with a copy of the project, ignored files included.
-    fn rig(&self, without: &str) -> Rig {
+    pub fn rig(&self, without: &str) -> Rig {
         let scratch = Scratch::with_files(1);
         std::fs::remove_dir_all(scratch.path("shop")).unwrap();
         output_of(Command::new("cp").arg("-a").arg(self.source.join(".")).arg(scratch.path("shop")));
@@ -93,7 +94,7 @@ impl Project {
 }
 
 pub fn measure(run: &Run) -> Vec<Line> {
-    let project = Project::given().unwrap_or_else(Project::strsim);
+    let project = Project::given().unwrap_or_else(|| Project::dependency("strsim"));
     let rigs = WITHOUT.map(|without| project.rig(without));
     let mut samples = <[Samples; 3]>::default();
     // The first card also makes the worktrees and fills the caches.

@@ -40,6 +40,15 @@ pub fn resident_bytes(pid: u32) -> f64 {
         * 1024.0
 }
 
+/// In user and kernel mode, by its own threads.
+pub fn cpu_seconds(pid: u32) -> f64 {
+    /// Linux reports hundredths of a second on every machine.
+    const TICKS: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let times = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(11).take(2);
+    times.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS
+}
+
 pub fn threads(pid: u32) -> f64 {
     numbered(&format!("/proc/{pid}/task")).len() as f64
 }
