@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
+use super::attach::Files;
 use super::forms::{also_field, filled, line, lines, projects_in};
 use super::{Confirm, Form};
 use crate::model::view::Schedule;
@@ -33,9 +34,10 @@ fn form(look: &Look, data: &Data) -> Form {
     fields.extend(also_field(look, data));
     let (checkout, bad_plan) = (look.text(T::ThisCheckout), look.text(A::BadPlan));
     let title = look.fill(A::NewSchedule, &[&data.project.as_deref().unwrap_or(&checkout)]);
+    let files = Files::new(look, data);
     Form::new(title, fields, move |values| {
         let new = NewSchedule {
-            goal: values[0].clone(),
+            goal: files.goal(&values[0])?,
             when: When::guess(&values[1]),
             lead: filled(&values[2]),
             ceiling: filled(&values[3]).map(|dollars| dollars.parse()).transpose()?,
