@@ -145,7 +145,7 @@ fn under_jest() {
         ),
         (
             "an ignored file",
-            "sums prices",
+            "shop.test.js > shop",
             &[
                 BREAK_TOTAL,
                 Replace(
