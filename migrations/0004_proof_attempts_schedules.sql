@@ -177,3 +177,5 @@ CREATE TABLE gate_times (
     ended_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX gate_times_goal ON gate_times (goal);
+
+ALTER TABLE lane_cards ADD COLUMN dropped INTEGER NOT NULL DEFAULT 0;

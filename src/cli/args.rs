@@ -101,9 +101,14 @@ pub enum Work {
     #[command(subcommand)]
     Card(CardVerb),
     /// Show what has landed and is not yet in your branch
-    Diff,
+    Diff(OneGoal),
     /// Merge what has landed into your branch
-    Merge(Why),
+    Merge {
+        #[command(flatten)]
+        only: OneGoal,
+        #[command(flatten)]
+        why: Why,
+    },
     /// Free the worktrees and branches whose work has landed
     Gc,
     /// List projects
@@ -448,6 +453,8 @@ pub enum GoalVerb {
     Show { id: GoalId },
     /// Stop a goal and cancel its open cards
     Cancel { id: GoalId },
+    /// Take a goal's unmerged cards off the landing branch
+    Drop { id: GoalId },
     /// From the lead: put a gate into the plan
     ProposeGate {
         #[arg(value_name = "CMD")]
@@ -534,6 +541,13 @@ pub enum CardVerb {
     },
     /// Undo a landed card, through the gate
     Revert { id: CardId },
+}
+
+#[derive(Args)]
+pub struct OneGoal {
+    /// Only the cards of this goal
+    #[arg(long, value_name = "ID")]
+    pub goal: Option<GoalId>,
 }
 
 #[derive(Args)]

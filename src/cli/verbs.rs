@@ -47,13 +47,16 @@ pub fn work(verb: Work, session: &mut Session) -> Result<()> {
             session.list(Command::Goals { limit: session.history_limit() }, show::goals)
         }
         Work::Goal(GoalVerb::Show { id }) => session.show(Command::Goal { id }, show::goal),
+        Work::Goal(GoalVerb::Drop { id }) => session.done(Command::GoalDrop { id }),
         Work::Goal(GoalVerb::Cancel { id }) => session.show(Command::GoalCancel { id }, show::goal),
         Work::Goal(GoalVerb::ProposeGate { gate, setup }) => {
             session.done(Command::ProposeGate { gate, setup })
         }
         Work::Card(verb) => card(verb, session),
-        Work::Diff => session.show(Command::Diff, show::diff),
-        Work::Merge(Why { why }) => session.done(Command::Merge { why }),
+        Work::Diff(OneGoal { goal }) => session.show(Command::Diff { goal }, show::diff),
+        Work::Merge { only: OneGoal { goal }, why: Why { why } } => {
+            session.done(Command::Merge { goal, why })
+        }
         Work::Gc => session.show(Command::Gc, show::collected),
         Work::Projects(Archived { archived }) => session.list(Command::Projects { archived }, show::projects),
         Work::Clients(Archived { archived }) => session.list(Command::Clients { archived }, show::clients),

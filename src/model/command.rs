@@ -223,10 +223,17 @@ pub enum Command {
         name: String,
         undo: bool,
     },
-    /// `Diff`
-    Diff,
+    /// `Done`: takes its unmerged cards off the landing branch.
+    GoalDrop {
+        id: GoalId,
+    },
+    /// `Diff`: of one goal, or of all that has landed.
+    Diff {
+        goal: Option<GoalId>,
+    },
     /// `Done`; proposal.
     Merge {
+        goal: Option<GoalId>,
         why: Option<String>,
     },
     /// `Collected`
@@ -645,7 +652,7 @@ impl Command {
             | Flow { .. }
             | Goals { .. }
             | Goal { .. }
-            | Diff
+            | Diff { .. }
             | Advise { .. }
             | Lessons { .. }
             | Learning
@@ -674,6 +681,7 @@ impl Command {
             | Digest { .. }
             | Run { .. }
             | GoalCancel { .. }
+            | GoalDrop { .. }
             | Stop { .. }
             | Logs { .. }
             | Waiting

@@ -29,6 +29,8 @@ pub struct LaneCard {
     pub project: Name,
     pub base: String,
     pub state: LaneState,
+    /// The next rebuild takes it off the lane.
+    pub dropped: bool,
     /// The commits that it was before: as it was handed in, and as it landed on an older base.
     pub earlier: Vec<String>,
 }
@@ -38,6 +40,8 @@ pub struct LaneCard {
 pub struct LandedCard {
     pub id: CardId,
     pub commit: String,
+    /// It is to be taken off the lane.
+    pub dropped: bool,
     /// The person may have taken it as one of these.
     pub earlier: Vec<String>,
 }

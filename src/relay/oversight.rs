@@ -220,7 +220,7 @@ impl Request {
             usd.map(|usd| usd.to_string().parse::<Money>().map_err(Error::usage)).transpose()
         };
         Ok(match self.operation {
-            Operation::Merge => Command::Merge { why },
+            Operation::Merge => Command::Merge { goal: None, why },
             Operation::Guards => Command::GuardsSet {
                 changes: self.changes.ok_or(Error::usage("guards needs `changes`"))?,
                 why,

@@ -6,19 +6,24 @@ use crate::model::*;
 
 as_text!(LaneState);
 as_json!(Replay);
-record!(LaneCard(CardId) in "lane_cards": project base state, encoded: earlier);
+record!(LaneCard(CardId) in "lane_cards": project base state dropped, encoded: earlier);
 
 impl Store {
     /// The cards that wait in any lane of a project, each with its base.
     pub fn waiting_cards(&self, project: &Name) -> Result<Vec<(String, LandedCard)>> {
         let mut statement = self.db.prepare_cached(
-            "SELECT base, cards.id, landed, earlier FROM lane_cards JOIN cards USING (id)
+            "SELECT base, cards.id, landed, earlier, dropped FROM lane_cards JOIN cards USING (id)
              WHERE state = 'waiting' AND lane_cards.project = ?1 ORDER BY cards.id",
         )?;
         let rows = statement.query_map([project], |row| {
             Ok((
                 row.get(0)?,
-                LandedCard { id: row.get(1)?, commit: row.get(2)?, earlier: Encoded::decode(row.get(3)?)? },
+                LandedCard {
+                    id: row.get(1)?,
+                    commit: row.get(2)?,
+                    dropped: row.get(4)?,
+                    earlier: Encoded::decode(row.get(3)?)?,
+                },
             ))
         })?;
         Ok(rows.collect::<Result<_, _>>()?)

@@ -46,6 +46,7 @@ mod queue;
 mod refs;
 mod replay;
 mod repo;
+mod resolve;
 mod review;
 mod save;
 mod seat;

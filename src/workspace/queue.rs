@@ -49,36 +49,45 @@ impl Workspace {
             Some(onto) => onto,
             None => self.tip(&repo).await?,
         };
-        let mut has_markers = false;
-        let (merged, message) = match &job {
+        let (merged, has_markers) = match &job {
             Job::Sync => return Ok(Candidate::Empty { tip: onto }),
-            Job::Card { id, commit, title, seat, description } => {
-                let (merged, marked) = self.merge_card(&repo, &onto, commit).await?;
-                has_markers = marked;
-                let message =
-                    super::message::for_card(&repo, (&onto, &merged), (*id, title, seat), description)
-                        .await?;
-                (merged, message)
-            }
-            Job::Revert { commit, title } => {
-                let title = subject(title);
-                let message = format!("Revert \"{title}\"\n\nThis reverts commit {commit}.\n");
-                (undo(&repo, &onto, commit).await?, message)
-            }
+            Job::Card { commit, .. } => self.merge_card(&repo, &onto, commit).await?,
+            Job::Revert { commit, .. } => (undo(&repo, &onto, commit).await?, false),
         };
         match merged {
-            MergeResult::Conflict { files, .. } => {
-                Ok(Candidate::Conflict { files, lost_to: Some(onto).filter(|_| !has_markers) })
+            MergeResult::Conflict { files, .. } if has_markers => {
+                Ok(Candidate::Conflict { files, lost_to: None })
             }
-            MergeResult::Clean { tree } if tree == repo.git.tree_of(&onto).await? => {
-                Ok(Candidate::Empty { tip: onto })
-            }
-            MergeResult::Clean { tree } => {
-                let commit = repo.commit(&tree, &[&onto], &message).await?;
-                repo.pin(CANDIDATE, &commit).await?;
-                Ok(Candidate::Ready { commit, onto })
-            }
+            merged => self.commit_job(&repo, &job, onto, merged).await,
         }
+    }
+
+    pub(super) async fn commit_job(
+        &self,
+        repo: &Repo,
+        job: &Job,
+        onto: String,
+        merged: MergeResult,
+    ) -> Result<Candidate> {
+        let tree = match &merged {
+            MergeResult::Conflict { files, .. } => {
+                return Ok(Candidate::Conflict { files: files.clone(), lost_to: Some(onto) });
+            }
+            MergeResult::Clean { tree } => tree,
+        };
+        let message = match job {
+            _ if *tree == repo.git.tree_of(&onto).await? => return Ok(Candidate::Empty { tip: onto }),
+            Job::Sync => return Ok(Candidate::Empty { tip: onto }),
+            Job::Card { id, title, seat, description, .. } => {
+                super::message::for_card(repo, (&onto, &merged), (*id, title, seat), description).await?
+            }
+            Job::Revert { commit, title } => {
+                format!("Revert \"{}\"\n\nThis reverts commit {commit}.\n", subject(title))
+            }
+        };
+        let commit = repo.commit(tree, &[&onto], &message).await?;
+        repo.pin(CANDIDATE, &commit).await?;
+        Ok(Candidate::Ready { commit, onto })
     }
 
     /// Also says whether the work has conflict markers in it.

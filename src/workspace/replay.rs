@@ -120,7 +120,10 @@ pub(super) async fn replay(repo: &Repo, survey: Survey, purpose: Use) -> Result<
     let must_sign = purpose == Use::Keep && repo.signs();
     for change in waiting {
         let commit = &change.commit;
-        if commit.parent() == lane.tip() && (!must_sign || repo.is_signed(&commit.id).await?) {
+        if !change.card.dropped
+            && commit.parent() == lane.tip()
+            && (!must_sign || repo.is_signed(&commit.id).await?)
+        {
             files = commit.tree.clone();
             let id = commit.id.clone();
             lane.placed.push((change, id));
@@ -128,7 +131,7 @@ pub(super) async fn replay(repo: &Repo, survey: Survey, purpose: Use) -> Result<
         }
         let paths = repo.paths_of(&[commit]).await?.remove(&commit.id).unwrap_or_default();
         // Without a displaced card, one that builds on it could seem to fit, or to change nothing.
-        let picked = match paths.is_disjoint(&unsettled) {
+        let picked = match paths.is_disjoint(&unsettled) && !change.card.dropped {
             true => Some(repo.pick(commit.parent(), &commit.id, &files).await?),
             false => None,
         };

@@ -53,7 +53,12 @@ impl Workspace {
     /// was restored. No card would bring it to the rebuilt lane.
     pub(super) async fn has_unknown_work(&self, repo: &Repo, survey: &Survey) -> Result<bool> {
         let change = |commit: &Commit| {
-            let card = LandedCard { id: CardId::default(), commit: commit.id.clone(), earlier: Vec::new() };
+            let card = LandedCard {
+                id: CardId::default(),
+                commit: commit.id.clone(),
+                dropped: false,
+                earlier: Vec::new(),
+            };
             Change { card, commit: commit.clone() }
         };
         let is_known = |commit: &&Commit| survey.taken.iter().any(|card| card.commit == commit.id);
@@ -83,7 +88,7 @@ impl Workspace {
         Ok(Survey {
             others: others.cloned().collect(),
             taken: cards.iter().filter(|card| !left.contains(&card.id)).cloned().collect(),
-            is_wrong: found != expected,
+            is_wrong: found != expected || waiting.iter().any(|change| change.card.dropped),
             waiting,
             base,
             tip,

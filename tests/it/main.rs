@@ -18,6 +18,7 @@ mod following;
 mod forge;
 mod full_windows;
 mod goals;
+mod goals_apart;
 mod guards;
 mod guests;
 mod history;

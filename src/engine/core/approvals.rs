@@ -312,9 +312,11 @@ impl Core {
                 errand(Errand::Init { draft: self.store.get(&project)?, is_new: false, settings })
             }
             Action::Agent { project, change } => self.change_crew(self.store.get(&project)?, &change),
-            Action::Merge { project, onto, commit } => {
-                errand(Errand::Merge { project: self.store.get(&project)?, pinned: Some((onto, commit)) })
-            }
+            Action::Merge { project, onto, commit } => errand(Errand::Merge {
+                project: self.store.get(&project)?,
+                only: None,
+                pinned: Some((onto, commit)),
+            }),
             Action::Tool { .. } => done("allowed once"),
             Action::Permission(_) => done("granted"),
             Action::Sandbox { host, lacks } => self.accept_shortfalls(host, lacks),

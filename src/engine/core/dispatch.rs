@@ -32,8 +32,12 @@ impl Core {
             C::Projects { archived } => answer(self.list_projects(actor, archived)?),
             C::Clients { archived } => answer(self.list_clients(actor, archived)?),
             C::Archive { what, name, undo } => self.archive(actor, what, &name, !undo),
-            C::Diff => errand(Errand::Diff { project: actor.project()?.clone() }),
-            C::Merge { why } => self.merge(actor, why),
+            C::GoalDrop { id } => self.drop_goal(self.visible_goal(actor, id)?),
+            C::Diff { goal } => errand(Errand::Diff {
+                only: self.cards_picked(actor, goal)?,
+                project: actor.project()?.clone(),
+            }),
+            C::Merge { goal, why } => self.merge(actor, goal, why),
             C::Gc => self.gc(actor.project()?),
 
             C::Run { text, lead, yes, options } => self.run(actor, text, lead, yes, options),

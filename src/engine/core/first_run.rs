@@ -13,6 +13,11 @@ pub enum GateNews {
         untold: Option<String>,
     },
     Line(LineNews),
+    /// Its conflicts in these files needed no seat.
+    Resolved {
+        landing: LandingId,
+        files: Vec<String>,
+    },
     /// What the gate showed about a card. Its verdict follows.
     Proof {
         landing: LandingId,
@@ -43,6 +48,11 @@ impl Core {
         match news {
             GateNews::FirstRun { project, run, needed, untold } => {
                 self.first_run_ended(&project, run, needed, untold)
+            }
+            GateNews::Resolved { landing, files } => {
+                let Some(card) = self.store.get::<Landing>(&landing)?.card else { return Ok(()) };
+                let text = format!("its conflicts were merged without a turn, in {}", name_some(&files));
+                self.log_card(&self.store.get(&card)?, Address::Engine, LogKind::Status, &text).map(drop)
             }
             GateNews::Line(news) => self.line_news(news),
             GateNews::Proof { landing, proof } => self.keep_proof(landing, proof),

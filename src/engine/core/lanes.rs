@@ -134,6 +134,7 @@ impl Core {
                 project,
                 base,
                 state: LaneState::Building,
+                dropped: false,
                 earlier: Vec::new(),
             })?;
         }
@@ -189,7 +190,7 @@ impl Core {
         mut replay: Replay,
         merged: bool,
     ) -> Result<()> {
-        for LandedCard { id, commit: old, .. } in self.waiting_in(project, base)? {
+        for LandedCard { id, commit: old, dropped, .. } in self.waiting_in(project, base)? {
             let Some(fate) = replay.remove(&old) else { continue };
             let mut card = self.store.get::<Card>(&id)?;
             let is_taken = merged || fate == Fate::Taken;
@@ -209,6 +210,11 @@ impl Core {
                     (card.work, card.tree, card.bounced_tree) = (Some(work), Some(tree), None);
                     // Its first bounce is the base's doing.
                     card.bounces_forgiven = card.bounces + 1;
+                    if dropped {
+                        self.store.update(&id, |place: &mut LaneCard| place.dropped = false)?;
+                        self.cancel_card(card, &Address::Human)?;
+                        continue;
+                    }
                     let what = format!("it no longer fits {base}, and must land again");
                     self.card_changed(&mut card, EventKind::CardMoved, &what)?;
                     continue;

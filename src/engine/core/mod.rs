@@ -24,6 +24,7 @@ mod dispatch;
 mod duty;
 mod first_run;
 pub mod forge;
+mod goal_drop;
 mod goals;
 mod grants;
 mod guards;

@@ -415,10 +415,11 @@ impl Core {
         done(format!("The {text}. Its history is kept."))
     }
 
-    pub(super) fn merge(&self, actor: &Actor, why: Option<String>) -> Result<Step> {
+    pub(super) fn merge(&self, actor: &Actor, goal: Option<GoalId>, why: Option<String>) -> Result<Step> {
         let project = actor.project()?.clone();
         match actor.is_person() {
-            true => errand(Errand::Merge { project, pinned: None }),
+            true => errand(Errand::Merge { project, only: self.cards_picked(actor, goal)?, pinned: None }),
+            false if goal.is_some() => Err(Error::refused("only the person can merge one goal by itself")),
             false => errand(Errand::ProposeMerge { project, proposer: self.proposer(actor, why)? }),
         }
     }

@@ -61,12 +61,15 @@ pub enum Errand {
         recruits: Vec<Recruit>,
         replacing: Option<SeatId>,
     },
+    /// `only` picks some of the cards that have landed.
     Diff {
         project: Project,
+        only: Option<Vec<CardId>>,
     },
     /// Without `pinned`, merges whatever has landed.
     Merge {
         project: Project,
+        only: Option<Vec<CardId>>,
         pinned: Option<(String, String)>,
     },
     ProposeMerge {

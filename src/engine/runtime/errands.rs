@@ -39,9 +39,9 @@ impl Runtime {
             Errand::Up { project, recruits, replacing } => {
                 json(self.up(&project, recruits, replacing).await?)
             }
-            Errand::Diff { project } => json(self.diff(&project.id).await?),
-            Errand::Merge { project, pinned } => {
-                json(self.merge(&project.id, pinned).await?.ok_or_else(|| {
+            Errand::Diff { project, only } => json(self.diff(&project.id, only).await?),
+            Errand::Merge { project, only, pinned } => {
+                json(self.merge(&project.id, only, pinned).await?.ok_or_else(|| {
                     Error::refused("your branch moved just now, so nothing was merged; try again")
                 })?)
             }
@@ -138,13 +138,17 @@ impl Runtime {
     /// Carries out what the person approved.
     pub(super) async fn execute(self: &Arc<Self>, approval: ApprovalId, errand: Errand) {
         let result = match errand {
-            Errand::Merge { project, pinned } => match self.merge(&project.id, pinned).await.transpose() {
-                Some(result) => result.map(|merged| merged.message),
-                None => match self.unmerged(&project.id).await {
-                    Ok(unmerged) => return self.insist(Report::MergeOutdated { approval, unmerged }).await,
-                    Err(error) => Err(error),
-                },
-            },
+            Errand::Merge { project, only, pinned } => {
+                match self.merge(&project.id, only, pinned).await.transpose() {
+                    Some(result) => result.map(|merged| merged.message),
+                    None => match self.unmerged(&project.id).await {
+                        Ok(unmerged) => {
+                            return self.insist(Report::MergeOutdated { approval, unmerged }).await;
+                        }
+                        Err(error) => Err(error),
+                    },
+                }
+            }
             Errand::Up { project, recruits, replacing } => {
                 self.up(&project, recruits, replacing).await.and_then(|crew| match crew.no_shows.first() {
                     Some(view::NoShow { seat, reason }) => {

@@ -10,7 +10,7 @@ use super::rerun::CardRun;
 use super::traffic::{Company, Counted, Traffic};
 use super::{Runtime, lock};
 use crate::engine::core::review::Objection;
-use crate::engine::core::{GateOrder, Gated, LineNews, Passed, Report};
+use crate::engine::core::{GateNews, GateOrder, Gated, LineNews, Passed, Report};
 use crate::model::{Census, Proof, ReviewSettings, SlopRule};
 use crate::term::{Pane, Tone};
 use crate::workspace::{Candidate, Error, GateRun, GateSpec, Job, Result, Verdict, Workspace};
@@ -73,16 +73,46 @@ impl Runtime {
                 Err(error) => return Err(error),
             }
         }
-        let (merged, onto) = match workspace.candidate_on(order.job.clone(), order.onto.clone()).await? {
+        let candidate = workspace.candidate_on(order.job.clone(), order.onto.clone()).await?;
+        // With no gate, nothing would check the result.
+        let (Candidate::Conflict { files, lost_to: Some(tip) }, Some(tester)) = (&candidate, &gate) else {
+            return self.judge_candidate(order, &workspace, gate.as_ref(), candidate).await;
+        };
+        let conflict = Gated::Conflict { files: files.clone(), lost_to: Some(tip.clone()) };
+        let Some(resolved) = workspace.resolved(&order.job, tip, tester.spec.timeout, &tester.pane).await?
+        else {
+            return Ok(conflict);
+        };
+        Ok(match self.judge_candidate(order, &workspace, Some(tester), resolved).await? {
+            // The merge may be the cause, and the card's seat has not seen it.
+            Gated::Red { .. } | Gated::Objection(Objection::Hook { .. } | Objection::LostTests(_)) => {
+                conflict
+            }
+            gated => {
+                let news = GateNews::Resolved { landing: order.landing, files: files.clone() };
+                self.insist(Report::Gate(Box::new(news))).await;
+                gated
+            }
+        })
+    }
+
+    async fn judge_candidate(
+        &self,
+        order: &GateOrder,
+        workspace: &Workspace,
+        gate: Option<&Gate>,
+        candidate: Candidate,
+    ) -> Result<Gated> {
+        let (merged, onto) = match candidate {
             Candidate::Ready { commit, onto } => (commit, onto),
             Candidate::Conflict { files, lost_to } => return Ok(Gated::Conflict { files, lost_to }),
             Candidate::Empty { .. } => return Ok(Gated::Empty),
         };
-        let known = gate.as_ref().and_then(|gate| workspace.known_census(&onto, &gate.spec));
+        let known = gate.and_then(|gate| workspace.known_census(&onto, &gate.spec));
         let expects_census = known.is_some_and(|(_, census)| census.is_some());
         if let Some(settings) = order.checks.as_ref().filter(|settings| settings.slop) {
             let findings =
-                self.slop_in(&workspace, (&onto, &merged), settings, expects_census, Default::default());
+                self.slop_in(workspace, (&onto, &merged), settings, expects_census, Default::default());
             if let Some(objection) = findings.await.unwrap_or_else(|error| Some(Gated::Broken(error.message)))
             {
                 return Ok(objection);
@@ -94,12 +124,12 @@ impl Runtime {
         };
         let checked = Some(expects_census).filter(|_| commit == merged);
         match gate {
-            Some(gate) => self.test(order, &gate, (&commit, &onto), checked).await,
+            Some(gate) => self.test(order, gate, (&commit, &onto), checked).await,
             None => {
                 let passed = Gated::Passed(Passed { from: onto.clone(), commit: commit.clone(), gate: None });
                 let gated = self.ignored_files(order, &passed).unwrap_or(passed);
                 let (Gated::Passed(_), Some(settings)) = (&gated, &order.checks) else { return Ok(gated) };
-                let trial = Trial::of(order, &workspace, (&commit, &onto), settings);
+                let trial = Trial::of(order, workspace, (&commit, &onto), settings);
                 let proven = trial.without_gate().await?;
                 Ok(self.objection(order, &trial, proven, settings, checked).await.unwrap_or(gated))
             }

@@ -15,6 +15,15 @@ impl Look {
         own.filter(|_| !project.base_fixed).unwrap_or(&project.base)
     }
 
+    /// Keeps only these cards, and returns the base that they wait for.
+    fn pick(&mut self, only: Option<&[CardId]>) -> Option<String> {
+        let (only, lanes) = (only?, &mut self.lanes);
+        lanes.waiting.values_mut().for_each(|cards| cards.retain(|card| only.contains(&card.id)));
+        lanes.displaced.retain(|card| only.contains(&card.id));
+        lanes.landing_again.retain(|_, card| only.contains(card));
+        lanes.waiting.iter().find(|(_, cards)| !cards.is_empty()).map(|(base, _)| base.clone())
+    }
+
     fn lane(&self, base: &str) -> (Project, &[LandedCard]) {
         (self.lanes.project.clone().on(base), self.lanes.waiting.get(base).map_or(&[], Vec::as_slice))
     }
@@ -41,9 +50,10 @@ impl Runtime {
         self.answer_to(Report::Lane(LaneReport::Concerns(cards))).await
     }
 
-    pub(super) async fn diff(&self, project: &Name) -> Result<view::Diff> {
-        let look = self.look(project).await?;
-        let (project, cards) = look.lane(look.base_to_merge());
+    pub(super) async fn diff(&self, project: &Name, only: Option<Vec<CardId>>) -> Result<view::Diff> {
+        let mut look = self.look(project).await?;
+        let picked = look.pick(only.as_deref());
+        let (project, cards) = look.lane(picked.as_deref().unwrap_or(look.base_to_merge()));
         let workspace = self.workspace(&project);
         let Unmerged { into, commits, conflicting, diff, truncated, .. } = workspace.unmerged(cards).await?;
         let commit = |(id, subject): (String, String)| {
@@ -68,16 +78,24 @@ impl Runtime {
     pub(super) async fn merge(
         &self,
         id: &Name,
+        only: Option<Vec<CardId>>,
         pinned: Option<(String, String)>,
     ) -> Result<Option<view::Merged>> {
-        let look = self.look(id).await?;
+        let mut look = self.look(id).await?;
+        let picked = look.pick(only.as_deref());
         let holds_pinned = |cards: &[LandedCard]| {
             pinned.as_ref().is_some_and(|(_, commit)| cards.iter().any(|card| card.commit == *commit))
         };
         let shown = look.lanes.waiting.iter().find(|(_, cards)| holds_pinned(cards));
-        let base = shown.map_or(look.base_to_merge(), |(base, _)| base);
+        let base =
+            shown.map(|(base, _)| base).or(picked.as_ref()).map_or(look.base_to_merge(), String::as_str);
         let (project, cards) = look.lane(base);
         let (project_id, into) = (id.clone(), base.to_owned());
+        if cards.iter().any(|card| card.dropped) {
+            return Err(Error::refused(
+                "nothing was merged: a goal is being dropped; run `trantor wait`, then merge again",
+            ));
+        }
         let refused = async |cause: String| {
             self.report(Report::Lane(LaneReport::Wanted(id.clone()))).await?;
             Err(Error::refused(format!(
@@ -90,6 +108,13 @@ impl Runtime {
         }
         let (mut lines, brought) = match self.workspace(&project).merge(cards, pinned.as_ref()).await? {
             Merged::Stale => return Ok(None),
+            Merged::Conflict { cards, files } if only.is_some() => {
+                return Err(Error::refused(format!(
+                    "nothing was merged: {} builds on lines of {} that {base} lacks; merge the goal that wrote them first, or all with `trantor merge`",
+                    text::numbers(cards),
+                    files.join(", ")
+                )));
+            }
             Merged::Conflict { cards, files } => {
                 self.report(Report::Lane(LaneReport::Outdated { project: project_id, base: into })).await?;
                 let (cards, files) = (text::numbers(cards), files.join(", "));
@@ -99,14 +124,20 @@ impl Runtime {
                 let is_untested = replay.values().any(|fate| matches!(fate, Fate::Copied { .. }));
                 self.insist(Report::Lane(LaneReport::Taken { project: project_id, base: into, replay }))
                     .await;
-                let mut lines = vec![format!("{base} already has all of {}.", project.branch)];
+                let what = if only.is_some() { "that goal" } else { &project.branch };
+                let mut lines = vec![format!("{base} already has all of {what}.")];
                 if !cards.is_empty() {
-                    lines[0] = format!("Merged {} into {base}, now at {commit:.10}:", project.branch);
+                    lines[0] = format!("Merged {what} into {base}, now at {commit:.10}:");
                     lines.extend(cards.iter().map(|(id, subject)| format!("  #{id} {subject}")));
                     self.insist(Report::Merged { project: id.clone(), base: base.to_owned(), commit }).await;
                 }
                 if is_untested && project.gate.is_some() {
-                    lines.push(format!("They were put on top of your newer commits on {base}, and the gate has not run on that."));
+                    let how = if only.is_some() {
+                        "without other goals' cards"
+                    } else {
+                        "on top of your newer commits"
+                    };
+                    lines.push(format!("They were put {how} on {base}, and the gate has not run on that."));
                 }
                 (lines, cards.into_iter().map(|(id, _)| id).collect::<Vec<_>>())
             }

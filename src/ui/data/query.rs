@@ -144,7 +144,7 @@ impl Query {
             Self::Card(id) => anywhere(Command::Card { id }),
             Self::CardDiff { id, .. } => anywhere(Command::CardDiff { id }),
             Self::Comparison { id, .. } => anywhere(Command::CardCompare { id }),
-            Self::Landed => here(Command::Diff),
+            Self::Landed => here(Command::Diff { goal: None }),
             Self::Approvals { all } => here(Command::Approvals { all, limit: all.then_some(200) }),
             Self::SpendOverTime(window) => {
                 let by = if window == Window::All { SpendBy::Day } else { SpendBy::Hour };

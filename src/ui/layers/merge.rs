@@ -19,7 +19,7 @@ impl MergeQuestion {
     pub fn new(project: Name) -> Self {
         Self(Confirm::new(
             String::new(),
-            Job { command: Command::Merge { why: None }, project: Some(project) },
+            Job { command: Command::Merge { goal: None, why: None }, project: Some(project) },
         ))
     }
 }

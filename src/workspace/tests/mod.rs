@@ -172,6 +172,7 @@ fn waiting(commits: &[impl AsRef<str>]) -> Vec<LandedCard> {
         .map(|(id, commit)| LandedCard {
             id: CardId(id),
             commit: commit.as_ref().to_owned(),
+            dropped: false,
             earlier: Vec::new(),
         })
         .collect()

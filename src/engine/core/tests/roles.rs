@@ -53,8 +53,9 @@ pub fn commands(target: &Target) -> Vec<Command> {
         Projects { archived: true },
         Clients { archived: true },
         Archive { what: Archivable::Seat, name: seat(), undo: false },
-        Diff,
-        Merge { why: None },
+        Diff { goal: None },
+        GoalDrop { id: GoalId(target.number) },
+        Merge { goal: None, why: None },
         Gc,
         Run { text: text(), lead: None, yes: true, options: GoalOptions::default() },
         Goals { limit: None },
@@ -313,7 +314,7 @@ fn the_matrix_knows_every_command() {
 
 #[test]
 fn each_role_may_send_exactly_its_commands() {
-    const TALK: &str = "Status Whoami Peers Send Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts \
+    const TALK: &str = "Status Whoami Peers Send Inbox Messages Attachment Report Paperwork.SetStatus Paperwork.Contracts \
         Session.Hook Session.Notice Session.Handoff Session.Handoffs Access.Show Access.Allow";
     const OBSERVE: &str = "Ask Why Project Projects Clients Seats Turns Spend Guards Prices Events Profile Scores Savings Duty \
         Tickets.Trackers Forge.Show Forge.Requests Review.Settings";
@@ -365,7 +366,7 @@ fn the_assistant_may_send_exactly_its_commands() {
     let (mut rig, _) = two_clients(Role::Crew);
     let caller = rig.assistants_turn();
     let expected = [
-        "Whoami Peers Send Ask Inbox Messages Report Paperwork.SetStatus Paperwork.Contracts",
+        "Whoami Peers Send Ask Inbox Messages Attachment Report Paperwork.SetStatus Paperwork.Contracts",
         "Session.Hook Session.Notice Session.Handoff Session.Handoffs",
         "Status Why Turns Spend Events Savings Staff.Progress Upkeep.Health",
         "Project Projects Clients Seats Guards Prices Profile Scores Duty Staff.Configuration",
@@ -399,7 +400,7 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                     Ok(Step::Answer(value)) => value.to_string(),
                     Ok(Step::Errand(errand)) => match *errand {
                         Errand::Search { visible, .. } => format!("search in {}", visible.client.unwrap()),
-                        Errand::Diff { project }
+                        Errand::Diff { project, .. }
                         | Errand::CardDiff { project, .. }
                         | Errand::ProposeMerge { project, .. } => {
                             format!("git in {}", project.client)

@@ -44,12 +44,9 @@ impl Core {
         let mut landed = Vec::new();
         for ticket in self.store.tickets_at(tracker.id, Progress::Delivered)? {
             if let Some(card) = ticket.card.filter(|_| !ticket.by_request) {
-                landed.extend(
-                    self.store
-                        .get::<Card>(&card)?
-                        .landed
-                        .map(|commit| (ticket.id, LandedCard { id: card, commit, earlier: Vec::new() })),
-                );
+                landed.extend(self.store.get::<Card>(&card)?.landed.map(|commit| {
+                    (ticket.id, LandedCard { id: card, commit, dropped: false, earlier: Vec::new() })
+                }));
             }
         }
         *self.watch(&project.id) = Watch { due: Some(self.now), scanning: true, ..Watch::default() };

@@ -255,7 +255,7 @@ impl World {
     fn proposal(&mut self) -> Command {
         match self.below(6) {
             0 | 1 => Command::GuardsSet { changes: vec![self.guard_change()], why: None },
-            2 | 3 => Command::Merge { why: None },
+            2 | 3 => Command::Merge { goal: None, why: None },
             4 => self.crew_change(),
             _ => {
                 let settings = ProjectSettings { gate: Some("true".into()), ..Default::default() };
