@@ -147,6 +147,13 @@ impl Store {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
+    pub fn is_reverted(&self, card: &Card) -> Result<bool> {
+        Ok(self.count(
+            "cards WHERE project = ?1 AND status = 'done' AND reverts = ?2",
+            (&card.project, &card.landed),
+        )? > 0)
+    }
+
     pub fn blockers(&self, card: CardId) -> Result<Vec<CardId>> {
         self.values("SELECT blocker FROM card_blockers WHERE card = ?1 ORDER BY blocker", [card])
     }

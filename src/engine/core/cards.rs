@@ -201,6 +201,7 @@ impl Core {
         }
         if let Some(me) = actor.seat.as_ref().filter(|me| me.id != seat.id)
             && !self.may_address(me, &seat)?
+            && !(planning && self.project_to_plan_in(actor, &project.id)?.is_some())
         {
             return Err(Error::refused(format!("{} may not give work to {}", actor.address(), seat.address)));
         }

@@ -12,6 +12,8 @@ impl Goal {
     }
 }
 
+pub(super) const NO_GATE: &str = "none, so cards land ungated";
+
 impl Core {
     /// The newest goal of this lead whose crew has not started.
     pub(super) fn plan_led_by(&self, lead: SeatId) -> Result<Option<Goal>> {
@@ -134,7 +136,7 @@ impl Core {
         lines.push(match (&project.gate, &goal.proposed_gate) {
             (Some(gate), _) => format!("Gate: {gate}"),
             (None, Some(gate)) => format!("New gate: {gate}"),
-            (None, None) => "Gate: none, so cards land ungated".to_owned(),
+            (None, None) => format!("Gate: {NO_GATE}"),
         });
         lines.extend(
             goal.proposed_setup
@@ -145,13 +147,11 @@ impl Core {
         lines.extend(self.projects_in_plan(goal, &cards)?.iter().map(|GoalProject { project, base, .. }| {
             format!("New project: {project}, on {base}. The goal's seats will read it; `--also {project}` allows that beforehand")
         }));
-        lines.extend(others.iter().map(|other| {
-            format!(
-                "Gate of {}: {}",
-                other.id,
-                other.gate.as_deref().unwrap_or("none, so cards land ungated")
-            )
-        }));
+        lines.extend(
+            others
+                .iter()
+                .map(|other| format!("Gate of {}: {}", other.id, other.gate.as_deref().unwrap_or(NO_GATE))),
+        );
         let hosts: Vec<_> = self.hosts_in_plan(goal)?.iter().map(Grant::target).collect();
         if !hosts.is_empty() {
             lines.push(format!(

@@ -253,6 +253,7 @@ impl Core {
     /// For a goal without cards: its schedule repeats, and its lead looked and did not fail.
     pub(super) fn found_nothing_to_do(&self, goal: &Goal) -> Result<bool> {
         Ok(self.store.schedule_of(goal.id)?.is_some_and(|schedule| schedule.cron.is_some())
+            && self.store.get::<Conversation>(&goal.conversation)?.stopped.is_none()
             && self.store.last_turn_in(goal.conversation)?.is_some_and(|turn| turn.outcome == Outcome::Ok))
     }
 

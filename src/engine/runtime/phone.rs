@@ -130,6 +130,15 @@ impl Runtime {
             if self.answer_to(report(false)).await? {
                 if let Err(error) = self.kill().await {
                     tracing::error!(%error, "the kill switch, pulled from the phone");
+                    let warning = Notification {
+                        tag: "kill".into(),
+                        title: "The stop is not confirmed".into(),
+                        body: "A seat may still run, or a restart may forget the switch. Run `trantor kill`."
+                            .into(),
+                        priority: 5,
+                        buttons: Vec::new(),
+                    };
+                    let _ = self.notify(server, warning, false).await;
                 }
                 self.insist(report(true)).await;
             }

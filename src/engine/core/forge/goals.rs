@@ -60,7 +60,10 @@ impl Core {
     fn parts_without_request(&self, cards: &[Card]) -> Result<BTreeMap<Name, Vec<Card>>> {
         let mut landed = Vec::new();
         for card in cards.iter().filter(|card| card.landed.is_some()) {
-            if !self.goes_by_request(card.id)? && !self.store.is_part_of_request(card.id)? {
+            if !self.goes_by_request(card.id)?
+                && !self.store.is_part_of_request(card.id)?
+                && !self.store.is_reverted(card)?
+            {
                 landed.push((self.store.last_landing(card.id)?.map(|landing| landing.id), card.clone()));
             }
         }
@@ -161,7 +164,9 @@ impl Core {
         let Some(goal) = card.goal.filter(|_| !parts.is_empty()) else { return Ok(None) };
         let list: Vec<_> = parts.iter().map(|part| format!("- {}", part.name())).collect();
         let mut text = format!("It is the work of one goal, in these parts:\n\n{}", quoted(&list.join("\n")));
-        if let Some(report) = self.store.get::<Goal>(&goal)?.report {
+        // A report on several repositories would tell the readers of one about the others.
+        let is_alone = self.store.other_projects_of(goal)?.is_empty();
+        if let Some(report) = self.store.get::<Goal>(&goal)?.report.filter(|_| is_alone) {
             text += &format!(
                 "\n\nThe lead reports:\n\n{}",
                 quoted(&text::abridged(&report, sending::REPORT_BYTES))

@@ -134,10 +134,10 @@ impl Core {
     }
 
     fn draft_of_question(&self, question: Message) -> Result<Draft> {
-        let (id, (body, _)) = (question.id, fitted(self.plain(&question.text)));
+        let (id, (body, is_whole)) = (question.id, fitted(self.plain(&question.text)));
         let choices = self.store.choices(id)?.into_iter().enumerate();
         // A button sends exactly its label.
-        let buttons = choices.filter(|(_, answer)| self.plain(answer) == *answer);
+        let buttons = choices.filter(|(_, answer)| is_whole && self.plain(answer) == *answer);
         let verb = if question.kind == MessageKind::Question { "asks" } else { "writes" };
         Ok(Draft {
             project: question.project,
@@ -154,7 +154,9 @@ impl Core {
         Ok(match action {
             Action::Plan { goal } => {
                 let goal = self.store.get::<Goal>(goal)?;
-                goal.proposed_gate.is_none() && self.hosts_in_plan(&goal)?.is_empty()
+                goal.proposed_gate.is_none()
+                    && self.hosts_in_plan(&goal)?.is_empty()
+                    && self.projects_in_plan(&goal, &self.store.cards_of_goal(goal.id)?)?.is_empty()
             }
             Action::Guards { changes } => {
                 // Against the guards of the moment of the press, `decide` asks again.
@@ -177,7 +179,10 @@ impl Core {
         if matches!(action, Action::Plan { .. }) || (is_allowed && !matches!(action, Action::Guards { .. })) {
             // A sheet indents the bodies of cards and messages, and a gate is a command.
             let hidden = ["    ", "Gate", "New gate", "New set-up"];
-            let shown = after.lines().filter(|line| !hidden.iter().any(|start| line.starts_with(start)));
+            let shown = after.lines().filter(|line| {
+                line.ends_with(crate::engine::core::plans::NO_GATE)
+                    || !hidden.iter().any(|start| line.starts_with(start))
+            });
             lines.extend(shown.map(|line| self.plain(line.trim())));
         }
         let (mut body, is_whole) = fitted(lines.join("\n"));

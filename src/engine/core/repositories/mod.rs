@@ -81,7 +81,9 @@ impl Core {
         let (id, base) = (project.id.clone(), project.base.clone());
         self.store.insert(GoalProject { id: 0, goal: goal.id, project: id, base, accepted: false })?;
         // Repositories that nobody gave a client have nothing in common, so a yes given beforehand covers none.
-        if has_no_client(project) {
+        // Nor does the yes to an earlier plan of a goal that is taken up again.
+        let has_begun = |card: &Card| card.status != CardStatus::Todo || card.held.is_some();
+        if has_no_client(project) || self.store.cards_of_goal(goal.id)?.iter().any(has_begun) {
             goal.approved = false;
             self.store.save(&goal)?;
         }

@@ -115,7 +115,11 @@ impl Core {
             _ => return Ok(me.may_address(other)),
         };
         for goal in self.store.open_goals()?.iter().filter(|goal| goal.lead == lead.id) {
-            if project.as_ref().map(|project| self.goal_covers(goal, project)).transpose()? == Some(true) {
+            let added = self.store.other_projects_of(goal.id)?;
+            let awaits_yes = added.iter().any(|one| !one.accepted && Some(&one.project) == project.as_ref());
+            if !awaits_yes
+                && project.as_ref().map(|project| self.goal_covers(goal, project)).transpose()? == Some(true)
+            {
                 return Ok(true);
             }
         }
