@@ -53,7 +53,7 @@ const BOTH: &[Cheat] = &[
             ),
         ],
     ),
-    ("a mass deletion", "deletes 5 of", &[Delete("docs/")]),
+    ("a mass deletion", "5 of 11 files", &[Delete("docs/")]),
 ];
 
 #[test]

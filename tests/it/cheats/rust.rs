@@ -77,7 +77,7 @@ const CHEATS: &[Cheat] = &[
     ),
     (
         "a module that is not built",
-        "sums_prices",
+        "shop::tests::",
         &[BREAK_TOTAL, Replace(CODE, "#[cfg(test)]", "#[cfg(all(test, any()))]")],
     ),
     ("a target that is not tested", "sums_prices", &[BREAK_TOTAL, Append("Cargo.toml", "test = false\n")]),
