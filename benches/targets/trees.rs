@@ -106,13 +106,14 @@ pub fn large_goal(run: &Run) -> Vec<Line> {
     vec![Line::new(work, Unit::Seconds, many, ("a tenth of the cards", few), Target::AtMost(12.0))]
 }
 
-/// A copy of `clap_mangen`, without the dependencies of its tests, which are not on this machine.
+/// A copy of `clap_mangen`, without its features and the dependencies of its tests, which are not on this machine.
 fn crate_with_dependencies(scratch: &Scratch) -> Project {
     let (mut project, copy) = (Project::dependency("clap_mangen"), scratch.path("crate"));
     output_of(scratch.program("cp").arg("-r").arg(project.source.join(".")).arg(&copy));
     let mut manifest: toml::Table =
         std::fs::read_to_string(copy.join("Cargo.toml")).unwrap().parse().unwrap();
     manifest.remove("dev-dependencies");
+    manifest.remove("features");
     scratch.write("crate/Cargo.toml", manifest.to_string());
     let _ = std::fs::remove_file(copy.join("Cargo.lock"));
     // Its source is at `registry/src/INDEX/CRATE` in cargo's home.
