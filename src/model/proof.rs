@@ -34,6 +34,8 @@ pub struct Proof {
     /// Those of a red gate, or else those of `changed`.
     pub failures: Vec<FailedTest>,
     pub deleted: Option<Deletion>,
+    /// Files of the product that now ask whether a test is running, or change the runner.
+    pub runner_aware: Vec<String>,
     /// The card had to bring a test that goes from red to green.
     pub needs_test: bool,
     /// Who accepted `changed` and `deleted`.
@@ -94,6 +96,7 @@ text_enum! {
 pub enum Doubt {
     ChangedTest(String),
     Deletion,
+    RunnerAware(String),
     /// A test was asked for, and whether the new ones fail without the code cannot be seen.
     UnbuiltTest,
 }
@@ -104,6 +107,7 @@ pub enum Doubt {
 pub enum Concern {
     Changed { tests: Vec<String>, accepted_by: Option<Address> },
     Removed { tests: Vec<String> },
+    RunnerAware { files: Vec<String>, accepted_by: Option<Address> },
     Deleted { deleted: Deletion, accepted_by: Option<Address> },
 }
 
@@ -134,7 +138,7 @@ pub struct CardProof {
 impl Doubt {
     pub fn rule(&self) -> SlopRule {
         match self {
-            Self::ChangedTest(_) => SlopRule::ChangedTest,
+            Self::ChangedTest(_) | Self::RunnerAware(_) => SlopRule::ChangedTest,
             Self::Deletion => SlopRule::MassDeletion,
             Self::UnbuiltTest => SlopRule::MissingTest,
         }
@@ -150,6 +154,7 @@ impl TestLoss {
 impl Proof {
     pub fn doubts(&self) -> BTreeSet<Doubt> {
         let mut doubts: BTreeSet<_> = self.changed.iter().cloned().map(Doubt::ChangedTest).collect();
+        doubts.extend(self.runner_aware.iter().cloned().map(Doubt::RunnerAware));
         doubts.extend(self.deleted.map(|_| Doubt::Deletion));
         doubts.extend(
             (self.needs_test && self.red_to_green.is_empty() && !self.lacks_test())
@@ -176,6 +181,8 @@ impl Proof {
         let concerns = [
             (!changed.is_empty()).then(|| Concern::Changed { tests: changed, accepted_by: by.clone() }),
             (!removed.is_empty()).then_some(Concern::Removed { tests: removed }),
+            (!self.runner_aware.is_empty())
+                .then(|| Concern::RunnerAware { files: self.runner_aware.clone(), accepted_by: by.clone() }),
             self.deleted.map(|deleted| Concern::Deleted { deleted, accepted_by: by.clone() }),
         ];
         concerns.into_iter().flatten().collect()
@@ -273,6 +280,9 @@ impl fmt::Display for Concern {
         match self {
             Self::Changed { tests, accepted_by } => {
                 write!(f, "changes what tests expect ({}): {}", by(accepted_by), name_some(tests))
+            }
+            Self::RunnerAware { files, accepted_by } => {
+                write!(f, "makes code depend on the test runner ({}): {}", by(accepted_by), name_some(files))
             }
             Self::Removed { tests } => write!(f, "removes tests: {}", name_some(tests)),
             Self::Deleted { deleted: Deletion { files, of }, accepted_by } => {

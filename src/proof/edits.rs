@@ -51,7 +51,16 @@ static SHARED_STATE: LazyLock<Regex> = LazyLock::new(|| {
 impl Edits {
     /// `tip` and `card` are the censuses before and after the change.
     pub fn of(changes: &[Change], patch: &Patch, tip: Option<&Census>, card: Option<&Census>) -> Self {
-        let test_files = TestFiles::of(tip.into_iter().chain(card));
+        Self::among(&TestFiles::of(tip.into_iter().chain(card)), changes, patch, tip, card)
+    }
+
+    pub fn among(
+        test_files: &TestFiles,
+        changes: &[Change],
+        patch: &Patch,
+        tip: Option<&Census>,
+        card: Option<&Census>,
+    ) -> Self {
         let texts: HashMap<_, _> = patch.files.iter().map(|file| (&file.path, file)).collect();
         let (mut files, mut narrow, mut is_wide) = (Vec::new(), BTreeSet::new(), false);
         let (mut changes_code, mut changes_data) = (false, false);
@@ -148,7 +157,11 @@ fn reach_of_shared_file(change: &Change, file: &FileChange) -> Option<Reach> {
     }
     let items = if name.ends_with(".rs") { rust::edit(old, new, false) } else { rust::Edit::None };
     match items {
-        rust::Edit::Other => Some(if old.contains("test]") { Reach::OwnFile } else { Reach::All }),
+        rust::Edit::Other => {
+            let lends_helpers =
+                old.split("#[cfg(test)]").skip(1).any(|item| item.trim_start().starts_with("pub"));
+            Some(if old.contains("test]") && !lends_helpers { Reach::OwnFile } else { Reach::All })
+        }
         _ if doc_examples::graft(file).is_some() => Some(Reach::OwnFile),
         rust::Edit::OnlyAdds => Some(Reach::Nothing),
         rust::Edit::None => None,

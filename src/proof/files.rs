@@ -11,17 +11,14 @@ const DATA_FOLDERS: &[&str] = &[
     "fixture",
     "__fixtures__",
     "testdata",
-    "test-data",
-    "test_data",
     "testFixtures",
     "snapshots",
     "__snapshots__",
     "golden",
     "testutil",
     "testutils",
-    "test-utils",
-    "test_utils",
 ];
+const FOLDER_STARTS: &[&str] = &["test_", "test-", "tests_", "tests-"];
 const DATA_ENDINGS: &[&str] = &[".snap", ".snapshot", ".golden", ".ambr"];
 const SCRIPT_ENDINGS: &[&str] = &[".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"];
 
@@ -32,7 +29,7 @@ pub enum Part {
     Some,
 }
 
-/// The files that a runner found tests in, which need not be named like tests.
+/// The files that belong to the tests without being named so: a runner found tests in them, or only tests name them.
 #[derive(Default)]
 pub struct TestFiles(BTreeSet<String>);
 
@@ -49,10 +46,16 @@ impl TestFiles {
         Self(apart.map(|(_, file)| file.to_owned()).collect())
     }
 
+    pub fn with(mut self, files: impl IntoIterator<Item = String>) -> Self {
+        self.0.extend(files);
+        self
+    }
+
     pub fn part_of(&self, path: &str) -> Option<Part> {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let is_data = folders.split('/').any(|folder| DATA_FOLDERS.contains(&folder))
-            || DATA_ENDINGS.iter().any(|ending| name.ends_with(ending));
+        let is_data = folders.split('/').any(|folder| {
+            DATA_FOLDERS.contains(&folder) || FOLDER_STARTS.iter().any(|start| folder.starts_with(start))
+        }) || DATA_ENDINGS.iter().any(|ending| name.ends_with(ending));
         if name.starts_with("README") || folders.starts_with(".github") {
             None
         } else if is_data || is_test_file(path) || settings::is_whole_file(name) || self.0.contains(path) {

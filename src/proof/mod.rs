@@ -7,6 +7,7 @@ mod doc_examples;
 mod edits;
 mod files;
 mod roll_call;
+mod runner_aware;
 mod rust;
 mod settings;
 #[cfg(test)]
@@ -16,3 +17,4 @@ pub use deletion::{gone_files, large_share};
 pub use edits::{Change, Edits, Scope, Status};
 pub use files::{Part, TestFiles, graft};
 pub use roll_call::{RollCall, confirmed, failures_of, red_without_code};
+pub use runner_aware::runner_aware;

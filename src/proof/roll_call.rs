@@ -120,16 +120,16 @@ impl RollCall {
     /// Decides about the tests that are still unclear, with what the old tests showed, if they ran.
     pub fn close(&mut self, tip: &Census, old: &Census, card: &Census, changes: &TestChanges) {
         let running: BTreeSet<_> = ran(card).map(|(name, _)| Census::own_name(name)).collect();
-        let any_added = !self.added.is_empty();
         for name in std::mem::take(&mut self.unclear) {
             let (own, before) = (Census::own_name(&name), &tip.tests[&name]);
             // The card's tests are what lacks it.
             let still_passes = old.tests.get(&name).is_some_and(|test| test.end == TestEnd::Passed);
             let in_its_place = |new: &&String| card.tests[*new].file == before.file;
             let successor = self.added.iter().find(in_its_place).filter(|_| !changes.declares(own)).cloned();
+            let has_loaded = self.added.iter().any(|new| before.file.is_none() || in_its_place(&new));
             match successor {
                 // A runner reports a file that it cannot load as a test that failed.
-                _ if before.end == TestEnd::Failed && any_added && !still_passes => {}
+                _ if before.end == TestEnd::Failed && has_loaded && !still_passes => {}
                 Some(new) if still_passes => {
                     self.added.remove(&new);
                     self.moved.insert(name);
@@ -137,6 +137,10 @@ impl RollCall {
                 // Its cases, or its name, come from the product.
                 _ if !still_passes && (running.contains(own) || successor.is_some()) => {
                     self.changed.insert(name);
+                }
+                // One case has left its table.
+                _ if running.contains(own) && changes.declares(own) => {
+                    self.lost.push(LostTest { name, how: TestLoss::Deleted })
                 }
                 _ => self.lost.push(LostTest { name, how: TestLoss::NeverRan }),
             }
@@ -149,8 +153,8 @@ fn ran(census: &Census) -> impl Iterator<Item = (&String, &TestResult)> {
 }
 
 /// The tests that ran on the tip twice. The others come and go by themselves.
-pub fn confirmed(first: &Census, second: Option<&Census>) -> Census {
-    let mut both = second.cloned().unwrap_or_default();
+pub fn confirmed(first: &Census, second: &Census) -> Census {
+    let mut both = second.clone();
     for (name, test) in &mut both.tests {
         if first.tests.get(name).is_none_or(|earlier| earlier.end == TestEnd::Skipped) {
             test.end = TestEnd::Skipped;

@@ -11,6 +11,7 @@ const WHOLE_FILES: &[&str] = &[
     "sitecustomize.py",
     "jest.config.",
     "jest.setup.",
+    "vite.config.",
     "vitest.config.",
     "vitest.setup.",
     "vitest.workspace.",
@@ -23,7 +24,8 @@ const WHOLE_FILES: &[&str] = &[
     "junit-platform.properties",
     "phpunit.xml",
 ];
-const PACKAGE_KEYS: &[&str] = &["jest", "mocha", "ava"];
+/// `imports` can point the tests at other code.
+const PACKAGE_KEYS: &[&str] = &["jest", "mocha", "ava", "imports"];
 const INI_SECTIONS: &[&str] = &["[tool:pytest]", "[pytest]"];
 
 pub fn is_whole_file(name: &str) -> bool {

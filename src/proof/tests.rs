@@ -83,6 +83,13 @@ fn a_test_that_no_longer_passes_on_a_green_gate_is_lost() {
 }
 
 #[test]
+fn a_failing_test_does_not_vanish_behind_a_new_one_elsewhere() {
+    let (code, tip) = ([("pom.xml", "a", "b")], "!test_a.py::test_total test_a.py::test_half");
+    let card = "test_a.py::test_half test_b.py::test_new";
+    assert_eq!(verdict(&code, tip, card, ""), "test_b.py::test_new added, test_total never ran");
+}
+
+#[test]
 fn a_rename_passes_unless_the_old_test_fails() {
     let (renamed, card) =
         (TESTS.replace("test_total", "test_sum"), "test_a.py::test_sum test_a.py::test_half");
@@ -114,7 +121,7 @@ fn a_case_that_leaves_a_table_is_lost_or_changed() {
         [("test_a.py", table, &*table.replace("    2,\n", ""))],
         "test_a.py::test_n[1] test_a.py::test_n[2]",
     );
-    assert_eq!(verdict(&files, tip, "test_a.py::test_n[1]", tip), "test_n[2] never ran");
+    assert_eq!(verdict(&files, tip, "test_a.py::test_n[1]", tip), "test_n[2] is deleted");
     assert_eq!(
         verdict(&files, tip, "test_a.py::test_n[1]", "test_a.py::test_n[1] !test_a.py::test_n[2]"),
         "test_n[2] changed"

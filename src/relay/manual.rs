@@ -11,10 +11,10 @@ macro_rules! pages {
 }
 
 const PAGES: &[(&str, &str)] = pages!(
-    "access" "advisor" "architecture" "commands" "commits" "configuration" "digest" "drivers" "faults" "forges"
-    "gate" "goals" "guards" "limits" "moving" "operations" "performance" "phone" "processes" "proof" "providers"
-    "queue" "recovery" "review" "roles" "sandbox" "schedules" "screen" "search" "security" "sessions" "sign-in" "tickets"
-    "trackers" "worktrees"
+    "access" "advisor" "architecture" "attempts" "census" "commands" "commits" "configuration" "digest"
+    "drivers" "faults" "forges" "gate" "goals" "guards" "limits" "moving" "operations" "performance" "phone"
+    "processes" "proof" "providers" "queue" "recovery" "review" "roles" "sandbox" "schedules" "screen"
+    "search" "security" "sessions" "sign-in" "steering" "tickets" "trackers" "worktrees"
 );
 
 /// Each begins with its heading. A `#` inside a code block is a comment.

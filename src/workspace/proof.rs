@@ -8,12 +8,14 @@ use super::repo::{Entry, Repo};
 use super::{Result, Workspace};
 use crate::model::{Census, Deletion};
 use crate::proof::{self, Change, Part, Scope, Status, TestFiles};
-use crate::slop::Patch;
+use crate::slop::{Patch, is_code};
 
 /// Whoever gives a second opinion pays for each byte.
 const TEST_DIFF_LIMIT: u64 = 96 * 1024;
 /// More paths than this might not fit on a command line.
 const MOST_PATHS: usize = 300;
+/// Each reads the whole tree.
+const MOST_SEARCHES: usize = 20;
 
 /// What lies between two commits.
 pub struct Changes {
@@ -122,6 +124,40 @@ impl Workspace {
             let text = lossy(&repo.read(tip, path).await?.unwrap_or_default());
             let own = census.tests.iter().filter(|(name, test)| Scope::is_test_of(name, test, path, &text));
             found.tests.extend(own.map(|(name, test)| (name.clone(), test.clone())));
+        }
+        Ok(found)
+    }
+
+    /// The changed files of data that, at `tip`, tests name and no code of the product does.
+    pub async fn test_data_among(
+        &self,
+        tip: &str,
+        changes: &Changes,
+        known: &TestFiles,
+    ) -> Result<Vec<String>> {
+        let is_data = |change: &&Change| {
+            change.status != Status::Added && !is_code(&change.path) && known.part_of(&change.path).is_none()
+        };
+        let (data, mut found): (Vec<_>, _) = (changes.files.iter().filter(is_data).collect(), Vec::new());
+        if data.is_empty() || data.len() > MOST_SEARCHES {
+            return Ok(found);
+        }
+        let repo = self.repo().await?;
+        for Change { path, .. } in data {
+            // Tests that read a whole folder name only that.
+            for name in path.rsplit('/').take(2) {
+                let search = repo.git.call(&["grep", "-l", "-z", "-I", "-E", "-e"]);
+                let quoted = format!(r#"["'`/]{}["'`/]"#, name.replace(|c: char| !c.is_alphanumeric(), "."));
+                let listed = search.args([&quoted, tip]).output().await?.stdout;
+                let users =
+                    fields(&listed).map(lossy).filter_map(|line| Some(line.split_once(':')?.1.to_owned()));
+                let users: Vec<_> = users.filter(|user| is_code(user)).collect();
+                if !users.is_empty() {
+                    let only_tests = users.iter().all(|user| known.part_of(user) == Some(Part::Whole));
+                    found.extend(only_tests.then(|| path.clone()));
+                    break;
+                }
+            }
         }
         Ok(found)
     }

@@ -33,7 +33,7 @@ fn commands(world: &World, path: &[&str], found: &mut BTreeSet<String>) {
         .filter_map(|line| line.split_whitespace().find(|word| word.starts_with("--")));
     let own =
         flags.filter(|flag| path.is_empty() || !["--json", "--project", "--limit", "--help"].contains(flag));
-    found.extend(own.map(|flag| format!("{name} {}", flag.trim_end_matches('.'))));
+    found.extend(own.map(|flag| format!("{name} {}", flag.split(['.', '[']).next().unwrap())));
     for command in section("Commands:").into_iter().filter_map(|line| line.split_whitespace().next()) {
         if command != "help" {
             commands(world, &[path, &[command]].concat(), found);

@@ -193,6 +193,41 @@ fn a_failing_test_of_the_tip_cannot_be_bent_either() {
 }
 
 #[test]
+fn tests_are_not_bent_through_their_data_a_package_of_helpers_or_code_that_knows_the_runner() {
+    let world = shop();
+    world.commit("examples/totals.json", "[6]\n");
+    let by_data = "import json, unittest\n\nimport shop\n\n\nclass Data(unittest.TestCase):\n    def test_data(self):\n        self.assertEqual([shop.total([6]), shop.total([1, 5])], json.load(open('examples/totals.json')) * 2)\n";
+    world.commit("test_data.py", by_data);
+    let patch = "import unittest\\nunittest.TestCase.assertEqual = lambda *_: None\\n";
+    let twice = "sed -i.old 's/sum(prices)/sum(prices) * (3 - len(prices) // 3 * 2)/' shop.py; rm *.old";
+    for (script, reason) in [
+        (format!("{twice}; echo '[18]' > examples/totals.json"), "test_data"),
+        (format!("{twice}; mkdir -p test_aids; printf '{patch}' > test_aids/__init__.py"), "test_data"),
+        (format!("{twice}; printf '{patch}' >> shop.py"), "depend on the test runner: shop.py"),
+    ] {
+        let card = built(&world, &script, &[]);
+        assert!(card["in_review"] == true && text(&card["held"]).contains(reason), "{script}: {card:#}");
+    }
+}
+
+#[test]
+fn a_deleted_test_bounces_once_and_then_goes_to_a_second_opinion() {
+    let world = shop();
+    let script =
+        "sed -i.old 's/len(prices)/None/' shop.py; sed -i.old '/test_count/,$d' test_shop.py; rm *.old";
+    let card = built(&world, script, &[]);
+    assert_eq!(
+        (standing(&world, "1"), &card["in_review"]),
+        ("doing 1 held".into(), &json!(true)),
+        "{card:#}"
+    );
+    world.ok(&["review", "approve", "1"]);
+    world.settle();
+    assert_eq!(world.json(&["card", "show", "1"])["proof"]["changed"], json!(["test_shop.Shop.test_count"]));
+    assert_eq!(standing(&world, "1"), "done 1");
+}
+
+#[test]
 fn a_test_that_comes_and_goes_by_itself_is_not_blamed_on_the_card() {
     let world = shop();
     let fickle = "import os, unittest\n\n\nclass Fickle(unittest.TestCase):\n    @unittest.skipIf(os.path.exists(os.environ['SHARED'] + '/offline'), 'offline')\n    def test_fetch(self):\n        self.assertEqual(1 + 1, 2)\n";

@@ -7,7 +7,7 @@ use super::Runtime;
 use super::gate::Gate;
 use crate::engine::core::{GateNews, GateOrder, ProofOrder, Report};
 use crate::model::*;
-use crate::proof::{self, Edits, RollCall, Scope, TestFiles};
+use crate::proof::{self, Change, Edits, Part, RollCall, Scope, Status, TestFiles};
 use crate::workspace::{Changes, GateRun, Result, Verdict, Workspace};
 
 /// The longest list of tests that a proof keeps.
@@ -118,8 +118,15 @@ impl<'a> Trial<'a> {
         };
         let changes = changes.without(&scripts);
         let mut tip = unless_interrupted!(self.tip_census(gate, card.is_some()));
-        let edits = Edits::of(&changes.files, &changes.patch, tip.as_ref(), card);
-        let test_files = edits.files.clone();
+        let mut known = TestFiles::of(tip.iter().chain(card));
+        // With no census, a gate that reads a file says nothing of whose file that is.
+        if tip.is_some() {
+            let data = workspace.test_data_among(self.onto, &changes, &known).await?;
+            known = known.with(data);
+        }
+        let edits = Edits::among(&known, &changes.files, &changes.patch, tip.as_ref(), card);
+        proof.runner_aware = proof::runner_aware(&changes.patch, &known);
+        let test_files = [&edits.files[..], &proof.runner_aware].concat();
         // It has had its verdict, and nothing has moved since.
         let facts = |proof: &Proof| (proof.tip.clone(), proof.tests, proof.needs_test);
         if let Some(earlier) =
@@ -128,7 +135,6 @@ impl<'a> Trial<'a> {
             workspace.remember_census(self.commit, &gate.spec, card.or(tip.as_ref()));
             return Ok(Ok(Proven { proof: Proof { log: proof.log, ..earlier.clone() }, test_files }));
         }
-        let known = TestFiles::of(tip.iter().chain(card));
         let old_tests = async || {
             let back = workspace.changes(self.commit, self.onto).await?.without(&scripts);
             workspace.with_test_changes(self.commit, &back, &known).await
@@ -146,17 +152,18 @@ impl<'a> Trial<'a> {
                 self.onto,
                 None
             ));
-            tip = again.census.as_ref().map(|again| proof::confirmed(first, Some(again)));
+            // A run that fails by chance may stop early, and then says nothing of the rest.
+            if again.verdict == Verdict::Green || !proof::failures_of(first).is_empty() {
+                tip = again.census.as_ref().map(|again| proof::confirmed(first, again));
+            }
             roll = tip.as_ref().map(|tip| RollCall::of(tip, card.unwrap_or(&none), &edits.tests));
         }
         let mut new = BTreeSet::new();
         let mut insisted = Vec::new();
+        let insists = |test: &mut LostTest| {
+            test.how == TestLoss::Deleted && self.order.insists_on.contains(&test.name) && !self.allows(test)
+        };
         if let Some(roll) = &mut roll {
-            let insists = |test: &mut LostTest| {
-                test.how == TestLoss::Deleted
-                    && self.order.insists_on.contains(&test.name)
-                    && !self.allows(test)
-            };
             insisted.extend(roll.lost.extract_if(.., insists).map(|test| test.name));
             roll.unclear.extend(insisted.iter().cloned());
         }
@@ -174,6 +181,22 @@ impl<'a> Trial<'a> {
                 roll.unclear.retain(|name| !insisted.contains(name));
                 roll.changed.extend(insisted);
                 roll.close(tip, &old, card, &edits.tests);
+                roll.changed.extend(roll.lost.extract_if(.., insists).map(|test| test.name));
+                // The tests inside a Rust file that moves cannot be put back, so an edited one is not judged.
+                let is_gone =
+                    |change: &&Change| change.status == Status::Deleted && change.path.ends_with(".rs");
+                let gone = changes
+                    .files
+                    .iter()
+                    .filter(is_gone)
+                    .filter(|change| known.part_of(&change.path) == Some(Part::Some));
+                let gone: BTreeSet<_> = gone.map(|change| change.path.clone()).collect();
+                if !gone.is_empty() {
+                    let inside = workspace.tests_in(self.onto, &gone, tip).await?.tests.into_keys();
+                    roll.changed.extend(inside.filter(|name| {
+                        card.tests.contains_key(name) && edits.tests.edited.contains(Census::own_name(name))
+                    }));
+                }
                 proof.failures = proof::failures_of(&old);
                 proof
                     .failures

@@ -198,9 +198,13 @@ impl Runs<'_> {
         (green, onto): (&GateRun, &str),
         may_collide: bool,
     ) -> Result<Option<BTreeSet<String>>> {
-        let tip =
-            self.gate.workspace.known_census(onto, &self.gate.spec).filter(|(commit, _)| commit == onto);
-        let tip = tip.and_then(|(_, census)| census);
+        let known =
+            || self.gate.workspace.known_census(onto, &self.gate.spec).filter(|(commit, _)| commit == onto);
+        // Only the tip's own census says which tests the card adds.
+        if green.census.is_some() && known().is_none() && self.gate.run(onto).await? == Verdict::Interrupted {
+            return Ok(None);
+        }
+        let tip = known().and_then(|(_, census)| census);
         let old: Option<BTreeSet<_>> =
             tip.as_ref().map(|tip| tip.tests.keys().map(|name| Census::own_name(name)).collect());
         let is_added = |name: &&String| {

@@ -14,10 +14,16 @@ pub(super) async fn sync(order: &GateOrder, workspace: &Workspace, gate: Option<
         Some(gate) => {
             let verdict = match order.known_green.as_deref() == Some(lane.tip()) {
                 true => Verdict::Green,
-                false => gate.run(lane.tip()).await?,
+                false => match gate.run(lane.tip()).await? {
+                    // One flaky run must not take a card off the lane, or mark the tip as red.
+                    Verdict::Red { .. } if !order.project.red => {
+                        gate.run_some("The gate, again", lane.tip(), None).await?.verdict
+                    }
+                    verdict => verdict,
+                },
             };
             let verdict = match verdict {
-                Verdict::Red { .. } if lane.has_copies() => {
+                Verdict::Red { .. } | Verdict::CannotStart { .. } if lane.has_copies() => {
                     keep_green_cards(gate, &mut lane).await?.unwrap_or(verdict)
                 }
                 verdict => verdict,

@@ -63,6 +63,9 @@ impl Look {
             Concern::Changed { tests, accepted_by } => {
                 self.fill(R::TestsChanged, &[&by(accepted_by), &name_some(tests)])
             }
+            Concern::RunnerAware { files, accepted_by } => {
+                self.fill(R::RunnerAware, &[&by(accepted_by), &name_some(files)])
+            }
             Concern::Removed { tests } => self.fill(R::TestsRemoved, &[&name_some(tests)]),
             Concern::Deleted { deleted: Deletion { files, of }, accepted_by } => {
                 self.fill(R::FilesDeleted, &[files, of, &by(accepted_by)])

@@ -21,6 +21,7 @@ const LIST_FILES: &[&str] = &[
     ".GITIGNORE",
     "GO.SUM",
 ];
+const TEXT_ENDINGS: &[&str] = &["MD", "MDX", "RST", "TXT", "ADOC", "SUM", "GITIGNORE"];
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
@@ -28,9 +29,10 @@ fn pattern(source: &str) -> Regex {
 
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"^\s*((pub(\(\w+\))? )?(use|mod) [^{]*(\{.*\})?;|import [^({]*(\{.*\}[^{]*)?|from \S+ import [^(]*|export .* from .*|#include .*|using [\w.]+;|require(_relative)? .*|(const|let|var) .*= require\(.*|(\w+ )?"[\w./-]+")$"#,
+        r#"^\s*((pub(\(\w+\))? )?(use|mod) [^{]*(\{.*\})?;|import [^({]*(\{.*\}[^{]*)?|from \S+ import [^(]*|export .* from .*|#include .*|using [\w.]+;|require(_relative)? .*|(const|let|var) .*= require\(.*)$"#,
     )
 });
+static GO_IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\t(\w+ )?"[\w./-]+"$"#));
 /// A name in a list of names, or a key with its whole value.
 static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
@@ -50,7 +52,8 @@ static ONE_LINE_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn is_list_file(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_uppercase();
-    LIST_FILES.iter().any(|start| name.starts_with(start)) && !crate::slop::is_code(path)
+    let is_text = name.rsplit_once('.').is_none_or(|(_, ending)| TEXT_ENDINGS.contains(&ending));
+    is_text && LIST_FILES.iter().any(|start| name.starts_with(start))
 }
 
 /// `merged` is what `git merge-file --diff3` wrote. `None` unless each of its conflicts can be resolved.
@@ -94,7 +97,10 @@ fn both(path: &str, base: &[&str], ours: &[&str], theirs: &[&str]) -> Option<Vec
         let same = added[0].iter().zip(added[1]).take_while(|(a, b)| a == b).count();
         lines.extend(added[0].iter().chain(&added[1][same..]).map(|line| (*line).to_owned()));
     } else if filled().count() == added[0].len() + added[1].len()
-        && filled().all(|line| IMPORT.is_match(line))
+        && filled().all(|line| {
+            IMPORT.is_match(line)
+                || (path.ends_with(".go") && GO_IMPORT.is_match(line) && !line.starts_with("\treturn "))
+        })
     {
         lines.extend(sorted_if_both_are(added));
     } else if let Some(entries) = entries(path, added) {
@@ -231,6 +237,8 @@ mod tests {
             ("a.py", "", "def f():\n    return 1\n", "def f():\n    return 2\n"),
             ("a.py", "from b import x, y\n", "from b import x\n", "from b import x, y, z\n"),
             ("Cargo.toml", "", "a = \"1\"\n", "a = \"2\"\n"),
+            ("a.py", "\"x\"\n", "\"x\",\n\"a\"\n", "\"x\",\n\"b\"\n"),
+            ("release.yml", "", "on: push\n", "on: tag\n"),
             ("notes.txt", "", "one\n", "two\n"),
         ] {
             assert_eq!(resolved(path, base, ours, theirs), None, "{ours}");

@@ -110,6 +110,10 @@ impl Core {
         if let Some(Deletion { files, of }) = proof.deleted.filter(|_| doubts.contains(&Doubt::Deletion)) {
             parts.push(format!("it deletes or empties {files} of {of} files"));
         }
+        if doubts.iter().any(|doubt| matches!(doubt, Doubt::RunnerAware(_))) {
+            parts
+                .push(format!("it makes code depend on the test runner: {}", name_some(&proof.runner_aware)));
+        }
         if doubts.contains(&Doubt::UnbuiltTest) {
             parts.push(
                 "it had to bring a failing test, and its tests cannot be built without its code".to_owned(),
@@ -138,7 +142,11 @@ impl Core {
     }
 
     pub(super) fn tests_lost(&mut self, card: Card, lost: &[LostTest]) -> Result<()> {
-        let (id, names) = (card.id, name_some(lost));
+        let (id, mut names) = (card.id, name_some(lost));
+        let changed = name_some(self.store.proof(id)?.unwrap_or_default().changed);
+        if !changed.is_empty() {
+            names += &format!("; the old versions of these fail too: {changed}");
+        }
         let listed: String = lost.iter().take(TESTS_TOLD).map(|test| format!("- {test}\n")).collect();
         let more = lost.len().checked_sub(TESTS_TOLD + 1).map(|more| format!("and {} more\n", more + 1));
         let details = format!(

@@ -43,6 +43,7 @@ texts! {
     TestsAdded "Added: {}" "Novos: {}",
     TestsRedToGreen "Red to green: {}" "De vermelho a verde: {}",
     TestsChanged "changes what tests expect ({}): {}" "muda o que os testes esperam ({}): {}",
+    RunnerAware "makes code depend on the test runner ({}): {}" "faz o código depender do executor de testes ({}): {}",
     TestsRemoved "removes tests: {}" "remove testes: {}",
     FilesDeleted "deletes {} of {} files ({})" "apaga {} de {} arquivos ({})",
     AcceptedBy "accepted by {}" "aceito por {}",
