@@ -155,7 +155,7 @@ fn a_conflict_goes_back_with_the_merge_begun() {
     in_parallel(&world, [script, script]);
     let mut standings = [standing(&world, "1"), standing(&world, "2")];
     standings.sort();
-    assert_eq!(standings, ["done 0", "done 1"]);
+    assert_eq!(standings, ["done 0", "done 0"], "a conflict is nobody's fault");
     assert_eq!(world.git(&["show", "trantor/landing:list"]), "both");
 }
 
