@@ -109,6 +109,7 @@ impl From<Command> for Job {
     }
 }
 
+#[allow(clippy::large_enum_variant, reason = "a key press makes only a few, and none is kept")]
 pub enum Intent {
     Do(Action),
     Go(Goto),

@@ -147,11 +147,10 @@ fn a_review_outlives_sigkill_and_passes_on_when_its_reviewer_goes_down() {
 #[test]
 fn an_approval_does_not_cover_work_that_changed_after_it() {
     let world = reviewed();
-    world.ok(&["init", "--gate", r#"! { test -e "$SHARED/strict" && ! test -e mended; }"#]);
     world.up("ann", r#"case $PROMPT in *'kind="gate"'*) touch mended;; *) touch first;; esac"#);
     let id = add(&world, "Write it", "ann");
     world.settle();
-    std::fs::write(world.shared.join("strict"), "").unwrap();
+    world.ok(&["init", "--gate", "test -e mended || ! test -e first"]);
     world.ok(&["review", "approve", &id]);
     world.settle();
     assert_eq!(standing(&world, &id), "testing 1");

@@ -154,9 +154,7 @@ fn git_goes_over_the_ssh_remote_where_the_token_may_only_use_the_api() {
     forge.fail_git(Some(403));
     world.ok(&RUN);
     assert_eq!(forge.git(&["show", &format!("{}:cart", forge.request(FIRST).head)]), "cart\ntotal");
-    assert!(
-        far.read("seen").contains("SSH_CONNECTION") && !far.read("seen").contains(&*forge.service.token())
-    );
+    assert!(far.read("seen").contains("SSH_CONNECTION") && !far.read("seen").contains(forge.service.token()));
 
     std::fs::write(far.path("ssh/user.pub"), "").unwrap();
     forge.comment(FIRST, MAINTAINER, "Write it anew", None);

@@ -25,10 +25,10 @@ impl Core {
                 continue;
             }
             match contest.stage {
-                ContestStage::Planned if card.status == CardStatus::Todo => {
-                    if self.why_not_started(&card)?.is_none() {
-                        self.start_attempts(card, contest)?;
-                    }
+                ContestStage::Planned
+                    if card.status == CardStatus::Todo && self.why_not_started(&card)?.is_none() =>
+                {
+                    self.start_attempts(card, contest)?;
                 }
                 ContestStage::Building => self.follow_building(card, contest)?,
                 ContestStage::AskingSeat => self.follow_picker(card, contest)?,
