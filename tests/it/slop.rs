@@ -57,8 +57,11 @@ fn a_card_may_follow_the_projects_habit_but_not_start_one() {
         *) for n in 1 2 3 4 5 6; do echo "d$n()  # type: ignore"; done > more.py;;
         esac"#,
     );
-    let ids = [add(&world, "Narrow", "ann"), add(&world, "Broad", "ann")];
-    world.settle();
+    let ids = ["Narrow", "Broad"].map(|title| {
+        let id = add(&world, title, "ann");
+        world.settle();
+        id
+    });
     assert_eq!(ids.map(|id| standing(&world, &id)), ["done 0", "doing 1 held"]);
 }
 

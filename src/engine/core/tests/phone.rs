@@ -235,19 +235,23 @@ fn a_flood_of_questions_keeps_no_approval_from_the_phone() {
 #[test]
 fn nothing_that_a_question_a_choice_or_a_held_card_quotes_is_sent() {
     let (mut rig, turn) = away();
-    ask(
-        &mut rig,
-        turn,
-        &format!("Keep this?\n```\nhush\n```\n{}", "Long. ".repeat(2000)),
-        &["Yes", "hush = 1"],
-    );
+    ask(&mut rig, turn, "Keep this?\n```\nhush\n```", &["Yes", "hush = 1"]);
     let fields = CardFields { title: Some("Totals".into()), body: Some("hush".into()), ..Default::default() };
     let card = rig.answer::<view::Card>(Caller::Person, Some("shop"), Command::CardAdd(fields)).id;
     rig.step(|core| core.hold_card(core.store.get(&card)?, "its seat gave up: hush is wrong")).unwrap();
     let sent = delivered(&mut rig);
     assert_eq!(labels(&sent[0]), ["Yes", "Stop everything"]);
     assert!(sent[1].body.starts_with("Totals\nits seat gave up\n"), "{}", sent[1].body);
-    assert!(sent.iter().all(|one| !one.body.contains("hush") && one.body.len() < 3000));
+    assert!(sent.iter().all(|one| !one.body.contains("hush")));
+}
+
+#[test]
+fn a_question_that_is_cut_short_cannot_be_answered_by_a_button() {
+    let (mut rig, turn) = away();
+    ask(&mut rig, turn, &"Long. ".repeat(2000), &["Yes", "No"]);
+    let sent = delivered(&mut rig);
+    assert_eq!(labels(&sent[0]), ["Stop everything"]);
+    assert!(sent[0].body.len() < 3000);
 }
 
 #[test]
