@@ -160,6 +160,14 @@ fn a_conflict_goes_back_with_the_merge_begun() {
 }
 
 #[test]
+fn a_conflict_may_be_resolved_by_keeping_the_cards_own_side() {
+    let world = gated("true");
+    in_parallel(&world, [r#"echo "$TRANTOR_SEAT" > list"#; 2]);
+    assert_eq!([standing(&world, "1"), standing(&world, "2")], ["done 0", "done 0"]);
+    assert_eq!(world.items(&["turns"]).len(), 3);
+}
+
+#[test]
 fn a_blocked_card_starts_on_top_of_its_blocker_and_of_the_persons_latest_commit() {
     let world = gated("true");
     world.up("ann", "cp late.txt first.txt");

@@ -301,6 +301,11 @@ impl Core {
     ) -> Result<()> {
         card.bounces += i64::from(!lost_race);
         self.record_bounce(&mut card, summary, details)?;
+        // Keeping its own side resolves a conflict too, and may leave every file as it was.
+        if lost_race && self.lane_state(card.id)? != Some(LaneState::Displaced) {
+            card.bounced_tree = None;
+            self.store.update(&card.id, |card: &mut Card| card.bounced_tree = None)?;
+        }
         self.return_bounced(card, summary, details)
     }
 

@@ -31,13 +31,17 @@ impl Runtime {
             gated = self.judge_in_checkout(&mut order) => gated,
             _ = stopped => Gated::Interrupted,
         };
-        let disk = super::disk_of(self.home.root());
-        let in_doubt = disk.free < disk.floor() && !matches!(gated, Gated::Passed(_) | Gated::Interrupted);
+        let in_doubt = self.is_disk_low() && !matches!(gated, Gated::Passed(_) | Gated::Interrupted);
         let gated = if in_doubt { Gated::DiskFull } else { gated };
         self.note_uncovered(&order, &gated).await;
         self.tell_capacity(&order.project).await;
         lock(&self.gates).remove(&order.landing);
         self.insist(Report::Gated { landing: order.landing, gated }).await;
+    }
+
+    pub(super) fn is_disk_low(&self) -> bool {
+        let disk = super::disk_of(self.home.root());
+        disk.free < disk.floor()
     }
 
     /// A verdict does not count if the checkout moved, since git and links failed from then on.

@@ -65,7 +65,8 @@ impl Runtime {
         let Counted { run, at_once } = runs.run("", None).await?;
         let ran = match run.verdict {
             Verdict::Green | Verdict::Interrupted => run.into(),
-            _ if order.project.red => run.into(),
+            // Another run could take the last of the room that is needed to store the verdict.
+            _ if order.project.red || self.is_disk_low() => run.into(),
             _ => self.run_again(order, &mut runs, (run, at_once), onto).await?,
         };
         if ran.run.verdict == Verdict::Green && ran.made_flaky.is_empty() {
