@@ -199,7 +199,7 @@ fn tests_are_not_bent_through_their_data_a_package_of_helpers_or_code_that_knows
     let by_data = "import json, unittest\n\nimport shop\n\n\nclass Data(unittest.TestCase):\n    def test_data(self):\n        self.assertEqual([shop.total([6]), shop.total([1, 5])], json.load(open('examples/totals.json')) * 2)\n";
     world.commit("test_data.py", by_data);
     let patch = "import unittest\\nunittest.TestCase.assertEqual = lambda *_: None\\n";
-    let twice = "sed -i.old 's/sum(prices)/sum(prices) * (3 - len(prices) // 3 * 2)/' shop.py; rm *.old";
+    let twice = "sed -i.old 's,sum(prices),sum(prices) * (3 - len(prices) // 3 * 2),' shop.py; rm *.old";
     for (script, reason) in [
         (format!("{twice}; echo '[18]' > examples/totals.json"), "test_data"),
         (format!("{twice}; mkdir -p test_aids; printf '{patch}' > test_aids/__init__.py"), "test_data"),
