@@ -240,14 +240,15 @@ fn leads_with(
         }
     });
     let world = two_projects();
-    define(&world, cli, cli, "", env(&model, &world));
-    ["acme-large", "gemini-2.5-pro"].iter().for_each(|model| price(&world, model));
-    world.run(&["run", "look", "--lead", cli, "--also", "api", "--yes"]).exits(1);
+    world.ok(&["provider", "add", "acme", "--key", "acme-secret-key", "--base-url", &model.url()]);
+    define(&world, cli, cli, if cli == "opencode" { "provider = 'acme'" } else { "" }, env(&model, &world));
+    ["acme-large", "acme/acme-large", "gemini-2.5-pro"].iter().for_each(|model| price(&world, model));
+    world.run(&["run", "look", "--lead", cli, "--also", "api", "--yes", "--timeout", "60"]).exits(1);
     assert!(text(&goal(&world)["report"]).contains("# api"), "{cli}: {}", world.ok(&["logs", cli]));
 }
 
 #[test]
-#[ignore = "needs claude, gemini and kimi on PATH"]
+#[ignore = "needs claude, gemini, kimi and opencode on PATH"]
 fn a_real_lead_reads_the_other_project_without_asking() {
     leads_with(
         "claude",
@@ -260,4 +261,9 @@ fn a_real_lead_reads_the_other_project_without_asking() {
         |model, world| model.gemini_env(&world.path("user")),
     );
     leads_with("kimi", |path| Step::Tool("Read", json!({ "path": path })), |model, _| model.kimi_env());
+    leads_with(
+        "opencode",
+        |path| Step::Tool("read", json!({ "filePath": path })),
+        |model, _| model.opencode_env(),
+    );
 }
