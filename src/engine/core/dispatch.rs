@@ -219,7 +219,7 @@ impl Core {
                 return answer(self.seated(&project, recruits, replacing, preflight)?);
             }
             R::GoalReady { project, text, lead, yes, available, options } => {
-                return answer(self.start_goal_with(&project, text, lead, yes, &available, options)?);
+                return answer(self.start_goal(&project, text, lead, yes, &available, options)?);
             }
             R::ProposeMerge { project, proposer, unmerged } => {
                 return self.propose_merge(project, proposer, unmerged);

@@ -62,17 +62,6 @@ impl Core {
         lead: Name,
         yes: bool,
         available: &[Name],
-    ) -> Result<view::Goal> {
-        self.start_goal_with(project, text, lead, yes, available, GoalOptions::default())
-    }
-
-    pub(super) fn start_goal_with(
-        &mut self,
-        project: &Name,
-        text: String,
-        lead: Name,
-        yes: bool,
-        available: &[Name],
         options: GoalOptions,
     ) -> Result<view::Goal> {
         let mut was_paused = false;

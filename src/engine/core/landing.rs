@@ -256,7 +256,7 @@ impl Core {
         }
     }
 
-    fn hold_unlanded(&mut self, mut card: Card, reason: &str) -> Result<()> {
+    pub(super) fn hold_unlanded(&mut self, mut card: Card, reason: &str) -> Result<()> {
         card.status = if card.seat.is_some() { CardStatus::Doing } else { CardStatus::Todo };
         self.hold_card(card, reason)
     }

@@ -49,10 +49,9 @@ impl Runtime {
             self.traffic(project).load(|load| load.passed(gated.effort, 1, true));
         }
         let mut verdict = gated.verdict;
-        let disk = super::disk_of(self.home.root());
         if verdict == Verdict::Interrupted {
             return Ok(Tried::Stopped(Gated::Interrupted));
-        } else if fault.is_some() && disk.free < disk.floor() {
+        } else if fault.is_some() && self.is_disk_low() {
             return Ok(Tried::Stopped(Gated::DiskFull));
         }
         let was_said = earlier.is_some_and(|run| run.fault == fault);

@@ -104,14 +104,13 @@ impl Core {
     }
 
     /// Nobody but the person can give the second opinion.
-    pub(super) fn hold_for_doubts(&mut self, mut card: Card, doubts: &str) -> Result<()> {
+    pub(super) fn hold_for_doubts(&mut self, card: Card, doubts: &str) -> Result<()> {
         let id = card.id;
         self.store.forget_review(id)?;
-        card.status = if card.seat.is_some() { CardStatus::Doing } else { CardStatus::Todo };
         let reason = format!(
             "{doubts}. If the card asked for that, `trantor review approve {id}` lands it; if not, `trantor review changes {id} TEXT` sends it back"
         );
-        self.hold_card(card, &reason)
+        self.hold_unlanded(card, &reason)
     }
 }
 

@@ -71,7 +71,7 @@ impl Core {
 
         let lead = self.able_lead(&self.working_project(&actor)?)?;
         let lead = lead.address.name().parse().map_err(Error::failed)?;
-        let goal = self.start_goal(&project, text, lead, false, available)?;
+        let goal = self.start_goal(&project, text, lead, false, available, GoalOptions::default())?;
         let mut routed: Vec<Routed> = self.store.setting(ROUTED)?;
         routed.push(Routed { goal: goal.id, manager: manager.id, conversation: talk.id });
         self.store.set_setting(ROUTED, &routed)?;

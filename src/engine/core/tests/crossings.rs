@@ -67,7 +67,10 @@ impl Rig {
 
     /// `LEAD` is planning goal 1.
     fn planning(mut self, text: &str, yes: bool) -> Self {
-        self.step(|core| core.start_goal(&name("shop"), text.into(), name("bot-1"), yes, &[])).unwrap();
+        self.step(|core| {
+            core.start_goal(&name("shop"), text.into(), name("bot-1"), yes, &[], GoalOptions::default())
+        })
+        .unwrap();
         self.lane_is_as_it_was();
         self
     }

@@ -51,7 +51,7 @@ fn stalled() -> Rig {
     }
     fail(&mut rig, &crew[2], Failure::Quota);
     rig.step(|core| {
-        core.start_goal(&name("shop"), text(), name("bot-1"), false, &[])?;
+        core.start_goal(&name("shop"), text(), name("bot-1"), false, &[], GoalOptions::default())?;
         core.begin_planning(core.store.get(&GoalId(1))?)?;
         let paused = Some(format!("the gate cannot start: {CANARY}\n{CANARY}"));
         core.store.update(&name("shop"), |project: &mut Project| project.paused = paused).map(drop)

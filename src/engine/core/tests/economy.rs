@@ -18,7 +18,14 @@ fn planned(lead: &str, crew: &[&str], available: &[&str], work: &[Difficulty]) -
     crew.iter().for_each(|seat| drop(rig.seat("shop", seat, Role::Crew)));
     let available: Vec<_> = available.iter().map(|cli| name(cli)).collect();
     rig.step(|core| {
-        core.start_goal(&name("shop"), "build".into(), name(lead), false, &available)?;
+        core.start_goal(
+            &name("shop"),
+            "build".into(),
+            name(lead),
+            false,
+            &available,
+            GoalOptions::default(),
+        )?;
         core.store.update(&LandingId(1), |sync: &mut Landing| sync.state = LandingState::Landed)?;
         core.begin_planning(core.store.get(&GoalId(1))?)
     })

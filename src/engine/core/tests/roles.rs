@@ -265,7 +265,14 @@ fn two_clients(role: Role) -> (Rig, Caller) {
     rig.project("globex", "smithy");
     let lead = rig.seat("smithy", "bot", Role::Orchestrator);
     rig.step(|core| {
-        core.start_goal(&name("smithy"), "globex secret".into(), name("bot"), false, &[])?;
+        core.start_goal(
+            &name("smithy"),
+            "globex secret".into(),
+            name("bot"),
+            false,
+            &[],
+            GoalOptions::default(),
+        )?;
         core.begin_planning(core.store.get(&GoalId(1))?)
     })
     .unwrap();

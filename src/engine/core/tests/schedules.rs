@@ -40,7 +40,7 @@ fn asked(rig: &mut Rig) -> usize {
 fn start(rig: &mut Rig) -> TurnId {
     rig.step(|core| {
         let options = GoalOptions { schedule: Some(ID), ..GoalOptions::default() };
-        let goal = core.start_goal_with(&name("shop"), "tidy up".into(), name("bot"), false, &[], options)?;
+        let goal = core.start_goal(&name("shop"), "tidy up".into(), name("bot"), false, &[], options)?;
         core.begin_planning(core.store.get(&goal.id)?)
     })
     .unwrap();

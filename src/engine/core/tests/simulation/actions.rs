@@ -168,8 +168,9 @@ impl World {
 
     fn start_goal(&mut self, project: &str) {
         let yes = self.below(3) == 0;
-        let goal =
-            self.rig.step(|core| core.start_goal(&name(project), secret_of(project), name(LEAD), yes, &[]));
+        let goal = self.rig.step(|core| {
+            core.start_goal(&name(project), secret_of(project), name(LEAD), yes, &[], GoalOptions::default())
+        });
         self.approved_goals.extend(Some(goal.unwrap().id).filter(|_| yes));
     }
 
