@@ -1,4 +1,9 @@
-//! Shortening text without splitting a character.
+//! Small helpers for text. None of them splits a character.
+
+/// For a regular expression that is written in the source.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("the pattern is valid")
+}
 
 /// The first line that says something, cut to `width` characters.
 pub fn headline(text: &str, width: usize) -> String {

@@ -35,7 +35,7 @@ impl Workspace {
         let mut subject =
             Subject { change: patch(&repo.git, onto, commit, &[]).await?, ..Subject::default() };
         subject.surfaces = whole(&repo.git, commit, surfaces).await?;
-        let before = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", onto]).bytes().await?;
+        let before = repo.git.list_files(onto).await?;
         let before: Vec<_> = fields(&before).map(lossy).collect();
         let choose = move |_: &Path| Ok((subject.habit_files(&before), subject));
         let (near, subject) = files::blocking(&self.root, choose).await?;
@@ -80,7 +80,7 @@ impl Workspace {
             }
             Loss::Nothing | Loss::Part(_) => {}
         }
-        let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
+        let listed = repo.git.list_files(commit).await?;
         let files = fields(&listed).map(lossy).collect();
         // Linters print the path that the kernel gives them.
         let root = tree.path.canonicalize().unwrap_or_else(|_| tree.path.clone());

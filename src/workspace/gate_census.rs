@@ -22,8 +22,7 @@ impl Tree<'_> {
         pane: &Pane,
     ) -> Result<(Ran, Taken)> {
         let workspace = self.workspace;
-        let listed =
-            self.repo.git.call(&["ls-tree", "-r", "-z", "--name-only", &self.record.commit]).bytes().await?;
+        let listed = self.repo.git.list_files(&self.record.commit).await?;
         let sources = Sources {
             top: self.path.canonicalize().at(&self.path)?,
             gate_folder: workspace.gate_folder.clone(),

@@ -157,6 +157,16 @@ impl Git {
         Ok(id)
     }
 
+    /// The path of each file of `commit`, for [`fields`].
+    pub async fn list_files(&self, commit: &str) -> Result<Vec<u8>> {
+        self.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await
+    }
+
+    /// Returns the id of the blob.
+    pub async fn store_blob(&self, content: impl Into<Vec<u8>>) -> Result<String> {
+        self.call(&["hash-object", "-w", "--stdin"]).input(content).text().await
+    }
+
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
         let tree = self.resolve(&format!("{commit}^{{tree}}")).await?;
         tree.ok_or_else(|| Error::NoCommit(commit.to_owned()))

@@ -29,7 +29,7 @@ impl Loss {
         if !tree.join(".git").exists() {
             return Ok(Self::Tree);
         }
-        let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
+        let listed = repo.git.list_files(commit).await?;
         let looked = files::blocking(tree, move |top| {
             // Listing a folder costs a fraction of asking for each file in it.
             let mut folders = HashMap::<PathBuf, HashSet<OsString>>::new();

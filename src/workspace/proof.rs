@@ -167,8 +167,7 @@ impl Workspace {
         if proof::large_share(gone, gone).is_none() {
             return Ok(None);
         }
-        let listed =
-            self.repo().await?.git.call(&["ls-tree", "-r", "-z", "--name-only", onto]).bytes().await?;
+        let listed = self.repo().await?.git.list_files(onto).await?;
         Ok(proof::large_share(gone, fields(&listed).count()))
     }
 
@@ -198,6 +197,6 @@ async fn graft(repo: &Repo, code: &str, path: &str, patch: &Patch) -> Result<Opt
     let Some(own) = repo.entry(code, path).await? else { return Ok(None) };
     let text = lossy(&repo.git.call(&["cat-file", "blob", &own.id]).bytes().await?);
     let Some(text) = proof::graft(&text, change) else { return Ok(None) };
-    let id = repo.git.call(&["hash-object", "-w", "--stdin"]).input(text).text().await?;
+    let id = repo.git.store_blob(text).await?;
     Ok(Some(Entry { id, ..own }))
 }

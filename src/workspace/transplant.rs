@@ -100,7 +100,7 @@ impl Workspace {
                 });
             }
             let marked = format!("<<<<<<< {}\n{}\n>>>>>>> {work}\n", self.landing, sides.join("\n=======\n"));
-            let blob = git.call(&["hash-object", "-w", "--stdin"]).input(marked).text().await?;
+            let blob = git.store_blob(marked).await?;
             git.call(&["update-index", "--add", "--cacheinfo", &format!("100644,{blob},{path}")])
                 .run()
                 .await?;

@@ -9,6 +9,7 @@ use crate::census::protocol::{RustBinary, Test};
 use crate::census::sources::Finder;
 use crate::census::tally::Batch;
 use crate::model::TestEnd;
+use crate::model::text::pattern;
 
 pub const RUNNER: &str = "cargo";
 
@@ -19,10 +20,6 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 static TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"test (\S+(?: - .*?)??)(?: - should panic)? +\.\.\.(?: (.*))?$"));
 static DOCTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(.+?) - (.*?) ?\(line (\d+)\)"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// What one test program printed.
 #[derive(Default)]

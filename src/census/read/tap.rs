@@ -7,16 +7,13 @@ use regex::Regex;
 use crate::census::protocol::Test;
 use crate::census::tally::Batch;
 use crate::model::TestEnd;
+use crate::model::text::pattern;
 
 static START: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(TAP version \d+|1\.\.\d+\s*(#.*)?)$"));
 static POINT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^( *)(not )?ok(?: (\d+))?(?: -)?(?: (\S.*))?$"));
 /// The time that the test took, and a directive. It matches at the end of any text.
 static SUFFIX: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(?:\s(?:# )?in \d+m?s(?:ec)?)?(?:(?:^|\s)#\s*(?:(skip|todo)|time=).*)?$"));
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 /// `None` unless the text has a plan or a version line.
 pub fn read(text: &str) -> Option<Batch> {

@@ -147,8 +147,7 @@ impl Change<'_> {
                         None => scripts.remove(name),
                     };
                 }
-                let store = self.repo.git.call(&["hash-object", "-w", "--stdin"]);
-                let id = store.input(format!("{new:#}\n")).text().await?;
+                let id = self.repo.git.store_blob(format!("{new:#}\n")).await?;
                 let mode = "100644".to_owned();
                 self.originals.insert(path, Some(Entry { mode, id }));
             } else {

@@ -329,7 +329,7 @@ impl Tree<'_> {
 async fn files_of_the_same_kinds(repo: &Repo, onto: &str, commit: &str) -> Result<Vec<PathBuf>> {
     let changed = repo.git.call(&["diff-tree", "-r", "-z", "--name-only", onto, commit]).bytes().await?;
     let changed: Vec<PathBuf> = fields(&changed).map(path_of).collect();
-    let existing = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", onto]).bytes().await?;
+    let existing = repo.git.list_files(onto).await?;
     let existing: Vec<PathBuf> = fields(&existing).map(path_of).collect();
     let kinds: BTreeMap<_, &Path> = changed.iter().map(|path| (path.extension(), path.as_path())).collect();
     let nearest = kinds.into_iter().filter_map(|(extension, near)| {

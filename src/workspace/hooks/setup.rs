@@ -123,7 +123,7 @@ impl Hooks {
         let base = tree.workspace.base_commit(repo).await.unwrap_or_else(|_| onto.to_owned());
         let mut committed = BTreeSet::new();
         for commit in [&base, onto, commit] {
-            let listed = repo.git.call(&["ls-tree", "-r", "-z", "--name-only", commit]).bytes().await?;
+            let listed = repo.git.list_files(commit).await?;
             committed.extend(fields(&listed).map(path_of));
         }
         let mut overlay = Overlay::default();

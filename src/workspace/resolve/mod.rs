@@ -127,7 +127,7 @@ impl Workspace {
         let merged = merged
             .and_then(|merged| if lock.is_some() { Some(merged) } else { text::resolve(path, &merged) });
         let Some(merged) = merged else { return Ok(None) };
-        Ok(Some(Entry { id: store(repo, merged.into()).await?, ..ours }))
+        Ok(Some(Entry { id: repo.git.store_blob(merged).await?, ..ours }))
     }
 
     async fn lock_again(
@@ -151,10 +151,6 @@ impl Workspace {
         let Some((written, entry)) = written.filter(is_merged).zip(repo.entry(commit, path).await?) else {
             return Ok(None);
         };
-        Ok(Some(Entry { id: store(repo, written).await?, ..entry }))
+        Ok(Some(Entry { id: repo.git.store_blob(written).await?, ..entry }))
     }
-}
-
-async fn store(repo: &Repo, content: Vec<u8>) -> Result<String> {
-    repo.git.call(&["hash-object", "-w", "--stdin"]).input(content).text().await
 }

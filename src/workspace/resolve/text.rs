@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::model::text::pattern;
+
 /// The length of the conflict markers that `resolve` reads. No file has such lines of its own.
 pub const MARKER_SIZE: usize = 41;
 /// Files in which any line is an entry of a list, by the start of their name in capitals.
@@ -22,10 +24,6 @@ const LIST_FILES: &[&str] = &[
     "GO.SUM",
 ];
 const TEXT_ENDINGS: &[&str] = &["MD", "MDX", "RST", "TXT", "ADOC", "SUM", "GITIGNORE"];
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
