@@ -83,7 +83,7 @@ pub fn restore(home: &Home, backup: &Path) -> Result<Option<PathBuf>> {
         })?;
 
     let _no_start = client::quit_and_keep_down(home)?;
-    let _elected = lock(home, "application.lock")?;
+    let _elected = lock_application(home)?;
     let replaced = home.database().exists().then(|| keep_replaced(home)).transpose()?;
     reconcile(&restored, Store::read_only(&home.database()).and_then(Store::in_current_format).ok())?;
     drop(restored);
@@ -111,11 +111,11 @@ fn logs_of(database: &Path) -> [PathBuf; 2] {
     ["db-wal", "db-shm"].map(|extension| database.with_extension(extension))
 }
 
-fn lock(home: &Home, name: &str) -> Result<File> {
-    let file = File::options().create(true).append(true).open(home.state().join(name));
+fn lock_application(home: &Home) -> Result<File> {
+    let file = File::options().create(true).append(true).open(home.state().join("application.lock"));
     file.and_then(|file| Ok(file.try_lock().map(|()| file)?)).map_err(|error| {
         Error::failed(format!(
-            "cannot take {name}, so nothing was changed: {error}; stop the service, if there is one"
+            "cannot take application.lock, so nothing was changed: {error}; stop the service, if there is one"
         ))
     })
 }

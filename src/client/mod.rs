@@ -17,8 +17,8 @@ use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use trantor_model::{Call, Command, Error, ErrorKind, Reply, Request, Result, Scope, read_answer, view};
@@ -82,7 +82,7 @@ impl Client {
     }
 
     pub fn call<C: Call>(&mut self, command: C) -> Result<C::Answer> {
-        read_whole(self.send(command.into())?)
+        read_answer(self.send(command.into())?)
     }
 
     /// For a command that a seat can only propose.
@@ -90,7 +90,7 @@ impl Client {
         let answer = self.send(command.into())?;
         match view::Proposed::deserialize(&answer) {
             Ok(proposal) if proposal.proposed => Ok(Reply::Proposed(proposal)),
-            _ => read_whole(answer).map(Reply::Answer),
+            _ => read_answer(answer).map(Reply::Answer),
         }
     }
 
@@ -240,19 +240,6 @@ fn lost(error: io::Error) -> Error {
              `trantor status` starts it again",
         ),
     }
-}
-
-/// The compiler does not check an errand's answer against its command, so a debug build does it here.
-fn read_whole<A: Serialize + DeserializeOwned>(json: Value) -> Result<A> {
-    let fields = |json: &Value| json.as_object().map(|object| Vec::from_iter(object.keys().cloned()));
-    let sent = fields(&json).filter(|_| cfg!(debug_assertions)).unwrap_or_default();
-    let answer = read_answer(json)?;
-    debug_assert!(
-        fields(&serde_json::json!(answer)).is_none_or(|kept| sent.iter().all(|field| kept.contains(field))),
-        "{} cannot hold all of {sent:?}",
-        std::any::type_name::<A>()
-    );
-    Ok(answer)
 }
 
 fn stopped() -> Error {

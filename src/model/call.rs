@@ -44,6 +44,8 @@ impl<A: Serialize + DeserializeOwned> Call for AnyCommand<A> {
 }
 
 /// The answer to a command that a seat can only propose.
+#[derive(Serialize, serde::Deserialize)]
+#[serde(untagged)]
 pub enum Reply<A> {
     /// It has not happened, and waits for the person's yes.
     Proposed(view::Proposed),

@@ -157,6 +157,13 @@ impl Store {
         }
     }
 
+    /// Whether the seat was taken down after the conversation began. Ids decide, since a clock can jump.
+    pub fn went_down_during(&self, seat: &Address, conversation: ConversationId) -> Result<bool> {
+        let sql = "SELECT id FROM events WHERE kind = ?1 AND seat = ?2
+            AND id > (SELECT id FROM events WHERE conversation = ?3 ORDER BY id LIMIT 1)";
+        Ok(self.value::<i64>(sql, (EventKind::SeatDown, seat, conversation))?.is_some())
+    }
+
     /// Ids follow time, so a bisection finds the edge of a window with no index to maintain.
     fn last_event_before(&self, time: Option<Time>) -> Result<EventId> {
         let Some(time) = time else { return Ok(EventId(0)) };

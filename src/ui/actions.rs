@@ -142,7 +142,7 @@ actions! {
         /// It finds any action by name, also one that has no key.
         Palette "palette" ":" "commands|Open the command palette" "comandos|Abrir a paleta de comandos",
         Help "help" "? f1" "help|Show all keys" "ajuda|Ver todas as teclas",
-        Detach "detach" "q ctrl-c" "detach|Detach; the crew keeps working" "sair|Desconectar; a equipe continua",
+        Detach "detach" "q ctrl-c" "leave|Leave the screen; the crew keeps working" "sair|Desconectar; a equipe continua",
         Quit "quit" "" "quit|Quit the application and stop its turns" "encerrar|Encerrar o aplicativo e seus turnos",
     }
     Group::Views => {

@@ -1,10 +1,8 @@
 //! The git and gate work for a card's tries: each other's tests, their diffs, and the winner's branch.
 
-use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::Runtime;
-use super::errands::json;
 use super::first_run::gate_spec;
 use crate::core::Gated;
 use crate::core::{AttemptNews, AttemptOrder, AttemptTask, Compared, Survivor};
@@ -118,11 +116,11 @@ impl Runtime {
         lane: &Lane,
         mut comparison: view::Comparison,
         landed: Option<String>,
-    ) -> Result<Value> {
+    ) -> Result<view::Comparison> {
         for view::ComparedAttempt { attempt, diff, .. } in &mut comparison.attempts {
             let landed = landed.as_deref().filter(|_| attempt.state == AttemptState::Won);
             *diff = self.redact(&self.workspace(lane).card_diff(attempt.id.0, landed).await?);
         }
-        json(comparison)
+        Ok(comparison)
     }
 }

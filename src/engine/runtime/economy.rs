@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::{Runtime, blocking, errands};
-use crate::core::{Consultation, ModelCall, Permit, Report, SeatSpec, Step};
+use crate::core::{Consultation, ModelCall, Permit, Report, SeatSpec};
 use trantor_model::*;
 use trantor_providers::{CallError, Provider};
 
 impl Runtime {
     /// With `env`, the CLIs that can start in it are offered too.
-    pub(super) async fn advise(&self, question: Consultation, env: Option<Env>) -> Result<Value> {
+    pub(super) async fn advise(&self, question: Consultation, env: Option<Env>) -> Result<advisor::Advice> {
         self.read_settings_again().await?;
         let mut available = Vec::new();
         for name in self.cli_profiles().await? {
@@ -24,7 +22,7 @@ impl Runtime {
         self.answer_to(Report::Consulted { question, available, providers }).await
     }
 
-    pub(super) async fn refresh_scores(&self, from: Option<String>) -> Result<Value> {
+    pub(super) async fn refresh_scores(&self, from: Option<String>) -> Result<view::Done> {
         let benchmarks = blocking(move || trantor_providers::read_benchmarks(from.as_deref())).await?;
         let message = format!(
             "{} models are scored by the {}, {}.",
@@ -52,7 +50,11 @@ impl Runtime {
         .await
     }
 
-    pub(super) async fn scrooge(self: &Arc<Self>, call: ModelCall, prompt: String) -> Result<Value> {
+    pub(super) async fn scrooge(
+        self: &Arc<Self>,
+        call: ModelCall,
+        prompt: String,
+    ) -> Result<view::Delegated> {
         self.read_settings_again().await?;
         // A task of its own books the call even if its caller has left.
         let call = tokio::spawn(self.clone().do_model_call(call, prompt));
@@ -66,7 +68,7 @@ impl Runtime {
         }
     }
 
-    async fn do_model_call(self: Arc<Self>, call: ModelCall, prompt: String) -> Result<Value> {
+    async fn do_model_call(self: Arc<Self>, call: ModelCall, prompt: String) -> Result<view::Delegated> {
         let callable = self.callable_providers().await?;
         let providers = callable.iter().map(|(provider, _)| provider.clone()).collect();
         let permit: Permit = self.answer_to(Report::ModelCallReady { call, providers }).await?;
@@ -79,10 +81,6 @@ impl Runtime {
         let lost =
             || Err(CallError { maybe_billed: true, ..CallError::new(Failure::Crash, "the call was lost") });
         let result = answered.await.ok().flatten().unwrap_or_else(lost);
-        match self.report(Report::ModelCallEnded { call, permit: Box::new(permit), result }).await? {
-            Step::Answer(answer) => Ok(answer),
-            Step::Refusal(error) => Err(error),
-            _ => Err(Error::failed("the engine gave no answer")),
-        }
+        self.answer_to(Report::ModelCallEnded { call, permit: Box::new(permit), result }).await
     }
 }

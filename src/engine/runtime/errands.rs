@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Runtime, blocking, lock};
+use crate::core::errands::{self, Answered};
 use crate::core::{Errand, Report};
 use trantor_model::*;
 
@@ -13,86 +14,130 @@ pub fn json(view: impl Serialize) -> Result<Value> {
     serde_json::to_value(view).map_err(Error::failed)
 }
 
-pub fn done(message: impl ToString) -> Result<Value> {
-    json(view::Done { message: message.to_string() })
+pub fn done(message: impl ToString) -> Result<view::Done> {
+    Ok(view::Done { message: message.to_string() })
+}
+
+/// A `match` whose arms must give the answer that `core::errands` declares.
+macro_rules! run {
+    ($errand:ident; $($name:ident { $($field:ident),* } => $body:expr,)+) => {
+        match $errand {
+            $(Errand::$name { $($field),* } => {
+                let answer: Result<<errands::$name as Answered>::Answer> = $body;
+                json(answer?)
+            })+
+        }
+    };
 }
 
 impl Runtime {
     pub(super) async fn run_errand(self: &Arc<Self>, errand: Errand) -> Result<Value> {
         let secrets = self.secrets.clone();
-        match errand {
-            Errand::Quit => {
+        run! { errand;
+            Quit {} => {
                 self.quit.notify_one();
                 done("Stopping.")
-            }
-            Errand::Health(known) => json(self.health(*known).await?),
-            Errand::Access { access, project, seats } => {
-                json(self.list_access(access, &project, seats).await)
-            }
-            Errand::Resume => {
+            },
+            Resume {} => {
                 self.look_at_all().await?;
                 self.resume().await
-            }
-            Errand::Init { draft, is_new, settings } => self.init(draft, is_new, settings).await,
-            Errand::Run(request) => json(self.run(*request).await?),
-            Errand::Up { project, specs, replacing } => json(self.up(&project, specs, replacing).await?),
-            Errand::Diff { project, only } => json(self.diff(&project.id, only).await?),
-            Errand::Merge { project, only, sent_back_too, pinned } => {
-                json(self.merge(&project.id, only, sent_back_too, pinned).await?.ok_or_else(|| {
-                    Error::refused("your branch moved just now, so nothing was merged; try again")
-                })?)
-            }
-            Errand::ProposeMerge { project, proposer } => {
+            },
+            CheckHealth { known } => self.health(known).await,
+            Search { query, visible, limit } => self.search(query, visible, limit).await,
+            ReadConfiguration {} => self.configuration().await,
+
+            Init { draft, is_new, settings } => self.init(draft, is_new, settings).await,
+            AddProject { path, env, settings } => self.add_project(path, env, settings).await,
+            ListAccess { access, project, seats } => Ok(self.list_access(access, &project, seats).await),
+            ImportNodeState { from, client } => self.import_node_state(from, client).await,
+            ImportProject { file, arrival } => self.import_project(file, arrival).await,
+
+            Run { request } => self.run(request).await,
+            Route { project, routing } => self.route(&project, routing).await,
+            CheckLead { project, lead, draft } => self.check_lead(&project, lead, draft).await,
+
+            Up { project, specs, replacing } => self.up(&project, specs, replacing).await,
+            DutyUp { project, spec } => self.duty_up(&project, spec).await,
+            SeatAssistant { spec, env } => self.answer_to(self.find_assistant(spec, env, None).await?).await,
+            TellNewAssistant { env, remark } => {
+                self.answer_to(self.find_assistant(None, env, Some(remark)).await?).await
+            },
+            ChooseServers { profile, servers, env, checkout } => {
+                done(self.choose_servers(profile, servers, env, checkout).await?)
+            },
+            RunProbe { probe } => self.run_probe(probe).await,
+            Logs { seat } => {
+                let path = self.home.transcript(seat);
+                let text = blocking(move || Ok(trantor_term::read_transcript(&path))).await?;
+                Ok(view::Transcript { text: self.redact(&text) })
+            },
+
+            Diff { project, only } => self.diff(&project.id, only).await,
+            Merge { project, only, sent_back_too, pinned } => {
+                let merged = self.merge(&project.id, only, sent_back_too, pinned).await?;
+                merged.ok_or_else(|| Error::refused("your branch moved just now, so nothing was merged; try again"))
+            },
+            ProposeMerge { project, proposer } => {
                 let unmerged = self.unmerged(&project.id).await?;
                 self.answer_to(Report::ProposeMerge { project: project.id, proposer, unmerged }).await
-            }
-            Errand::Gc { project, landed, down, is_idle } => {
-                json(self.gc(&project, landed, &down, is_idle).await?)
-            }
-            Errand::CardDiff { lane, card } => {
+            },
+            Gc { project, landed, down, is_idle } => self.gc(&project, landed, &down, is_idle).await,
+            CardDiff { lane, card } => {
                 let diff = self.workspace(&lane).card_diff(card.id.0, card.landed().as_deref()).await?;
-                json(view::Transcript { text: self.redact(&diff) })
-            }
-            Errand::Compare { lane, comparison, landed } => {
-                self.fill_in_diffs(&lane, comparison, landed).await
-            }
-            Errand::Logs { seat } => {
-                let path = self.home.transcript(seat);
-                json(view::Transcript {
-                    text: self.redact(&blocking(move || Ok(trantor_term::read_transcript(&path))).await?),
-                })
-            }
-            Errand::Advise { question, env } => self.advise(question, env).await,
-            Errand::RefreshScores { from } => self.refresh_scores(from).await,
-            Errand::Scrooge { call, prompt } => self.scrooge(call, prompt).await,
-            Errand::Duty { project, spec } => self.duty_up(&project, spec).await,
-            Errand::Tickets(errand) => self.ticket_errand(errand).await,
-            Errand::Forge(errand) => self.forge_errand(errand).await,
-            Errand::Review(errand) => self.review_errand(errand).await,
-            Errand::Settings(errand) => self.settings_errand(errand).await,
-            Errand::Phone(errand) => self.phone_errand(errand).await,
-            Errand::CheckLead(check) => self.check_lead(*check).await,
-            Errand::Import(source) => self.read_import(source).await,
-            Errand::Search { query, visible, limit } => self.search(query, visible, limit).await,
-            Errand::ProviderAdd(settings, env) => self.provider_added(settings, env).await,
-            Errand::ProviderRemove(name) => self.remove_provider(name).await,
-            Errand::Providers => self.list_providers().await,
-            Errand::Models(provider, env) => self.list_models(provider, env).await,
-            Errand::SecretSet { name, value } => {
-                let place = blocking(move || {
-                    secrets.set(&name, &value).map(|place| format!("{name} is stored in {place}."))
-                })
-                .await?;
+                Ok(view::Transcript { text: self.redact(&diff) })
+            },
+            Compare { lane, comparison, landed } => self.fill_in_diffs(&lane, comparison, landed).await,
+
+            KnownSecrets { lines } => {
+                let redactor = lock(&self.redactor).clone();
+                let holding = move || Ok((0..lines.len()).filter(|&at| redactor.finds_credential(&lines[at])).collect());
+                blocking(holding).await.map(view::Items::whole)
+            },
+            ChangedFiles { lane, source, since } => self.changed_files(&lane, source, since).await,
+            LineCounts { project, range, containing } => self.line_counts(&project, range, containing).await,
+            FileVersions { project, old, new, limit } => self.file_versions(&project, old, new, limit).await,
+            LineAuthor { project, range, path, side, line } => self.line_author(&project, range, &path, side, line).await,
+
+            AddProvider { settings, env } => {
+                self.read_settings_again().await?;
+                done(self.add_provider(settings, &env).await?)
+            },
+            RemoveProvider { name } => self.remove_provider(name).await,
+            ListProviders {} => self.list_providers().await,
+            ListModels { provider, env } => self.list_models(provider, env).await,
+            SetSecret { name, value } => {
+                let set = move || secrets.set(&name, &value).map(|place| format!("{name} is stored in {place}."));
+                let place = blocking(set).await?;
                 self.read_settings_again().await?;
                 done(place)
-            }
-            Errand::Secrets => {
-                json(view::Items { items: blocking(move || secrets.list()).await?, truncated: false })
-            }
-            Errand::SecretsMigrate => match blocking(move || secrets.migrate()).await? {
+            },
+            ListSecrets {} => blocking(move || secrets.list()).await.map(view::Items::whole),
+            MigrateSecrets {} => match blocking(move || secrets.migrate()).await? {
                 moved if moved.is_empty() => done("There is no key in .env to move."),
                 moved => done(moved.join("\n")),
             },
+            Advise { question, env } => self.advise(question, env).await,
+            RefreshScores { from } => self.refresh_scores(from).await,
+            Scrooge { call, prompt } => self.scrooge(call, prompt).await,
+
+            ShowPhone { server, trouble } => self.show_phone(&server, trouble).await,
+            TurnPhoneOn { server, keeps_topics } => self.turn_phone_on(server, keeps_topics).await,
+
+            AwaitScan { project } => self.outcome_of_scan(project).await,
+            AwaitTicketWrite { write } => self.outcome_of_ticket_write(write).await,
+            ListDestinations { project, link, key } => {
+                let items = self.ask_tracker(project, link, move |tracker| tracker.destinations(&key)).await?;
+                Ok(view::Items::whole(items))
+            },
+
+            LinkForge { project, kind, target, url, secret } => self.link_forge(project, kind, target, url, secret).await,
+            ListRequests { look } => self.answer_to(self.look_at_forge(look).await).await,
+            ShowRequest { look } => self.answer_to(self.look_at_forge(look).await).await,
+            ProposeRequest { look } => self.answer_to(self.look_at_forge(look).await).await,
+            OpenRequest { forge, source, draft } => self.open_request(forge, &source, draft).await,
+            ShowPipeline { link, branch, logs } => self.show_pipeline(&link, branch, logs).await,
+            Pin { link, action, proposer } => self.pin(link, action, proposer).await,
+            AwaitForgeWrite { write } => self.outcome_of_forge_write(write).await,
         }
     }
 
@@ -105,7 +150,7 @@ impl Runtime {
         mut draft: Project,
         is_new: bool,
         mut settings: ProjectSettings,
-    ) -> Result<Value> {
+    ) -> Result<view::Project> {
         let checkout = trantor_workspace::inspect(&self.launcher, &draft.root, &draft.env).await?;
         if is_new {
             let named = settings.base.clone().filter(|base| base != FOLLOW_CHECKOUT);

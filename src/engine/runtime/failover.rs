@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::Runtime;
 use crate::core::{Report, SeatSpec};
 use trantor_model::*;
@@ -38,7 +36,7 @@ impl Runtime {
         .await;
     }
 
-    pub(super) async fn duty_up(self: &Arc<Self>, project: &Project, spec: SeatSpec) -> Result<Value> {
+    pub(super) async fn duty_up(self: &Arc<Self>, project: &Project, spec: SeatSpec) -> Result<view::Duty> {
         let crew = self.up(project, vec![spec], None).await?;
         match (crew.seats.first(), crew.no_shows.first()) {
             (Some(seat), _) => self.answer_to(Report::OnDuty { seat: seat.id }).await,

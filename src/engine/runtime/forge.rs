@@ -2,64 +2,78 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::errands::{done, json};
+use super::errands::done;
 use super::{Runtime, blocking, lock};
-use crate::core::{Errand, Report, Step};
-use crate::core::{ForgeEffect, ForgeErrand, ForgeReport, ForgeSending, LinkedForge, Look, LookPurpose};
+use crate::core::{CardDraft, Proposer, Report};
+use crate::core::{ForgeEffect, ForgeReport, ForgeSending, LinkedForge, Look, LookPurpose};
 use trantor_model::*;
 use trantor_trackers::forge::{Forge, Seen, Sight, Standing, link_for, ssh_remote};
-use trantor_workspace::Upstream;
+use trantor_workspace::{Source, Upstream};
 
 fn report(report: ForgeReport) -> Report {
     Report::Forge(Box::new(report))
 }
 
 impl Runtime {
-    pub(super) async fn forge_errand(self: &Arc<Self>, errand: ForgeErrand) -> Result<Value> {
-        let news = match errand {
-            ForgeErrand::Link { project, kind, target, url, secret } => {
-                let origin = self.workspace(&project.lane()).origin().await?;
-                ForgeReport::Linked(link_for(project.id, kind, target, url, secret, origin.as_deref())?)
-            }
-            ForgeErrand::Look(look) => self.look_at_forge(look).await,
-            ForgeErrand::Pick { forge: LinkedForge { lane, link }, source, draft } => {
-                let picked = self.workspace(&lane).pick(&self.upstream(&lane, &link).await?, &source).await?;
-                ForgeReport::Picked { project: lane.project.id, draft, picked }
-            }
-            ForgeErrand::Pipeline { link, branch, logs } => {
-                let mut pipeline = self.on_forge(&link, move |forge| forge.pipeline(&branch, logs)).await?;
-                for log in pipeline.jobs.iter_mut().filter_map(|job| job.log.as_mut()) {
-                    *log = lock(&self.redactor).redact(log).into_owned();
-                }
-                return json(pipeline);
-            }
-            ForgeErrand::Pin { link, action, proposer } => {
-                let action = self.on_forge(&link, move |forge| forge.pin(action)).await?;
-                ForgeReport::Pinned { project: link.id, action, proposer }
-            }
-            ForgeErrand::Await(write) => return self.outcome_of_forge_write(write).await,
-        };
-        match self.report(report(news)).await? {
-            Step::Answer(answer) => Ok(answer),
-            Step::Refusal(error) => Err(error),
-            Step::Errand(next) => match *next {
-                Errand::Forge(ForgeErrand::Await(write)) => self.outcome_of_forge_write(write).await,
-                _ => Err(Error::failed("the engine gave no answer")),
-            },
-            _ => Err(Error::failed("the engine gave no answer")),
+    pub(super) async fn link_forge(
+        &self,
+        project: Project,
+        kind: ForgeKind,
+        target: Option<String>,
+        url: Option<String>,
+        secret: Option<String>,
+    ) -> Result<view::forge::Forge> {
+        let origin = self.workspace(&project.lane()).origin().await?;
+        let link = link_for(project.id, kind, target, url, secret, origin.as_deref())?;
+        self.answer_to(report(ForgeReport::Linked(link))).await
+    }
+
+    pub(super) async fn open_request(
+        &self,
+        LinkedForge { lane, link }: LinkedForge,
+        source: &Source,
+        draft: CardDraft,
+    ) -> Result<view::forge::Request> {
+        let picked = self.workspace(&lane).pick(&self.upstream(&lane, &link).await?, source).await?;
+        self.answer_to(report(ForgeReport::Picked { project: lane.project.id, draft, picked })).await
+    }
+
+    pub(super) async fn show_pipeline(
+        &self,
+        link: &ForgeLink,
+        branch: String,
+        logs: bool,
+    ) -> Result<view::forge::Pipeline> {
+        let mut pipeline = self.on_forge(link, move |forge| forge.pipeline(&branch, logs)).await?;
+        for log in pipeline.jobs.iter_mut().filter_map(|job| job.log.as_mut()) {
+            *log = self.redact(log);
+        }
+        Ok(pipeline)
+    }
+
+    pub(super) async fn pin(
+        &self,
+        link: ForgeLink,
+        action: ForgeAction,
+        proposer: Option<Proposer>,
+    ) -> Result<Reply<view::Done>> {
+        let action = self.on_forge(&link, move |forge| forge.pin(action)).await?;
+        let proposes = proposer.is_some();
+        let pinned = report(ForgeReport::Pinned { project: link.id, action, proposer });
+        match proposes {
+            true => self.answer_to(pinned).await.map(Reply::Proposed),
+            false => self.outcome_of_forge_write(self.answer_to(pinned).await?).await.map(Reply::Answer),
         }
     }
 
-    async fn outcome_of_forge_write(&self, write: WriteId) -> Result<Value> {
+    pub(super) async fn outcome_of_forge_write(&self, write: WriteId) -> Result<view::Done> {
         let message: Option<String> = self.when(report(ForgeReport::Outcome(write)), Option::is_some).await?;
         done(message.unwrap_or_default().trim_end())
     }
 
     pub(super) async fn forge_effect(self: &Arc<Self>, effect: ForgeEffect) {
         let news = match effect {
-            ForgeEffect::Look(look) => self.look_at_forge(look).await,
+            ForgeEffect::Look(look) => return self.report_until_stored(self.look_at_forge(look).await).await,
             ForgeEffect::Cut { forge: LinkedForge { lane, link }, card, work } => {
                 let start = match self.upstream(&lane, &link).await {
                     Ok(upstream) => self.workspace(&lane).cut(&upstream, card.0, work.as_deref()).await,
@@ -78,10 +92,10 @@ impl Runtime {
         self.report_until_stored(report(news)).await;
     }
 
-    async fn look_at_forge(
+    pub(super) async fn look_at_forge(
         &self,
         Look { forge: LinkedForge { lane, link }, requests, purpose }: Look,
-    ) -> ForgeReport {
+    ) -> Report {
         let (mut sights, mut fault) = (Vec::new(), None);
         if matches!(purpose, LookPurpose::List(_)) {
             // With no request open, this still tries the token and the link.
@@ -111,7 +125,7 @@ impl Runtime {
                 }
             }
         }
-        ForgeReport::Looked { project: lane.project.id, sights, fault, purpose }
+        report(ForgeReport::Looked { project: lane.project.id, sights, fault, purpose })
     }
 
     async fn has_lost_start(

@@ -1,37 +1,30 @@
 //! Reads an exported project, or the Node product's folder, for the core. It writes to neither.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::{Runtime, blocking};
-use crate::core::{ImportData, ImportSource, Report};
+use crate::core::{Arrival, ImportData, Report};
 use trantor_model::node_bus::{Bus, without_lone_surrogates};
 use trantor_model::*;
 use trantor_providers::{Secrets, dotenv, looks_secret};
 
 impl Runtime {
-    pub(super) async fn read_import(&self, source: ImportSource) -> Result<Value> {
-        let import_data = match source {
-            ImportSource::ProjectRows { file, arrival } => {
-                // The person may just have defined its seats.
-                self.read_settings_again().await?;
-                let read = move || serde_json::from_value(json(&file)?).map_err(Error::failed);
-                ImportData::ProjectRows {
-                    exported: blocking(read).await?,
-                    arrival,
-                    receipt: uuid::Uuid::new_v4().to_string(),
-                }
-            }
-            ImportSource::NodeState { from, client } => {
-                let secrets = self.secrets.clone();
-                let (bus, report) = blocking(move || node_state(&from, &secrets)).await?;
-                // Before the history is stored, so that the new keys are taken out of it.
-                self.read_settings_again().await?;
-                ImportData::NodeState { bus, client, report }
-            }
-        };
-        self.answer_to(Report::ImportData(Box::new(import_data))).await
+    pub(super) async fn import_project(&self, file: PathBuf, arrival: Arrival) -> Result<Whereabouts> {
+        // The person may just have defined its seats.
+        self.read_settings_again().await?;
+        let exported = blocking(move || serde_json::from_value(json(&file)?).map_err(Error::failed)).await?;
+        let rows = ImportData::ProjectRows { exported, arrival, receipt: uuid::Uuid::new_v4().to_string() };
+        self.answer_to(Report::ImportData(Box::new(rows))).await
+    }
+
+    pub(super) async fn import_node_state(&self, from: PathBuf, client: Name) -> Result<view::Imported> {
+        let secrets = self.secrets.clone();
+        let (bus, report) = blocking(move || node_state(&from, &secrets)).await?;
+        // Before the history is stored, so that the new keys are taken out of it.
+        self.read_settings_again().await?;
+        self.answer_to(Report::ImportData(Box::new(ImportData::NodeState { bus, client, report }))).await
     }
 }
 

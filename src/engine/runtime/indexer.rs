@@ -3,12 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{Runtime, blocking, lock};
 use crate::core::{Report, Step};
-use trantor_model::{Error, Result};
+use trantor_model::{Error, Result, view};
 use trantor_search::{Index, Visible};
 
 /// Indexing in the background once in so many commits bounds what a search must catch up on.
@@ -48,7 +47,12 @@ impl Runtime {
         }
     }
 
-    pub(super) async fn search(&self, query: String, visible: Visible, limit: u32) -> Result<Value> {
+    pub(super) async fn search(
+        &self,
+        query: String,
+        visible: Visible,
+        limit: u32,
+    ) -> Result<view::Items<view::Hit>> {
         let (_turn, asked) = (self.index.turn.lock().await, Arc::new((query, visible)));
         let attempt = async || {
             self.catch_up().await?;

@@ -315,6 +315,7 @@ impl Runtime {
     async fn answer_to<T: serde::de::DeserializeOwned>(&self, report: Report) -> Result<T> {
         match self.report(report).await? {
             Step::Answer(value) => serde_json::from_value(value).map_err(Error::failed),
+            Step::Refusal(error) => Err(error),
             _ => Err(Error::failed("the engine gave no answer")),
         }
     }
@@ -329,7 +330,7 @@ impl Runtime {
 
     pub async fn call(self: &Arc<Self>, caller: Caller, mut request: Request) -> Result<Value> {
         if matches!((caller, &request.command), (Caller::Person, Command::Kill(_))) {
-            return Box::pin(self.kill()).await;
+            return errands::json(Box::pin(self.kill()).await?);
         }
         self.take_shell(caller, &mut request);
         if matches!((caller, &request.command), (Caller::Person, Command::CardAdd(commands::CardAdd(card))) if card.seat.is_some())
@@ -427,7 +428,7 @@ impl Runtime {
     }
 
     /// Ends the processes first, and needs neither the queue nor free disk space to do it.
-    async fn kill(self: &Arc<Self>) -> Result<Value> {
+    async fn kill(self: &Arc<Self>) -> Result<view::Done> {
         let switch = self.switch.lock().await;
         let marked = switch.set(true);
         let position = switch.clone();
@@ -453,7 +454,7 @@ impl Runtime {
         errands::done("Everything is stopped, and the mail is kept. `trantor resume` starts it again.")
     }
 
-    async fn resume(&self) -> Result<Value> {
+    async fn resume(&self) -> Result<view::Done> {
         let switch = self.switch.lock().await;
         switch
             .set(false)

@@ -3,52 +3,53 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::errands::json;
 use super::{Runtime, blocking, lock};
 use crate::core::Report;
-use crate::core::{PhoneEffect, PhoneErrand, PhoneReport};
+use crate::core::{PhoneEffect, PhoneReport};
 use trantor_model::*;
 use trantor_trackers::ntfy::{Notification, Server, Topics};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
-fn view(server: Server, trouble: Option<String>) -> Result<Value> {
+fn view(server: Server, trouble: Option<String>) -> view::Phone {
     let Server { url, topics: Topics { notices: topic, .. }, .. } = server;
-    json(view::Phone { url: Some(format!("{url}/{topic}")), server: Some(url), topic: Some(topic), trouble })
+    view::Phone { url: Some(format!("{url}/{topic}")), server: Some(url), topic: Some(topic), trouble }
 }
 
 impl Runtime {
-    pub(super) async fn phone_errand(&self, errand: PhoneErrand) -> Result<Value> {
-        match errand {
-            PhoneErrand::Show { server, trouble } => view(self.ntfy(&server, None).await?, trouble),
-            PhoneErrand::On { server, keeps_topics } => {
-                let kept = if keeps_topics { self.topics().await.ok() } else { None };
-                let keeps_topics = kept.is_some();
-                let ntfy = self.ntfy(&server, Some(kept.unwrap_or_else(Topics::random))).await?;
-                let (checked, secrets) = (ntfy.clone(), self.secrets.clone());
-                blocking(move || {
-                    let greeting = Notification {
-                        tag: "hello".to_owned(),
-                        title: "Trantor".to_owned(),
-                        body: "What needs you while you are away arrives here.".to_owned(),
-                        priority: 2,
-                        buttons: Vec::new(),
-                    };
-                    let works = checked.publish(&greeting).and_then(|()| checked.check_buttons());
-                    works.map_err(|cause| Error::failed(format!("nothing was changed: {cause}")))?;
-                    secrets.set(PHONE_TOPICS, &checked.topics.to_secret())
-                })
-                .await?;
-                self.read_settings_again().await?;
-                self.report(Report::Phone(PhoneReport::On { server, keeps_topics })).await?;
-                view(ntfy, None)
-            }
-        }
+    pub(super) async fn show_phone(
+        &self,
+        server: &PhoneServer,
+        trouble: Option<String>,
+    ) -> Result<view::Phone> {
+        Ok(view(self.ntfy(server, None).await?, trouble))
+    }
+
+    pub(super) async fn turn_phone_on(&self, server: PhoneServer, keeps_topics: bool) -> Result<view::Phone> {
+        let kept = if keeps_topics { self.topics().await.ok() } else { None };
+        let keeps_topics = kept.is_some();
+        let ntfy = self.ntfy(&server, Some(kept.unwrap_or_else(Topics::random))).await?;
+        let (checked, secrets) = (ntfy.clone(), self.secrets.clone());
+        blocking(move || {
+            let greeting = Notification {
+                tag: "hello".to_owned(),
+                title: "Trantor".to_owned(),
+                body: "What needs you while you are away arrives here.".to_owned(),
+                priority: 2,
+                buttons: Vec::new(),
+            };
+            let works = checked.publish(&greeting).and_then(|()| checked.check_buttons());
+            works.map_err(|cause| Error::failed(format!("nothing was changed: {cause}")))?;
+            secrets.set(PHONE_TOPICS, &checked.topics.to_secret())
+        })
+        .await?;
+        self.read_settings_again().await?;
+        self.report(Report::Phone(PhoneReport::On { server, keeps_topics })).await?;
+        Ok(view(ntfy, None))
     }
 
     async fn topics(&self) -> Result<Topics> {

@@ -4,9 +4,7 @@
 
 use std::time::SystemTime;
 
-use serde_json::Value;
-
-use super::errands::{done, json};
+use super::errands::done;
 use super::{Runtime, blocking};
 use crate::core::{Report, SeatSpec};
 use trantor_model::*;
@@ -18,12 +16,7 @@ fn unknown(name: &str) -> Error {
 }
 
 impl Runtime {
-    pub(super) async fn provider_added(&self, settings: ProviderSettings, env: Env) -> Result<Value> {
-        self.read_settings_again().await?;
-        done(self.add_provider(settings, &env).await?)
-    }
-
-    pub(super) async fn remove_provider(&self, name: Name) -> Result<Value> {
+    pub(super) async fn remove_provider(&self, name: Name) -> Result<view::Done> {
         self.read_settings_again().await?;
         let config = self.config();
         let added = config.added_providers.iter().find(|provider| provider.name == name);
@@ -33,7 +26,7 @@ impl Runtime {
         done(format!("{name} is removed.{kept}"))
     }
 
-    pub(super) async fn list_providers(&self) -> Result<Value> {
+    pub(super) async fn list_providers(&self) -> Result<view::Items<view::Provider>> {
         self.read_settings_again().await?;
         let mut items = Vec::new();
         for provider in self.config().providers() {
@@ -41,10 +34,10 @@ impl Runtime {
             let Provider { name, dialect, base_url, key_name: key, plan, models } = provider;
             items.push(view::Provider { name, dialect, base_url, key, plan, ready, models: models.len() });
         }
-        json(view::Items { items, truncated: false })
+        Ok(view::Items::whole(items))
     }
 
-    pub(super) async fn list_models(&self, provider: Option<String>, env: Env) -> Result<Value> {
+    pub(super) async fn list_models(&self, provider: Option<String>, env: Env) -> Result<view::Models> {
         self.read_settings_again().await?;
         let providers = match provider {
             Some(name) => vec![self.config().provider(&name).ok_or_else(|| unknown(&name))?],
@@ -56,10 +49,10 @@ impl Runtime {
             all.items.extend(models);
             all.notes.extend(note);
         }
-        json(all)
+        Ok(all)
     }
 
-    async fn add_provider(&self, settings: ProviderSettings, env: &Env) -> Result<String> {
+    pub(super) async fn add_provider(&self, settings: ProviderSettings, env: &Env) -> Result<String> {
         let (name, key) = (settings.name.clone(), settings.key.clone());
         let earlier = self.config().provider(&name);
         let mut provider = with_settings(earlier.unwrap_or_else(|| Provider::new(name.clone())), settings)?;

@@ -3,13 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::errands::json;
 use super::proof::{Proven, Trial};
 use super::{Runtime, blocking, lock};
+use crate::core::Objection;
 use crate::core::{GateOrder, Gated};
-use crate::core::{Objection, ReviewErrand};
 use trantor_model::*;
 use trantor_slop::Diagnostic;
 use trantor_workspace::{GateSpec, Hooked, Lint, Unpushable, Workspace};
@@ -21,30 +18,6 @@ fn spec_of(project: &Project, command: &str) -> GateSpec {
 }
 
 impl Runtime {
-    pub(super) async fn review_errand(&self, errand: ReviewErrand) -> Result<Value> {
-        match errand {
-            ReviewErrand::KnownSecrets { lines } => {
-                let redactor = lock(&self.redactor).clone();
-                let holding = move || {
-                    Ok((0..lines.len()).filter(|&at| redactor.finds_credential(&lines[at])).collect())
-                };
-                json(view::Items::<usize>::whole(blocking(holding).await?))
-            }
-            ReviewErrand::ChangedFiles { lane, source, since } => {
-                json(self.changed_files(&lane, source, since).await?)
-            }
-            ReviewErrand::LineCounts { project, range, containing } => {
-                json(self.line_counts(&project, range, containing).await?)
-            }
-            ReviewErrand::FileVersions { project, old, new, limit } => {
-                json(self.file_versions(&project, old, new, limit).await?)
-            }
-            ReviewErrand::LineAuthor { project, range, path, side, line } => {
-                json(self.line_author(&project, range, &path, side, line).await?)
-            }
-        }
-    }
-
     /// The candidate as the repository's hooks leave it, which is what the gate must test.
     pub(super) async fn before_gate(
         &self,

@@ -2,12 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
-use super::errands::{done, json};
 use super::{Input, Runtime, blocking};
 use crate::core::{Errand, Report, SeatSpec, Step};
-use crate::core::{SettingsErrand, SettingsReport};
+use crate::core::{Remark, Routing, SettingsReport};
 use trantor_model::*;
 use trantor_policy::expanded;
 use trantor_system::home;
@@ -18,49 +15,38 @@ pub(super) fn or_inherited(env: Env) -> Env {
 }
 
 impl Runtime {
-    pub(super) async fn settings_errand(&self, errand: SettingsErrand) -> Result<Value> {
-        let report = match errand {
-            SettingsErrand::Probe(probe) => return json(self.run_probe(*probe).await?),
-            SettingsErrand::ProjectAdd { path, env, settings } => {
-                return self.add_project(path, or_inherited(env), settings).await;
+    pub(super) async fn route(&self, project: &Project, routing: Routing) -> Result<view::Goal> {
+        let mut available = Vec::new();
+        for name in self.cli_profiles().await? {
+            let spec = SeatSpec::new(name, Role::Crew);
+            if self.can_start(&spec, Some(project), Env::clone(&project.env)).await.is_ok() {
+                available.push(spec.name);
             }
-            SettingsErrand::Route { project, errand } => {
-                let mut available = Vec::new();
-                for name in self.cli_profiles().await? {
-                    let spec = SeatSpec::new(name, Role::Crew);
-                    if self.can_start(&spec, Some(&project), Env::clone(&project.env)).await.is_ok() {
-                        available.push(spec.name);
-                    }
-                }
-                SettingsReport::Routed { errand, available }
-            }
-            SettingsErrand::SeatAssistant { spec, env, then } => {
-                self.read_settings_again().await?;
-                let env = or_inherited(env);
-                let spec = match spec {
-                    Some(spec) => self.check_assistant(spec, &env).await?,
-                    None => self.first_assistant(&env).await?,
-                };
-                SettingsReport::AssistantChecked { spec, env, then }
-            }
-            SettingsErrand::Configuration => {
-                let secrets = self.secrets.clone();
-                let stored = blocking(move || secrets.list()).await?;
-                let report =
-                    SettingsReport::Secrets { names: stored.into_iter().map(|secret| secret.name).collect() };
-                return json(
-                    self.with_servers(self.answer_to(Report::Settings(Box::new(report))).await?).await?,
-                );
-            }
-            SettingsErrand::ChooseServers { profile, servers, env, checkout } => {
-                return done(self.choose_servers(profile, servers, env, checkout).await?);
-            }
-        };
-        match self.report(Report::Settings(Box::new(report))).await? {
-            Step::Answer(value) => Ok(value),
-            Step::Refusal(error) => Err(error),
-            _ => Err(Error::failed("the engine gave no answer")),
         }
+        self.answer_to(Report::Settings(Box::new(SettingsReport::Routed { routing, available }))).await
+    }
+
+    pub(super) async fn configuration(&self) -> Result<view::roles::Configuration> {
+        let secrets = self.secrets.clone();
+        let stored = blocking(move || secrets.list()).await?;
+        let report =
+            SettingsReport::Secrets { names: stored.into_iter().map(|secret| secret.name).collect() };
+        self.with_servers(self.answer_to(Report::Settings(Box::new(report))).await?).await
+    }
+
+    pub(super) async fn find_assistant(
+        &self,
+        spec: Option<SeatSpec>,
+        env: Env,
+        then: Option<Remark>,
+    ) -> Result<Report> {
+        self.read_settings_again().await?;
+        let env = or_inherited(env);
+        let spec = match spec {
+            Some(spec) => self.check_assistant(spec, &env).await?,
+            None => self.first_assistant(&env).await?,
+        };
+        Ok(Report::Settings(Box::new(SettingsReport::AssistantChecked { spec, env, then })))
     }
 
     async fn check_assistant(&self, mut spec: SeatSpec, env: &Env) -> Result<SeatSpec> {
@@ -90,7 +76,13 @@ impl Runtime {
         )))
     }
 
-    async fn add_project(&self, path: PathBuf, env: Env, settings: ProjectSettings) -> Result<Value> {
+    pub(super) async fn add_project(
+        &self,
+        path: PathBuf,
+        env: Env,
+        settings: ProjectSettings,
+    ) -> Result<view::Project> {
+        let env = or_inherited(env);
         let path = expanded(&[path], &env).next().unwrap_or_default();
         let place = Place { env, ..blocking(move || place_of(&path)).await? };
         let scope = Scope { project: None, place: Some(place) };

@@ -4,23 +4,24 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
-use serde_json::Value;
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 use tokio::task::JoinSet;
 
 use super::{Runtime, lock};
 use crate::core::Report;
-use crate::core::{CheckLead, ScheduleEffect, ScheduleReport};
+use crate::core::{ScheduleEffect, ScheduleReport, SeatSpec};
 use trantor_model::*;
 
 impl Runtime {
     pub(super) async fn check_lead(
         &self,
-        CheckLead { project, mut lead, draft }: CheckLead,
-    ) -> Result<Value> {
+        project: &Project,
+        mut lead: SeatSpec,
+        draft: (Schedule, GoalOptions),
+    ) -> Result<view::Schedule> {
         self.read_settings_again().await?;
-        let checked = self.verify(&project, &mut lead).await;
+        let checked = self.verify(project, &mut lead).await;
         checked.map_err(|error| Error::refused(format!("the lead {} cannot start: {error}", lead.name)))?;
         self.answer_to(Report::Schedule(ScheduleReport::LeadChecked(Box::new(draft)))).await
     }

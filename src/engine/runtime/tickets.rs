@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
-use super::errands::json;
 use super::{Runtime, blocking, lock};
 use crate::core::Report;
-use crate::core::{TicketEffect, TicketErrand, TicketReport};
+use crate::core::{TicketEffect, TicketReport};
 use trantor_model::view::tickets as shown;
 use trantor_model::*;
 
@@ -16,32 +13,24 @@ fn report(report: TicketReport) -> Report {
 }
 
 impl Runtime {
-    pub(super) async fn ticket_errand(self: &Arc<Self>, errand: TicketErrand) -> Result<Value> {
-        match errand {
-            TicketErrand::AwaitScan { project } => {
-                let tracker = self
-                    .when(report(TicketReport::Tracker { project }), |now: &shown::Tracker| !now.scanning)
-                    .await?;
-                match &tracker.trouble {
-                    _ if self.launcher.is_halted() => Err(Error::refused("the kill switch stopped the scan")),
-                    Some(trouble) => Err(Error::refused(format!(
-                        "the scan failed, and the mirror is as it was: {trouble}"
-                    ))),
-                    None => json(tracker),
-                }
+    pub(super) async fn outcome_of_scan(&self, project: Name) -> Result<shown::Tracker> {
+        let tracker = self
+            .when(report(TicketReport::Tracker { project }), |now: &shown::Tracker| !now.scanning)
+            .await?;
+        match &tracker.trouble {
+            _ if self.launcher.is_halted() => Err(Error::refused("the kill switch stopped the scan")),
+            Some(trouble) => {
+                Err(Error::refused(format!("the scan failed, and the mirror is as it was: {trouble}")))
             }
-            TicketErrand::AwaitWrite(id) => {
-                let has_news = |now: &shown::Entry| now.state != WriteState::Pending || now.reason.is_some();
-                match self.when(report(TicketReport::Entry(id)), has_news).await? {
-                    entry if entry.state == WriteState::Refused => Err(Error::refused(entry.outcome())),
-                    entry => json(entry),
-                }
-            }
-            TicketErrand::Destinations { project, link, key } => {
-                let items =
-                    self.ask_tracker(project, *link, move |tracker| tracker.destinations(&key)).await?;
-                json(view::Items { items, truncated: false })
-            }
+            None => Ok(tracker),
+        }
+    }
+
+    pub(super) async fn outcome_of_ticket_write(&self, write: WriteId) -> Result<shown::Entry> {
+        let has_news = |now: &shown::Entry| now.state != WriteState::Pending || now.reason.is_some();
+        match self.when(report(TicketReport::Entry(write)), has_news).await? {
+            entry if entry.state == WriteState::Refused => Err(Error::refused(entry.outcome())),
+            entry => Ok(entry),
         }
     }
 
@@ -76,7 +65,7 @@ impl Runtime {
         self.ask_tracker(project, link, move |tracker| tracker.write(&write, &attempt)).await
     }
 
-    async fn ask_tracker<T: Send + 'static>(
+    pub(super) async fn ask_tracker<T: Send + 'static>(
         &self,
         project: Name,
         link: TrackerLink,

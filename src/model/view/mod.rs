@@ -399,6 +399,9 @@ views! {
         pub log: Vec<LogLine>,
         pub created_at: Time,
         pub updated_at: Time,
+        /// Its commit is in the base branch.
+        #[serde(default)]
+        pub merged: bool,
         /// The open card that mends this one, which the person sent back after it had landed.
         #[serde(default)]
         pub sent_back: Option<CardId>,

@@ -60,7 +60,8 @@ pub fn card_badges(look: &Look, card: &Card, data: &Data) -> Vec<Span<'static>> 
     let unsent = data.comments_on(card.id).len();
     let badges = [
         seat,
-        card.proof_mark.map(|mark| look.proof_mark(mark)),
+        (card.merged && card.request.is_none()).then(|| look.span(R::InYourBranch, theme.good)),
+        card.proof_mark.map(|mark| look.proof_badge(mark)),
         card.difficulty.map(|difficulty| look.difficulty(difficulty)),
         card.progress().map(|ticked| look.dim(format!("✓{ticked}"))),
         card.model.as_ref().map(|model| look.dim(model)),

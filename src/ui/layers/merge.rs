@@ -25,11 +25,17 @@ pub struct MergeQuestion {
     /// The person has said to go on with the cards that they sent back. That is a question of its own,
     /// so that a yes out of habit merges nothing.
     sent_back_too: bool,
+    /// Known only to a review screen that shows all of what is to be merged.
+    unread_files: usize,
 }
 
 impl MergeQuestion {
     pub fn new(project: Name, goal: Option<GoalId>) -> Self {
-        Self { project, goal, asked: Instant::now(), sent_back_too: false }
+        Self { project, goal, asked: Instant::now(), sent_back_too: false, unread_files: 0 }
+    }
+
+    pub fn with_unread(self, unread_files: usize) -> Self {
+        Self { unread_files, ..self }
     }
 
     fn to_merge<'a>(&self, data: &'a Data) -> Option<&'a Diff> {
@@ -58,11 +64,12 @@ fn sent_back_question(look: &Look, diff: &Diff) -> String {
     look.fill(R::AskMergeSentBack, &[&cards, &diff.into])
 }
 
-fn question(look: &Look, diff: &Diff, data: &Data) -> String {
+fn question(look: &Look, diff: &Diff, unread_files: usize, data: &Data) -> String {
     let mut lines = vec![look.fill(T::AskMerge, &[&diff.into])];
     let cards = diff.commits.iter().filter_map(|commit| commit.card);
     let unsent: usize = cards.map(|card| data.comments_on(card).len()).sum();
     lines.extend((unsent > 0).then(|| look.fill(R::MergeWithUnsent, &[&unsent])));
+    lines.extend((unread_files > 0).then(|| look.fill(R::MergeWithUnread, &[&unread_files])));
     lines.extend(diff.concerns.iter().take(MOST_CONCERNS).map(|one| headline(&look.card_concern(one), 110)));
     let more = diff.concerns.len().saturating_sub(MOST_CONCERNS);
     lines.extend((more > 0).then(|| format!("≠ +{more}")));
@@ -115,7 +122,7 @@ impl Panel for MergeQuestion {
             Some(Ok(diff)) if !diff.sent_back.is_empty() && !self.sent_back_too => {
                 sent_back_question(look, diff)
             }
-            Some(Ok(diff)) => question(look, diff, data),
+            Some(Ok(diff)) => question(look, diff, self.unread_files, data),
         };
         Confirm::ask(canvas, area, &question, &self.offers(data));
     }

@@ -1,4 +1,4 @@
-//! A card's proof on the screen: one glyph, the lines of its story, and what deserves a look.
+//! A card's proof on the screen: its mark, the lines of its story, and what deserves a look.
 
 use ratatui::text::Span;
 
@@ -14,6 +14,17 @@ impl Look {
             ProofMark::Concern => Span::styled("≠", self.theme.warn.bold()),
             ProofMark::Uncounted => self.dim("?"),
         }
+    }
+
+    pub fn proof_badge(&self, mark: ProofMark) -> Span<'static> {
+        let word = match mark {
+            ProofMark::Proven => R::MarkProven,
+            ProofMark::Counted => R::MarkTested,
+            ProofMark::Concern => R::MarkConcern,
+            ProofMark::Uncounted => R::MarkUncounted,
+        };
+        let sign = self.proof_mark(mark);
+        Span::styled(format!("{} {}", sign.content, self.text(word)), sign.style)
     }
 
     /// Counts, in part of a line.

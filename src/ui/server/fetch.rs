@@ -66,7 +66,7 @@ impl Fetcher {
     }
 
     /// Starts what is due. `true` if something is wanted that was not before.
-    pub fn want(&mut self, queries: Vec<Query>, data: &Data) -> bool {
+    pub fn want(&mut self, queries: Vec<Query>, data: &Data, background_too: bool) -> bool {
         let wanted: HashMap<_, _> = queries.into_iter().map(|query| (discriminant(&query), query)).collect();
         self.slots.retain(|kind, slot| wanted.get(kind) == Some(&slot.query) && slot.project == data.project);
         let (known, now) = (self.slots.len(), Instant::now());
@@ -78,6 +78,7 @@ impl Fetcher {
             if self.running.contains_key(&kind)
                 || slot.need == Need::None
                 || (slot.need == Need::Refresh && !due)
+                || (slot.need == Need::Background && !background_too)
             {
                 continue;
             }

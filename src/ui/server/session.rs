@@ -69,6 +69,8 @@ struct Session {
     taken: Option<SeatId>,
     inputs: VecDeque<Input>,
     hold: Option<Hold>,
+    /// The terminal has not yet shown the answer to the last key. Background work would take the processor from it.
+    owes_frame: bool,
     dirty: bool,
     next_frame: Instant,
     /// A key went to a pane's program, whose next output is drawn without delay.
@@ -106,6 +108,7 @@ pub async fn run(screens: Screens, mut terminal: OwnedReadHalf, outlet: Outlet) 
         taken: None,
         inputs: VecDeque::new(),
         hold: Some(Hold { since: Instant::now(), ticket: None }),
+        owes_frame: false,
         dirty: true,
         next_frame: Instant::now(),
         awaits_echo: false,
@@ -203,6 +206,7 @@ impl Session {
             Heard::Input(input) => return self.inputs.push_back(input),
             Heard::Gone => self.terminal = Terminal::Gone,
             Heard::Message(ToApplication::Shown) => {
+                self.owes_frame &= self.hold.is_some();
                 if self.terminal == Terminal::Printing {
                     self.terminal = Terminal::Ready;
                 }
@@ -244,7 +248,7 @@ impl Session {
         self.app.data.now = SystemTime::now().into();
         panes::gather_tiles(&self.screens, &mut self.app);
         self.carry_out_effects().await?;
-        self.fetcher.want(self.app.needs(), &self.app.data);
+        self.fetcher.want(self.app.needs(), &self.app.data, !self.owes_frame);
         let awaited = self.fetcher.is_awaited();
         self.hold.take_if(|hold| (hold.ticket.is_none() && !awaited) || hold.since.elapsed() >= KEY_PATIENCE);
         while let Some(input) = self.inputs.pop_front() {
@@ -268,7 +272,9 @@ impl Session {
             }
             self.remember(before);
             let ticket = self.carry_out_effects().await?;
-            if self.fetcher.want(self.app.needs(), &self.app.data) || ticket.is_some() {
+            self.owes_frame = true;
+            let wants_more = self.fetcher.want(self.app.needs(), &self.app.data, false);
+            if (wants_more && self.fetcher.is_awaited()) || ticket.is_some() {
                 self.hold = Some(Hold { since: Instant::now(), ticket });
             }
             panes::gather_tiles(&self.screens, &mut self.app);
@@ -394,6 +400,9 @@ impl Session {
         if !bytes.is_empty() {
             self.terminal = Terminal::Printing;
             self.outlet.send(ToTerminal::Frame(bytes)).await?;
+        } else if self.owes_frame && self.hold.is_none() {
+            self.owes_frame = false;
+            self.fetcher.want(self.app.needs(), &self.app.data, true);
         }
         Ok(())
     }

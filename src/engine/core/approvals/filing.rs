@@ -40,11 +40,12 @@ pub fn propose_merge(
     project: Name,
     proposer: Proposer,
     unmerged: Unmerged,
-) -> Result<Step<view::Done>> {
+) -> Result<Step<view::Merged>> {
     let Unmerged { into, onto, commit, commits, diff, truncated, .. } = unmerged;
     let branch = tx.store.get::<Project>(&project)?.branch;
     if commits.is_empty() {
-        return done(format!("{into} already has all of {branch}; there is nothing to merge."));
+        let message = format!("{into} already has all of {branch}; there is nothing to merge.");
+        return answer(view::Merged { message, into, cards: Vec::new() });
     }
     let subjects: Vec<_> = commits.iter().map(|(id, subject)| format!("{id:.10} {subject}")).collect();
     let sheet = ApprovalText {

@@ -4,7 +4,7 @@ use super::filing::{action_ended, proposed, proposer_of, put_to_person};
 use crate::core::prelude::*;
 
 /// The runtime adds what is open without a grant, which takes reading files.
-pub fn show_access<A>(tx: &Tx, actor: &Actor) -> Result<Step<A>> {
+pub fn show_access(tx: &Tx, actor: &Actor) -> Result<Step<view::Access>> {
     let project = actor.project()?.clone();
     let opened = |grant: &Grant| view::Opened {
         what: grant.target(),
@@ -18,7 +18,7 @@ pub fn show_access<A>(tx: &Tx, actor: &Actor) -> Result<Step<A>> {
     seats.retain(|seat| actor.is_person() || seat.address == actor.address());
     let with_profile = |seat: Seat| tx.config.profile(&seat.profile).map(|(_, profile)| (seat, profile));
     let seats = seats.into_iter().filter_map(with_profile).collect();
-    errand(Errand::Access {
+    errand(errands::ListAccess {
         access: view::Access { project: project.id.clone(), open, refused },
         project,
         seats,

@@ -103,21 +103,23 @@ fn begin_action(tx: &mut Tx, approval: &Approval) -> Result<Option<Step<view::Do
             money::set_guards(tx, &changes).and_then(|()| done("the guards are set"))
         }
         Action::Price { price } => money::set_price(tx, price).and_then(|_| done("the price is set")),
-        Action::Project { project, settings } => {
-            errand(Errand::Init { draft: tx.store.get(&project)?, is_new: false, settings })
-        }
+        Action::Project { project, settings } => Ok(Step::Errand(Box::new(Errand::Init {
+            draft: tx.store.get(&project)?,
+            is_new: false,
+            settings,
+        }))),
         Action::Agent { project, change } => {
             match seats::change_crew(tx, tx.store.get(&project)?, &change)? {
                 Step::Errand(errand) => Ok(Step::Errand(errand)),
                 _ => done("the seats are down"),
             }
         }
-        Action::Merge { project, onto, commit } => errand(Errand::Merge {
+        Action::Merge { project, onto, commit } => Ok(Step::Errand(Box::new(Errand::Merge {
             project: tx.store.get(&project)?,
             only: None,
             sent_back_too: false,
             pinned: Some((onto, commit)),
-        }),
+        }))),
         Action::Tool { .. } => done("allowed once"),
         Action::Permission(_) => done("granted"),
         Action::Sandbox { host, lacks } => approvals::accept_shortfalls(tx, host, lacks),

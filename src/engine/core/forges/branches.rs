@@ -63,7 +63,7 @@ pub fn open_for_card(tx: &mut Tx, card: Card) -> Result<Step<view::forge::Reques
     if let Some(commit) = card.landed() {
         refuse_if_stopped(tx, &card.project)?;
         let draft = CardDraft { title: card.title, seat: card.seat, original: Some(id) };
-        return errand(Errand::Forge(ForgeErrand::Pick { forge, source: Source::Landed(commit), draft }));
+        return errand(errands::OpenRequest { forge, source: Source::Landed(commit), draft });
     }
     let cause = if card.goal.is_some() {
         "is part of a goal, whose cards build on each other (`--goal` takes them all)"
@@ -75,18 +75,18 @@ pub fn open_for_card(tx: &mut Tx, card: Card) -> Result<Step<view::forge::Reques
     Err(Error::refused(format!("card #{id} {cause}; run `trantor forge open {id}` once it has landed")))
 }
 
-pub fn open_for_branch<A>(
+pub fn open_for_branch(
     tx: &Tx,
     forge: LinkedForge,
     branch: String,
     title: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::forge::Request>> {
     let branch = checked_branch(Some(branch), &forge.lane)?;
     let title = title.unwrap_or_else(|| branch.clone());
     checked_text("title", &title)?;
     let title = text::headline(&tx.clean(title), cards::MAX_TITLE - 1);
     let draft = CardDraft { title, seat: None, original: None };
-    errand(Errand::Forge(ForgeErrand::Pick { forge, source: Source::Branch(branch), draft }))
+    errand(errands::OpenRequest { forge, source: Source::Branch(branch), draft })
 }
 
 /// Work that was built on something else gets a new card, since it must pass the gate by itself.

@@ -30,7 +30,7 @@ pub fn forge_report(tx: &mut Tx, report: ForgeReport) -> Result<Step> {
             )?)?
             .into_json()
         }
-        ForgeReport::Pinned { project, action, proposer: None } => act_now(tx, project, action),
+        ForgeReport::Pinned { project, action, proposer: None } => json(act_now(tx, project, action)?),
         ForgeReport::Outcome(write) => outcome_of_write(tx, write),
     }
 }

@@ -5,24 +5,25 @@ use crate::core::prelude::*;
 use crate::core::writes::NewWrite;
 use crate::core::{approvals, mail, writes};
 
-pub fn ask_merge<A>(
+pub fn ask_merge(
     tx: &mut Tx,
     actor: &Actor,
     request: MergeRequest,
     why: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Done>> {
     refuse_if_stopped(tx, &request.project)?;
     let forge = forge_of_repository(tx, &request.project, &request.repository)?.map_err(Error::refused)?;
     let Some(merge) = pinned(&request).filter(|_| request.state() == RequestState::Open) else {
         return Err(unmergeable(tx, &request)?);
     };
     if actor.is_person() {
-        return act_now(tx, request.project, ForgeAction::MergeRequest(merge));
+        let write = act_now(tx, request.project, ForgeAction::MergeRequest(merge))?;
+        return errand(errands::AwaitForgeWrite { write });
     }
     let proposer =
         Proposer { project: Some(request.project.clone()), ..approvals::proposer_of(tx, actor, why)? };
     let purpose = LookPurpose::Propose(request.id, proposer);
-    errand(Errand::Forge(ForgeErrand::Look(look(forge, &[request], purpose))))
+    errand_that_may_propose(errands::ProposeRequest { look: look(forge, &[request], purpose) })
 }
 
 fn unmergeable(tx: &Tx, request: &MergeRequest) -> Result<Error> {
@@ -30,12 +31,12 @@ fn unmergeable(tx: &Tx, request: &MergeRequest) -> Result<Error> {
 }
 
 /// A seat's proposal, just after a look. If the engine has asked already, the question becomes the seat's.
-pub(super) fn propose_request<A>(
+pub(super) fn propose_request(
     tx: &mut Tx,
     card: CardId,
     proposer: Proposer,
     diff: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Done>> {
     let request = tx.store.get::<MergeRequest>(&card)?;
     let green = request.state() == RequestState::Open
         && request.pipeline == PipelineState::Green
@@ -128,13 +129,13 @@ pub(super) fn not_merged(tx: &mut Tx, mut request: MergeRequest, entry: &DiaryEn
     mail::escalate(tx, tx.store.get::<Card>(&request.id)?.conversation, text)
 }
 
-pub fn ask_tag<A>(
+pub fn ask_tag(
     tx: &mut Tx,
     actor: &Actor,
     name: String,
     branch: Option<String>,
     why: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Done>> {
     let LinkedForge { lane, link } = forge_in_scope(tx, actor)?;
     // Beyond ASCII, two names can look the same on an approval.
     if !name.is_ascii() || trantor_workspace::validate_branch(&name).is_err() {
@@ -152,13 +153,13 @@ pub fn ask_tag<A>(
     )
 }
 
-pub fn ask_run<A>(
+pub fn ask_run(
     tx: &mut Tx,
     actor: &Actor,
     branch: Option<String>,
     workflow: Option<String>,
     why: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Done>> {
     let LinkedForge { lane, link } = forge_in_scope(tx, actor)?;
     let is_file = |name: &str| {
         name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
@@ -178,18 +179,18 @@ pub fn ask_run<A>(
     pin_action(tx, actor, link, ForgeAction::Pipeline(run), why)
 }
 
-fn pin_action<A>(
+fn pin_action(
     tx: &Tx,
     actor: &Actor,
     link: ForgeLink,
     action: ForgeAction,
     why: Option<String>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Done>> {
     if tx.holds_secret(&action)? {
         return Err(Error::refused("the name holds a secret; leave it out"));
     }
     let proposer = (!actor.is_person()).then(|| approvals::proposer_of(tx, actor, why)).transpose()?;
-    errand(Errand::Forge(ForgeErrand::Pin { link, action, proposer }))
+    errand_that_may_propose(errands::Pin { link, action, proposer })
 }
 
 /// Ends, now or later, in `executed`. Start-up calls it again for an approval that is still executing.
@@ -201,7 +202,7 @@ pub fn execute_forge_action(tx: &mut Tx, approval: Approval, action: ForgeAction
 }
 
 /// The person's own command, which is answered when the forge has.
-pub(super) fn act_now<A>(tx: &mut Tx, project: Name, action: ForgeAction) -> Result<Step<A>> {
+pub(super) fn act_now(tx: &mut Tx, project: Name, action: ForgeAction) -> Result<WriteId> {
     let write = Write::Forge(action.into());
     let mut pending = tx.store.pending_writes()?.into_iter();
     let entry = match pending.find(|entry| entry.project == project && entry.write == write) {
@@ -211,7 +212,7 @@ pub(super) fn act_now<A>(tx: &mut Tx, project: Name, action: ForgeAction) -> Res
             NewWrite { project, author: Address::Human, write, key: None, approval: None },
         )?,
     };
-    errand(Errand::Forge(ForgeErrand::Await(entry.id)))
+    Ok(entry.id)
 }
 
 pub(super) fn outcome_of_write(tx: &Tx, id: WriteId) -> Result<Step> {

@@ -149,7 +149,7 @@ pub fn retry_request(tx: &mut Tx, mut request: MergeRequest) -> Result<Step<view
     if request.upload() == Upload::Refused && !request.has_ended() {
         upload_request(tx, request)?;
     } else if request.number.is_some() {
-        return errand(Errand::Forge(ForgeErrand::Look(look(forge, &[request], LookPurpose::Show(id)))));
+        return errand(errands::ShowRequest { look: look(forge, &[request], LookPurpose::Show(id)) });
     }
     answer(request_view(tx, tx.store.get(&id)?)?)
 }

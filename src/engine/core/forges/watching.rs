@@ -100,7 +100,7 @@ pub(super) fn apply_look(
         }
         (LookPurpose::Show(card), None) => json(request_view(tx, tx.store.get(&card)?)?),
         (LookPurpose::Propose(card, proposer), None) => {
-            super::proposals::propose_request::<()>(tx, card, proposer, diff)?.into_json()
+            super::proposals::propose_request(tx, card, proposer, diff)?.into_json()
         }
     }
 }

@@ -32,7 +32,7 @@ pub fn propose_gate(
             tx.store.save(&Goal { proposed_gate: Some(gate), proposed_setup: setup, ..goal })?;
             done("The gate is part of your plan, and takes effect with the person's yes.")
         }
-        _ => projects::init(
+        _ => projects::propose_settings(
             tx,
             actor,
             ProjectSettings { gate: Some(gate), setup, ..ProjectSettings::default() },
@@ -165,6 +165,28 @@ pub(super) fn show_plan(tx: &mut Tx, mut goal: Goal) -> Result<()> {
     let proposer =
         Proposer { address: lead.address, client: lead.client, project: lead.project, conversation, why };
     approvals::file_approval(tx, proposer, Action::Plan { goal: goal.id }, sheet).map(drop)
+}
+
+/// For a goal whose yes came beforehand, or was given to an earlier plan. The person is asked if that yes does not cover this plan.
+pub(super) fn start_or_show_plan(tx: &mut Tx, mut goal: Goal, cards: &[Card]) -> Result<()> {
+    let crew = missing_crew(tx, &goal, cards)?;
+
+    let sets_gate = goal.proposed_gate.is_some() && tx.store.get::<Project>(&goal.project)?.gate.is_none();
+    let opens_more = !crew.is_empty() || sets_gate || !landing::hosts_in_plan(tx, &goal)?.is_empty();
+    let mut needs_yes = false;
+    for card in cards.iter().filter(|_| opens_more) {
+        needs_yes |= tx.store.first_turn_at(card)?.is_some();
+    }
+    for (project, name) in crew {
+        let seat = address_in(&tx.store.get(&project)?, name, Role::Crew);
+        // Taking it down is the person's later word.
+        needs_yes |= tx.store.went_down_during(&seat, goal.conversation)?;
+    }
+    if !needs_yes {
+        return approve_plan(tx, goal);
+    }
+    step(tx, &mut goal, GoalEvent::PlanWidened)?;
+    show_plan(tx, goal)
 }
 
 pub fn approve_plan(tx: &mut Tx, mut goal: Goal) -> Result<()> {

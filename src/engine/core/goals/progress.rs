@@ -1,7 +1,7 @@
 //! Follows a goal's cards to its end.
 
 use super::life::{finish_goal, step};
-use super::plans::{approve_plan, show_plan};
+use super::plans::{show_plan, start_or_show_plan};
 use crate::core::landing;
 use crate::core::prelude::*;
 
@@ -46,7 +46,7 @@ pub fn advance_goals(tx: &mut Tx) -> Result<()> {
             GoalState::Planning | GoalState::Proposed if cards.is_empty() => {
                 finish_goal(tx, goal, Some(GoalEnd::NoCards))?;
             }
-            GoalState::Planning if goal.is_approved() => approve_plan(tx, goal)?,
+            GoalState::Planning if goal.is_approved() => start_or_show_plan(tx, goal, &cards)?,
             GoalState::Planning | GoalState::Proposed => show_plan(tx, goal)?,
             _ if can_progress(tx, &cards)? => step(tx, &mut goal, GoalEvent::Resumed)?,
             // The lead has given its closing report before a request is made.

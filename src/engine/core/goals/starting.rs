@@ -10,14 +10,14 @@ pub fn end_as_request(tx: &Tx, goal: &Goal) -> Result<()> {
     tx.store.ask_for_goal_request(goal.id, &goal.project)
 }
 
-pub fn request_goal<A>(
+pub fn request_goal(
     tx: &mut Tx,
     actor: &Actor,
     text: String,
     lead: Option<String>,
     yes: bool,
     options: GoalOptions,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Goal>> {
     checked_text("goal", &text)?;
     if tx.killed {
         return Err(Error::refused(Wait::Killed));
@@ -35,7 +35,7 @@ pub fn request_goal<A>(
     for other in &options.also {
         needs_crew |= crew_of(tx, other)?.is_empty();
     }
-    errand(Errand::Run(Box::new(GoalRequest { project, text, lead, yes, crew, needs_crew, options })))
+    errand(errands::Run { request: GoalRequest { project, text, lead, yes, crew, needs_crew, options } })
 }
 
 pub fn checked_options(

@@ -5,9 +5,9 @@ use crate::core::{settings, views};
 
 handlers! { |tx, actor|
     Status => answer(views::status_view(tx, actor)?),
-    Quit => errand(Errand::Quit),
+    Quit => errand(errands::Quit {}),
     Kill => Err(Error::failed("the kill switch does not go through the queue")),
-    Resume => errand(Errand::Resume),
+    Resume => errand(errands::Resume {}),
     Whoami => answer(whoami(tx, actor)),
     Why { subject } => {
         let wait = why_not_moving(tx, actor, &subject)?;
@@ -17,12 +17,12 @@ handlers! { |tx, actor|
         answer(views::list_events(tx, actor, after, since, notable, limit)?)
     },
     Search { query, limit } => {
-        errand(Errand::Search { query, visible: views::visible_to(actor), limit })
+        errand(errands::Search { query, visible: views::visible_to(actor), limit })
     },
     Digest { since } => answer(views::digest_view(tx, actor, since)?),
     Progress => answer(views::progress_view(tx, actor)?),
-    Configuration => errand(Errand::Settings(SettingsErrand::Configuration)),
-    Health => errand(Errand::Health(Box::new(settings::health_view(tx)?))),
+    Configuration => errand(errands::ReadConfiguration {}),
+    Health => errand(errands::CheckHealth { known: settings::health_view(tx)? }),
     Drain { version } => {
         if let Some(version) = version.as_ref().filter(|_| version != tx.memory.upgrading) {
             tx.log(tx.event(EventKind::Upgrading, Wait::Upgrade { version: version.clone() }))?;
@@ -34,6 +34,6 @@ handlers! { |tx, actor|
     QuitIfIdle => {
         settings::require_idle(tx)?;
         tx.memory().closing = true;
-        errand(Errand::Quit)
+        errand(errands::Quit {})
     },
 }

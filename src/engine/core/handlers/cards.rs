@@ -33,7 +33,7 @@ handlers! { |tx, actor|
     CardShow { id } => on_card(tx, actor, id, |_, _| Ok(())),
     CardDiff { id } => {
         let card = visible_card(tx, actor, id)?;
-        errand(Errand::CardDiff { lane: lane_of(tx, &card)?, card })
+        errand(errands::CardDiff { lane: lane_of(tx, &card)?, card })
     },
     CardCompare { id } => views::compare_attempts(tx, visible_card(tx, actor, id)?),
     CardPick { id, attempt, why } => {

@@ -14,7 +14,7 @@ pub fn command(tx: &mut Tx, caller: Caller, request: Request) -> Result<Step> {
     }
     let makes_project = request.command.may_make_project() && !matches!(request.command, Command::Init(_));
     if makes_project && actor.project.as_ref().is_none_or(Project::lacks_checkout) && actor.is_person() {
-        return projects::draft_project(tx, actor, ProjectSettings::default());
+        return projects::draft_project(tx, actor, ProjectSettings::default())?.into_json();
     }
     macro_rules! run {
             ($($name:ident),+) => {
@@ -50,7 +50,9 @@ fn before_seating(tx: &mut Tx, caller: Caller, request: &Request) -> Result<Opti
             let scope = Scope { project: None, place: place.cloned() };
             let founder = access::authorize(tx, Caller::Person, scope, Right::Guest)?;
             if founder.project.is_none() {
-                return projects::draft_project(tx, &founder, ProjectSettings::default()).map(Some);
+                return projects::draft_project(tx, &founder, ProjectSettings::default())?
+                    .into_json()
+                    .map(Some);
             }
             let outside = tx.store.outside_sessions()?.into_iter().find(|(known, _)| *known == process);
             let cli = outside.map_or(GuestCli::Claude, |(_, cli)| cli);

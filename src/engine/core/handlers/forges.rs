@@ -7,7 +7,7 @@ handlers! { |tx, actor|
     ForgeShow => answer(forges::forge_view(tx, actor.project()?)?),
     ForgeLinkSet { kind, target, url, secret } => {
         let project = projects::working_project(tx, actor)?;
-        errand(Errand::Forge(ForgeErrand::Link { project, kind, target, url, secret }))
+        errand(errands::LinkForge { project, kind, target, url, secret })
     },
     ForgeUnlink => {
         let project = actor.project()?;
@@ -29,11 +29,8 @@ handlers! { |tx, actor|
             tx.memory().forge.unfetched.remove(&forge.lane.project.id);
         }
         let requests = tx.store.open_requests(&forge.lane.project.id)?;
-        errand(Errand::Forge(ForgeErrand::Look(forges::look(
-            forge,
-            &requests,
-            LookPurpose::List(actor.has(Right::Read)),
-        ))))
+        let purpose = LookPurpose::List(actor.has(Right::Read));
+        errand(errands::ListRequests { look: forges::look(forge, &requests, purpose) })
     },
     ForgeOpen { card } => forges::open_for_card(tx, visible_card(tx, actor, card)?),
     ForgeOpenGoal { goal } => forges::open_for_goal(tx, visible_goal(tx, actor, goal)?),
@@ -42,7 +39,7 @@ handlers! { |tx, actor|
     ForgePipeline { branch } => {
         let LinkedForge { lane, link } = forges::forge_in_scope(tx, actor)?;
         let (branch, logs) = (forges::checked_branch(branch, &lane)?, actor.has(Right::Read));
-        errand(Errand::Forge(ForgeErrand::Pipeline { link, branch, logs }))
+        errand(errands::ShowPipeline { link, branch, logs })
     },
     ForgeMerge { card, why } => forges::ask_merge(tx, actor, forges::visible_request(tx, actor, card)?, why),
     ForgeRun { branch, workflow, why } => forges::ask_run(tx, actor, branch, workflow, why),

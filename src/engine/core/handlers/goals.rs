@@ -60,9 +60,7 @@ fn route(tx: &mut Tx, actor: &Actor, text: String) -> Result<Step<view::Goal>> {
     let caller = actor.turn.map_or(Caller::Seat(manager.id), Caller::Turn);
     let routing = Routing { caller, project: project.id.clone(), text: tx.clean(text) };
     match crew_of(tx, &project.id)?.is_empty() {
-        true => {
-            errand(Errand::Settings(SettingsErrand::Route { project: Box::new(project), errand: routing }))
-        }
+        true => errand(errands::Route { project, routing }),
         false => start_routed_goal(tx, routing, &[]),
     }
 }

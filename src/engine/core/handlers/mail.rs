@@ -33,7 +33,7 @@ handlers! { |tx, actor|
     ConversationShow { id } => answer(views::conversation_view(tx, existing_conversation(tx, id)?)?),
     Contracts => answer(views::contracts_of(tx, actor)?),
     PhoneShow => match tx.store.phone()? {
-        Some(server) => errand(Errand::Phone(PhoneErrand::Show { server, trouble: phone_trouble(tx) })),
+        Some(server) => errand(errands::ShowPhone { server, trouble: phone_trouble(tx) }),
         None => answer(view::Phone::default()),
     },
     PhoneOn(PhoneServer { url, secret }) => {
@@ -42,7 +42,7 @@ handlers! { |tx, actor|
         }
         let url = trantor_trackers::ntfy::checked_url(&url).map_err(Error::usage)?;
         let keeps_topics = tx.store.phone()?.is_some_and(|old| old.url == url);
-        errand(Errand::Phone(PhoneErrand::On { server: PhoneServer { url, secret }, keeps_topics }))
+        errand(errands::TurnPhoneOn { server: PhoneServer { url, secret }, keeps_topics })
     },
     PhoneOff => {
         if tx.store.phone()?.is_some() {

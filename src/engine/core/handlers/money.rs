@@ -24,7 +24,7 @@ handlers! { |tx, actor|
     Profile => answer(money::declared_plans(tx)?),
     ProfileSet { changes } => answer(money::declare_plans(tx, &changes)?),
     Scores => answer(money::scores(tx)?),
-    ScoresRefresh { from } => errand(Errand::RefreshScores { from }),
+    ScoresRefresh { from } => errand(errands::RefreshScores { from }),
     Scrooge { prompt, task, difficulty } => {
         money::scrooge(tx, actor, &prompt, task.as_deref(), difficulty)
     },

@@ -11,13 +11,13 @@ handlers! { |tx, actor|
     Import { from, client } => {
         let client = client.unwrap_or_else(|| Name::slug("", "default"));
         projects::check_client_name(&client)?;
-        errand(Errand::Import(ImportSource::NodeState { from, client }))
+        errand(errands::ImportNodeState { from, client })
     },
     MoveShow { project } => answer(tx.store.find(&project)?.map(|one| moving::whereabouts_of(tx, one)).transpose()?),
     MovePack { project } => answer(moving::pack_project(tx, &project)?),
     MoveUnpack { project, exported, from } => {
         let arrival = Arrival { id: project, root: moving::checkout_of(actor)?, from };
-        errand(Errand::Import(ImportSource::ProjectRows { file: exported, arrival }))
+        errand(errands::ImportProject { file: exported, arrival })
     },
     MoveLeave { project, transfer, to } => {
         moving::leave(tx, &project, transfer, to)?;

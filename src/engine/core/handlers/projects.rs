@@ -32,11 +32,7 @@ handlers! { |tx, actor|
     VerificationAdd { claim, why, how } => answer(board::verification_view(board::add_verification(tx, actor, &claim, why, how)?)),
     VerificationResolve { id, state, note } => answer(board::verification_view(board::resolve_verification(tx, actor, id, state, note)?)),
     ClientAdd { name } => answer(settings::add_client(tx, name)?),
-    ProjectAdd { path, settings } => errand(Errand::Settings(SettingsErrand::ProjectAdd {
-        path,
-        env: persons_env(tx, actor)?,
-        settings,
-    })),
+    ProjectAdd { path, settings } => errand(errands::AddProject { path, env: persons_env(tx, actor)?, settings }),
 }
 
 fn archive(

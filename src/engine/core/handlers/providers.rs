@@ -3,11 +3,11 @@
 use crate::core::prelude::*;
 
 handlers! { |tx, actor|
-    ProviderAdd(settings) => errand(Errand::ProviderAdd(settings, actor.env())),
-    ProviderRemove { name } => errand(Errand::ProviderRemove(name)),
-    Providers => errand(Errand::Providers),
-    Models { provider } => errand(Errand::Models(provider, actor.env())),
-    SecretSet { name, value } => errand(Errand::SecretSet { name, value }),
-    Secrets => errand(Errand::Secrets),
-    SecretsMigrate => errand(Errand::SecretsMigrate),
+    ProviderAdd(settings) => errand(errands::AddProvider { settings, env: actor.env() }),
+    ProviderRemove { name } => errand(errands::RemoveProvider { name }),
+    Providers => errand(errands::ListProviders {}),
+    Models { provider } => errand(errands::ListModels { provider, env: actor.env() }),
+    SecretSet { name, value } => errand(errands::SetSecret { name, value }),
+    Secrets => errand(errands::ListSecrets {}),
+    SecretsMigrate => errand(errands::MigrateSecrets {}),
 }

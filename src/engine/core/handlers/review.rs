@@ -5,7 +5,7 @@ use crate::core::prelude::*;
 use crate::core::{approvals, board, goals, review, turns, views};
 
 handlers! { |tx, actor|
-    Diff { goal } => errand(Errand::Diff {
+    Diff { goal } => errand(errands::Diff {
         only: goals::cards_picked(tx, actor, goal)?,
         project: actor.project()?.clone(),
     }),
@@ -13,17 +13,17 @@ handlers! { |tx, actor|
     Gc => gc(tx, actor.project()?),
     ChangedFiles { of, since } => {
         let (lane, source) = source_of(tx, actor, of)?;
-        errand(Errand::Review(ReviewErrand::ChangedFiles { lane, source, since }))
+        errand(errands::ChangedFiles { lane, source, since })
     },
     LineCounts { range, containing } => {
-        errand(Errand::Review(ReviewErrand::LineCounts { project: actor.project()?.clone(), range, containing }))
+        errand(errands::LineCounts { project: actor.project()?.clone(), range, containing })
     },
     FileVersions { old, new, limit } => {
-        errand(Errand::Review(ReviewErrand::FileVersions { project: actor.project()?.clone(), old, new, limit }))
+        errand(errands::FileVersions { project: actor.project()?.clone(), old, new, limit })
     },
     LineAuthor { range, path, side, line } => {
         let project = actor.project()?.clone();
-        errand(Errand::Review(ReviewErrand::LineAuthor { project, range, path, side, line }))
+        errand(errands::LineAuthor { project, range, path, side, line })
     },
     ReviewNotesOf { of } => {
         let project = &actor.project()?.id;
@@ -55,37 +55,40 @@ handlers! { |tx, actor|
     },
     SlopPlan => answer(review::slop_plan(tx, actor)?),
     KnownSecrets { lines } => {
-        errand(Errand::Review(ReviewErrand::KnownSecrets { lines }))
+        errand(errands::KnownSecrets { lines })
     },
 }
 
-fn merge<A>(
+fn merge(
     tx: &Tx,
     actor: &Actor,
     goal: Option<GoalId>,
     why: Option<String>,
     sent_back_too: bool,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Merged>> {
     let project = actor.project()?.clone();
     match actor.is_person() {
-        true => errand(Errand::Merge {
+        true => errand(errands::Merge {
             project,
             only: goals::cards_picked(tx, actor, goal)?,
             sent_back_too,
             pinned: None,
         }),
         false if goal.is_some() => Err(Error::refused("only the person can merge one goal by itself")),
-        false => errand(Errand::ProposeMerge { project, proposer: approvals::proposer_of(tx, actor, why)? }),
+        false => errand_that_may_propose(errands::ProposeMerge {
+            project,
+            proposer: approvals::proposer_of(tx, actor, why)?,
+        }),
     }
 }
 
-fn gc<A>(tx: &Tx, project: &Project) -> Result<Step<A>> {
+fn gc(tx: &Tx, project: &Project) -> Result<Step<view::Collected>> {
     let mut seats = tx.store.seats(&Within::Project(project.id.clone()))?;
     seats.retain(|seat| seat.presence == Presence::Down && is_free(tx, seat));
     let down = seats.iter().map(|seat| seat.address.name().to_owned()).collect();
     // Linked worktrees share their refs, so the turns of other projects count too.
     let is_idle = !turns::is_busy(tx, &Within::All)? && tx.memory.occupied.is_empty();
-    errand(Errand::Gc {
+    errand(errands::Gc {
         project: project.clone(),
         landed: [tx.store.landed_work(&project.id)?, tx.store.work_of_settled_attempts(&project.id)?]
             .concat(),

@@ -10,7 +10,7 @@ handlers! { |tx, actor|
     Seats { archived } => answer(seats::list_seats(tx, actor, archived)?),
     Peers => answer(seats::peers(tx, actor)?),
     Stop { seat } => seats::stop_seat(tx, named_seat(tx, actor, &seat)?),
-    Logs { seat } => errand(Errand::Logs { seat: named_seat(tx, actor, &seat)?.id }),
+    Logs { seat } => errand(errands::Logs { seat: named_seat(tx, actor, &seat)?.id }),
     WorkerAdd { name, task } => answer(seats::add_worker(tx, actor, name, task)?),
     WorkerRetire { name } => seats::retire_worker(tx, actor, &name),
     Turns { seat, limit } => answer(views::list_turns(tx, actor, seat, limit)?),
@@ -33,7 +33,7 @@ handlers! { |tx, actor|
     ProbeRun { client, name } => settings::run_probe(tx, actor, client, &name),
     AssistantShow { limit } => answer(seats::side_chat(tx, actor, limit)?),
     AssistantTell { text, fresh } => seats::tell_assistant(tx, actor, Remark { text, fresh }),
-    AssistantSeat { seat } => seats::seat_assistant(tx, actor, seat.as_deref(), None),
+    AssistantSeat { seat } => seats::seat_assistant(tx, actor, seat.as_deref()),
     SeatServers { seat, servers } => {
         let seat = named_seat(tx, actor, &seat)?;
         let project = seat.project.as_ref().map(|id| tx.store.get::<Project>(id)).transpose()?;
@@ -41,20 +41,15 @@ handlers! { |tx, actor|
             Some(project) => (Env::clone(&project.env), Some(project.root)),
             None => (persons_env(tx, actor)?, None),
         };
-        errand(Errand::Settings(SettingsErrand::ChooseServers {
-            profile: seat.profile,
-            servers,
-            env,
-            checkout,
-        }))
+        errand(errands::ChooseServers { profile: seat.profile, servers, env, checkout })
     },
     SeatEdit { seat, role, model } => settings::edit_seat(tx, named_seat(tx, actor, &seat)?, role, model),
 }
 
 pub fn settings_report(tx: &mut Tx, report: SettingsReport) -> Result<Step> {
     match report {
-        SettingsReport::Routed { errand, available } => {
-            start_routed_goal(tx, errand, &available)?.into_json()
+        SettingsReport::Routed { routing, available } => {
+            start_routed_goal(tx, routing, &available)?.into_json()
         }
         SettingsReport::AssistantChecked { spec, env, then } => {
             seats::assistant_checked(tx, spec, &env, then)

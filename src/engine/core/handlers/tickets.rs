@@ -14,7 +14,7 @@ handlers! { |tx, actor|
     TicketShow { key } => answer(tickets::show_ticket(tx, actor, &key)?),
     TicketDestinations { key } => {
         let (Tracker { project, link, .. }, key) = tickets::tracker_with(tx, actor, &key)?;
-        errand(Errand::Tickets(TicketErrand::Destinations { project, link: Box::new(link), key }))
+        errand(errands::ListDestinations { project, link, key })
     },
     TicketMove { key, to } => tickets::write_to_ticket(tx, actor, &key, |key| TicketWrite::Move { key, to }),
     TicketClose { key } => tickets::write_to_ticket(tx, actor, &key, |key| TicketWrite::Close { key }),

@@ -67,12 +67,12 @@ pub fn declare_plans(tx: &Tx, changes: &[String]) -> Result<Items<view::PoolPlan
     declared_plans(tx)
 }
 
-pub fn ask_advisor<A>(
+pub fn ask_advisor(
     tx: &Tx,
     actor: &Actor,
     packages: Vec<Package>,
     horizon: Option<Horizon>,
-) -> Result<Step<A>> {
+) -> Result<Step<advisor::Advice>> {
     if !(1..=MAX_PACKAGES).contains(&packages.len()) {
         return Err(Error::usage(format!("give the Advisor from 1 to {MAX_PACKAGES} packages of work")));
     }
@@ -85,7 +85,7 @@ pub fn ask_advisor<A>(
         Some(place) if actor.is_person() => Some(place.env.clone()),
         _ => project.as_ref().map(|project| Env::clone(&project.env)),
     };
-    errand(Errand::Advise {
+    errand(errands::Advise {
         question: Consultation { project: project.map(|p| p.id), packages, horizon },
         env,
     })

@@ -24,13 +24,13 @@ fn output_cap(difficulty: Difficulty, price: &Price) -> i64 {
     price.output_cap.filter(|cap| *cap > 0).map_or(wanted, |cap| cap.min(wanted))
 }
 
-pub fn scrooge<A>(
+pub fn scrooge(
     tx: &Tx,
     actor: &Actor,
     prompt: &str,
     task: Option<&str>,
     difficulty: Option<Difficulty>,
-) -> Result<Step<A>> {
+) -> Result<Step<view::Delegated>> {
     checked_text("prompt", prompt)?;
     let conversation = match &actor.seat {
         Some(seat) => mail::current_conversation(tx, actor, seat)?,
@@ -44,7 +44,7 @@ pub fn scrooge<A>(
         difficulty: difficulty.unwrap_or(usual),
         input_tokens: prompt.len().div_ceil(BYTES_PER_TOKEN) as i64,
     };
-    errand(Errand::Scrooge { call, prompt: tx.store.redact(prompt).into_owned() })
+    errand(errands::Scrooge { call, prompt: tx.store.redact(prompt).into_owned() })
 }
 
 /// Each priced model of these providers, as `PROVIDER/MODEL`.

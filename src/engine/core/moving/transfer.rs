@@ -28,7 +28,7 @@ pub fn import_data(tx: &mut Tx, import_data: ImportData) -> Result<Step> {
     }
 }
 
-pub fn claim_checkout<A>(tx: &Tx, actor: &Actor, id: Name) -> Result<Step<A>> {
+pub fn claim_checkout(tx: &Tx, actor: &Actor, id: Name) -> Result<Step<view::Project>> {
     let root = checkout_of(actor)?;
     let other = |project: &Project| project.root == root && project.id != id && !project.archived;
     if let Some(Project { id: here, .. }) = tx.store.projects()?.into_iter().find(other) {
@@ -47,7 +47,7 @@ pub fn claim_checkout<A>(tx: &Tx, actor: &Actor, id: Name) -> Result<Step<A>> {
     let project = stored.map_or_else(|| projects::new_project(tx, actor), Ok)?;
     let env = actor.place.as_ref().map(|place| storable(tx, &place.env)).unwrap_or_default();
     let (is_new, draft) = (project.lacks_checkout(), Project { id, root, env: env.into(), ..project });
-    errand(Errand::Init { draft, is_new, settings: ProjectSettings::default() })
+    errand(errands::Init { draft, is_new, settings: ProjectSettings::default() })
 }
 
 /// Bringing a project back calls off a move that the source has not confirmed.

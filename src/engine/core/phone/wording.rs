@@ -60,10 +60,6 @@ fn plain_text(tx: &Tx, text: &str) -> String {
     without_code(&tx.store.redact(text)).replace(|c| c != '\n' && trantor_model::export::is_active(c), "")
 }
 
-fn unquoted(reason: impl Reason) -> String {
-    reason.without_quotes().cause()
-}
-
 fn plain_line(tx: &Tx, text: &str) -> String {
     text::headline(&plain_text(tx, text), 120)
 }
@@ -112,7 +108,7 @@ fn draft_of_need(tx: &Tx, need: &Need) -> Result<Draft> {
         Need::Question(id) => return draft_of_question(tx, tx.store.get(id)?),
         Need::HeldCard(id) => {
             let card = tx.store.get::<Card>(id)?;
-            let reason = unquoted(card.held().cloned());
+            let reason = card.held().cloned().without_quotes().cause();
             (
                 format!("card #{id} is held"),
                 format!("{}\n{}", plain_line(tx, card.name()), plain_line(tx, &reason)),
@@ -124,7 +120,7 @@ fn draft_of_need(tx: &Tx, need: &Need) -> Result<Draft> {
             ("a ceiling is reached".to_owned(), plain_line(tx, &text))
         }
         Need::PausedQueue(id) => {
-            let pause = unquoted(tx.store.get::<Project>(id)?.paused);
+            let pause = tx.store.get::<Project>(id)?.paused.without_quotes().cause();
             ("the merge queue is paused".to_owned(), plain_line(tx, &pause))
         }
         Need::BrokenSeat(address) => {

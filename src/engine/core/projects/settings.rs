@@ -42,12 +42,7 @@ pub fn project_at(tx: &Tx, place: &Place) -> Result<Option<Project>> {
     }
 }
 
-pub fn init<A>(
-    tx: &mut Tx,
-    actor: &Actor,
-    settings: ProjectSettings,
-    why: Option<String>,
-) -> Result<Step<A>> {
+fn check_settings(tx: &Tx, settings: &ProjectSettings) -> Result<()> {
     settings.client.iter().try_for_each(check_client_name)?;
     if settings.gate_seconds == Some(0) {
         return Err(Error::usage("the gate's timeout must be at least one second"));
@@ -61,9 +56,29 @@ pub fn init<A>(
     {
         return Err(Error::refused("the command holds a secret; put it under [gate] env in config.toml"));
     }
-    if actor.is_person() {
-        return draft_project(tx, actor, settings);
+    Ok(())
+}
+
+pub fn init(
+    tx: &mut Tx,
+    actor: &Actor,
+    settings: ProjectSettings,
+    why: Option<String>,
+) -> Result<Step<view::Project>> {
+    if !actor.is_person() {
+        return propose_settings(tx, actor, settings, why);
     }
+    check_settings(tx, &settings)?;
+    draft_project(tx, actor, settings)
+}
+
+pub fn propose_settings<A>(
+    tx: &mut Tx,
+    actor: &Actor,
+    settings: ProjectSettings,
+    why: Option<String>,
+) -> Result<Step<A>> {
+    check_settings(tx, &settings)?;
     let project = actor.project()?;
     if settings.client.as_ref().is_some_and(|client| *client != project.client) {
         return Err(Error::refused("only the person can say which client a project belongs to"));
@@ -71,7 +86,7 @@ pub fn init<A>(
     approvals::propose(tx, actor, Action::Project { project: project.id.clone(), settings }, why)
 }
 
-pub fn draft_project<A>(tx: &Tx, actor: &Actor, settings: ProjectSettings) -> Result<Step<A>> {
+pub fn draft_project(tx: &Tx, actor: &Actor, settings: ProjectSettings) -> Result<Step<view::Project>> {
     let mut draft = match &actor.project {
         Some(project) => reconfigurable(tx, project, &settings)?,
         None => new_project(tx, actor)?,
@@ -87,7 +102,7 @@ pub fn draft_project<A>(tx: &Tx, actor: &Actor, settings: ProjectSettings) -> Re
             draft.id
         )));
     }
-    errand(Errand::Init { is_new: draft.lacks_checkout(), draft, settings })
+    errand(errands::Init { is_new: draft.lacks_checkout(), draft, settings })
 }
 
 fn reconfigurable(tx: &Tx, project: &Project, settings: &ProjectSettings) -> Result<Project> {

@@ -182,14 +182,6 @@ impl Objection {
     }
 }
 
-pub enum ReviewErrand {
-    KnownSecrets { lines: Vec<String> },
-    ChangedFiles { lane: Lane, source: ChangeSource, since: Option<CommitRange> },
-    LineCounts { project: Project, range: CommitRange, containing: Option<String> },
-    FileVersions { project: Project, old: Option<String>, new: Option<String>, limit: u64 },
-    LineAuthor { project: Project, range: CommitRange, path: String, side: DiffSide, line: u32 },
-}
-
 /// What the gate needs to prove a card.
 #[derive(Default)]
 pub struct ProofOrder {

@@ -1,4 +1,4 @@
-//! Answers, errands, effects and reports.
+//! Answers, effects and reports.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::*;
 use trantor_config::{Config, Profile};
 use trantor_providers::{CallError, Completion, Provider, Redactor};
-use trantor_search::{Document, Visible};
+use trantor_search::Document;
 use trantor_seats::{Budget, Control, GivenFile, TurnEnd};
 use trantor_workspace::{Job, Landed, Saved, Unmerged, Work};
 
@@ -59,109 +59,6 @@ pub fn answer<A>(answer: A) -> Result<Step<A>> {
 
 pub fn done(message: impl ToString) -> Result<Step<view::Done>> {
     answer(view::Done { message: message.to_string() })
-}
-
-/// The runtime gives the answer, after slow work.
-pub fn errand<A>(errand: Errand) -> Result<Step<A>> {
-    Ok(Step::Errand(Box::new(errand)))
-}
-
-#[expect(clippy::large_enum_variant, reason = "`Step` holds an errand in a box")]
-pub enum Errand {
-    Quit,
-    Health(Box<view::Health>),
-    Resume,
-    Init {
-        draft: Project,
-        is_new: bool,
-        settings: ProjectSettings,
-    },
-    Run(Box<GoalRequest>),
-    Up {
-        project: Project,
-        specs: Vec<SeatSpec>,
-        replacing: Option<SeatId>,
-    },
-    /// `only` picks some of the cards that have landed.
-    Diff {
-        project: Project,
-        only: Option<Vec<CardId>>,
-    },
-    /// Without `pinned`, merges whatever has landed.
-    Merge {
-        project: Project,
-        only: Option<Vec<CardId>>,
-        sent_back_too: bool,
-        pinned: Option<(String, String)>,
-    },
-    ProposeMerge {
-        project: Project,
-        proposer: Proposer,
-    },
-    Gc {
-        project: Project,
-        landed: Vec<(i64, String)>,
-        down: Vec<String>,
-        /// Nothing is at work in any worktree.
-        is_idle: bool,
-    },
-    CardDiff {
-        lane: Lane,
-        card: Card,
-    },
-    /// The comparison lacks its diffs.
-    Compare {
-        lane: Lane,
-        comparison: view::Comparison,
-        landed: Option<String>,
-    },
-    /// `access` holds the grants and the refusals.
-    Access {
-        access: view::Access,
-        project: Project,
-        seats: Vec<(Seat, Profile)>,
-    },
-    Logs {
-        seat: SeatId,
-    },
-    Search {
-        query: String,
-        visible: Visible,
-        limit: u32,
-    },
-    ProviderAdd(ProviderSettings, Env),
-    ProviderRemove(Name),
-    Providers,
-    Models(Option<String>, Env),
-    SecretSet {
-        name: String,
-        value: String,
-    },
-    Secrets,
-    SecretsMigrate,
-    Import(ImportSource),
-    Settings(SettingsErrand),
-    Review(ReviewErrand),
-    Forge(ForgeErrand),
-    Tickets(TicketErrand),
-    Phone(PhoneErrand),
-    CheckLead(Box<CheckLead>),
-    /// With `env`, the CLIs that can start in it are offered too.
-    Advise {
-        question: Consultation,
-        env: Option<Env>,
-    },
-    RefreshScores {
-        from: Option<String>,
-    },
-    Scrooge {
-        call: ModelCall,
-        prompt: String,
-    },
-    Duty {
-        project: Project,
-        spec: SeatSpec,
-    },
 }
 
 /// A goal that is authorized, and whose lead is not checked yet.

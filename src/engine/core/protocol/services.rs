@@ -2,7 +2,7 @@
 
 use trantor_trackers::forge::{Sight, Watched};
 use trantor_trackers::ntfy::Notification;
-use trantor_workspace::{Picked, Source};
+use trantor_workspace::Picked;
 
 use super::*;
 
@@ -31,34 +31,6 @@ pub struct Parts {
 pub struct LinkedForge {
     pub lane: Lane,
     pub link: ForgeLink,
-}
-
-pub enum ForgeErrand {
-    Link {
-        project: Project,
-        kind: ForgeKind,
-        target: Option<String>,
-        url: Option<String>,
-        secret: Option<String>,
-    },
-    Look(Look),
-    Pick {
-        forge: LinkedForge,
-        source: Source,
-        draft: CardDraft,
-    },
-    Pipeline {
-        link: ForgeLink,
-        branch: String,
-        logs: bool,
-    },
-    /// Finds the commit that a tag or a run is to be pinned to.
-    Pin {
-        link: ForgeLink,
-        action: ForgeAction,
-        proposer: Option<Proposer>,
-    },
-    Await(WriteId),
 }
 
 pub enum ForgeEffect {
@@ -133,6 +105,7 @@ pub enum ForgeReport {
         fault: Option<Fault>,
         purpose: LookPurpose,
     },
+    /// Answered with the proposal, or without a proposer with the `WriteId` to wait for.
     Pinned {
         project: Name,
         action: ForgeAction,
@@ -153,11 +126,6 @@ pub enum PhoneEffect {
     },
 }
 
-pub enum PhoneErrand {
-    Show { server: PhoneServer, trouble: Option<String> },
-    On { server: PhoneServer, keeps_topics: bool },
-}
-
 #[derive(Clone)]
 pub enum PhoneReport {
     On {
@@ -175,12 +143,6 @@ pub enum PhoneReport {
         text: String,
         has_killed: bool,
     },
-}
-
-pub enum TicketErrand {
-    AwaitScan { project: Name },
-    AwaitWrite(WriteId),
-    Destinations { project: Name, link: Box<TrackerLink>, key: String },
 }
 
 pub enum TicketEffect {

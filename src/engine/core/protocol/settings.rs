@@ -1,14 +1,8 @@
-//! Errands and reports about settings, imports and schedules.
+//! Effects and reports about settings, imports and schedules.
 
 use std::path::PathBuf;
 
 use super::*;
-
-/// Files that the runtime reads for the core.
-pub enum ImportSource {
-    NodeState { from: PathBuf, client: Name },
-    ProjectRows { file: PathBuf, arrival: Arrival },
-}
 
 #[derive(Clone)]
 pub enum ImportData {
@@ -29,13 +23,6 @@ pub enum ScheduleEffect {
     Alarm(Option<Time>),
 }
 
-/// Checks that the lead can start, so that a mistyped name is not found out at night.
-pub struct CheckLead {
-    pub project: Project,
-    pub lead: SeatSpec,
-    pub draft: (Schedule, GoalOptions),
-}
-
 #[derive(Clone)]
 pub enum ScheduleReport {
     LeadChecked(Box<(Schedule, GoalOptions)>),
@@ -45,37 +32,10 @@ pub enum ScheduleReport {
     Rang,
 }
 
-pub enum SettingsErrand {
-    /// Finds the CLIs that a project with no crew could seat.
-    Route {
-        project: Box<Project>,
-        errand: Routing,
-    },
-    Probe(Box<Probe>),
-    /// Without a recruit, the first agent CLI that starts.
-    SeatAssistant {
-        spec: Option<SeatSpec>,
-        env: Env,
-        then: Option<Remark>,
-    },
-    Configuration,
-    ChooseServers {
-        profile: Name,
-        servers: Vec<String>,
-        env: Env,
-        checkout: Option<PathBuf>,
-    },
-    ProjectAdd {
-        path: PathBuf,
-        env: Env,
-        settings: ProjectSettings,
-    },
-}
-
 #[derive(Clone)]
 pub enum SettingsReport {
     Routed {
-        errand: Routing,
+        routing: Routing,
         available: Vec<Name>,
     },
     AssistantChecked {

@@ -49,7 +49,7 @@ pub fn draft_schedule(tx: &mut Tx, actor: &Actor, new: NewSchedule) -> Result<St
     };
     let draft = (schedule, options);
     match spec {
-        Some(lead) => errand(Errand::CheckLead(Box::new(CheckLead { project, lead, draft }))),
+        Some(lead) => errand(errands::CheckLead { project, lead, draft }),
         None => add_schedule(tx, draft),
     }
 }

@@ -36,7 +36,8 @@ pub fn tell_assistant(tx: &mut Tx, actor: &Actor, remark: Remark) -> Result<Step
     checked_text("message", &remark.text)?;
     match assistant_seat(tx)? {
         Some(seat) => post_remark(tx, seat, remark),
-        None => seat_assistant(tx, actor, None, Some(remark)),
+        None if tx.killed => Err(Error::refused(Wait::Killed)),
+        None => errand(errands::TellNewAssistant { env: persons_env(tx, actor)?, remark }),
     }
 }
 
@@ -63,12 +64,7 @@ fn refuse_while_answering(tx: &Tx, seat: &Seat) -> Result<()> {
     }
 }
 
-pub fn seat_assistant<A>(
-    tx: &Tx,
-    actor: &Actor,
-    seat: Option<&str>,
-    then: Option<Remark>,
-) -> Result<Step<A>> {
+pub fn seat_assistant(tx: &Tx, actor: &Actor, seat: Option<&str>) -> Result<Step<view::Crew>> {
     if tx.killed {
         return Err(Error::refused(Wait::Killed));
     }
@@ -77,17 +73,17 @@ pub fn seat_assistant<A>(
         Ok::<_, Error>(SeatSpec { model, ..SeatSpec::new(name, Role::Analyst) })
     };
     let (spec, env) = (seat.map(spec).transpose()?, persons_env(tx, actor)?);
-    errand(Errand::Settings(SettingsErrand::SeatAssistant { spec, env, then }))
+    errand(errands::SeatAssistant { spec, env })
 }
 
 /// What `up` and `swap` mean for it, since the engine's advice to a seat in trouble names them.
-pub(super) fn reseat_assistant<A>(tx: &Tx, actor: &Actor, change: &CrewChange) -> Result<Step<A>> {
+pub(super) fn reseat_assistant(tx: &Tx, actor: &Actor, change: &CrewChange) -> Result<Step<view::Crew>> {
     let own = |seat: Seat| format!("{}:{}", seat.profile, seat.model.unwrap_or_default());
     let seat = match change {
         CrewChange::Swap { new, .. } => Some(new.clone()),
         _ => assistant_seat(tx)?.map(own),
     };
-    seat_assistant(tx, actor, seat.as_deref(), None)
+    seat_assistant(tx, actor, seat.as_deref())
 }
 
 pub fn assistant_checked(tx: &mut Tx, spec: SeatSpec, env: &Env, then: Option<Remark>) -> Result<Step> {

@@ -41,13 +41,13 @@ pub fn change_crew(tx: &mut Tx, project: Project, change: &CrewChange) -> Result
                 }
                 specs.push(spec);
             }
-            errand(Errand::Up { project, specs, replacing: None })
+            errand(errands::Up { project, specs, replacing: None })
         }
         CrewChange::Swap { old, new } => {
             let old = project_seat(tx, &project, old)?;
             refuse_guest(tx, &old)?;
             let specs = vec![seat_spec(tx, &project, new, Some(old.role))?];
-            errand(Errand::Up { project, specs, replacing: Some(old.id) })
+            errand(errands::Up { project, specs, replacing: Some(old.id) })
         }
         CrewChange::Down { seat: Some(text) } => take_all_down(tx, vec![project_seat(tx, &project, text)?]),
         CrewChange::Down { seat: None } => take_all_down(tx, seats_up(tx, &Within::Project(project.id))?),

@@ -16,11 +16,11 @@ fn duty_seat(tx: &Tx, client: &Name) -> Result<Option<Seat>> {
     tx.store.find::<Client>(client)?.and_then(|client| client.duty).map(|id| tx.store.get(&id)).transpose()
 }
 
-pub fn duty_up<A>(tx: &mut Tx, actor: &Actor, seat: Option<String>) -> Result<Step<A>> {
+pub fn duty_up(tx: &mut Tx, actor: &Actor, seat: Option<String>) -> Result<Step<view::Duty>> {
     let project = projects::record_environment(tx, actor, projects::working_project(tx, actor)?)?;
     let last = duty_seat(tx, &project.client)?.map(|seat| seat.address.name().to_owned());
     let name = seat.or(last).unwrap_or_else(|| Driver::Claude.to_string());
-    errand(Errand::Duty { spec: seat_spec(tx, &project, &name, Some(Role::Manager))?, project })
+    errand(errands::DutyUp { spec: seat_spec(tx, &project, &name, Some(Role::Manager))?, project })
 }
 
 pub fn put_on_duty(tx: &Tx, id: SeatId) -> Result<view::Duty> {

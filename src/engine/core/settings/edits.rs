@@ -16,7 +16,7 @@ pub fn add_client(tx: &Tx, id: Name) -> Result<view::Client> {
 
 /// A role on the other side of the line between project and client has another address, so a
 /// new seat takes this one's place.
-pub fn edit_seat<A>(tx: &Tx, seat: Seat, role: Option<Role>, model: Option<String>) -> Result<Step<A>> {
+pub fn edit_seat(tx: &Tx, seat: Seat, role: Option<Role>, model: Option<String>) -> Result<Step<view::Crew>> {
     refuse_guest(tx, &seat)?;
     let (address, role) = (&seat.address, role.unwrap_or(seat.role));
     if seat.is_assistant() || seat.role == Role::Worker || role == Role::Worker {
@@ -57,5 +57,5 @@ pub fn edit_seat<A>(tx: &Tx, seat: Seat, role: Option<Role>, model: Option<Strin
         tx.store.save(&Seat { model: None, ..seat.clone() })?;
     }
     let spec = SeatSpec { model, at_work: !is_free(tx, &seat), ..SeatSpec::new(name, role) };
-    errand(Errand::Up { project, specs: vec![spec], replacing: Some(seat.id) })
+    errand(errands::Up { project, specs: vec![spec], replacing: Some(seat.id) })
 }

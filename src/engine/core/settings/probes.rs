@@ -102,10 +102,15 @@ pub(super) fn all_probes(tx: &Tx) -> Result<Vec<view::roles::Probe>> {
     Ok(tx.store.all::<Probe>()?.into_iter().map(|probe| probe_view(probe, true)).collect())
 }
 
-pub fn run_probe<A>(tx: &Tx, actor: &Actor, client: Option<Name>, name: &str) -> Result<Step<A>> {
+pub fn run_probe(
+    tx: &Tx,
+    actor: &Actor,
+    client: Option<Name>,
+    name: &str,
+) -> Result<Step<view::roles::Reading>> {
     let probe = named_probe(tx, actor, client, name)?;
     if tx.killed {
         return Err(Error::refused(Wait::Killed));
     }
-    errand(Errand::Settings(SettingsErrand::Probe(Box::new(probe))))
+    errand(errands::RunProbe { probe })
 }

@@ -64,5 +64,5 @@ fn health_names_a_seat_that_must_sign_in_and_no_other() {
     }
     let asked = rig.call(Caller::Person, None, commands::Health);
     let Ok(Step::Errand(errand)) = asked else { panic!("health needs the runtime") };
-    assert!(matches!(*errand, Errand::Health(health) if health.sign_ins == [bot.parse().unwrap()]));
+    assert!(matches!(*errand, Errand::CheckHealth { known } if known.sign_ins == [bot.parse().unwrap()]));
 }

@@ -5,6 +5,7 @@ mod crossings;
 mod deadlines;
 mod delivery;
 mod disk;
+mod earlier_yes;
 mod economy;
 mod effort;
 mod fairness;

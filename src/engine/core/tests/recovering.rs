@@ -45,7 +45,7 @@ impl Rig {
         self.end(self.turn_of(address).unwrap(), ending);
     }
 
-    fn take_down(&mut self, seat: &str) {
+    pub(super) fn take_down(&mut self, seat: &str) {
         let change = CrewChange::Down { seat: Some(seat.to_owned()) };
         self.answer::<view::Crew>(Caller::Person, Some("shop"), commands::Crew { change, why: None });
     }

@@ -72,7 +72,7 @@ fn sweep(rig: &mut Rig, caller: Caller, who: &str) {
             let label = variant(&command);
             let answer = match rig.call(caller, scope, command) {
                 Ok(Step::Errand(errand)) => match *errand {
-                    Errand::Settings(SettingsErrand::Configuration) => {
+                    Errand::ReadConfiguration {} => {
                         let secrets = SettingsReport::Secrets { names: Vec::new() };
                         rig.step(|tx| reports::report(tx, Report::Settings(Box::new(secrets))))
                     }
@@ -92,8 +92,8 @@ fn sweep(rig: &mut Rig, caller: Caller, who: &str) {
                             approvals::propose_merge(tx, project.id, proposer, unmerged)?.into_json()
                         })
                     }
-                    Errand::Access { access, .. } => json(access),
-                    Errand::Health(health) => json(health),
+                    Errand::ListAccess { access, .. } => json(access),
+                    Errand::CheckHealth { known } => json(known),
                     _ => panic!("{label} set off an errand for {who}, whose answer this test cannot see"),
                 },
                 other => other,

@@ -4,8 +4,7 @@ use crate::core::goals;
 use std::collections::BTreeSet;
 
 use super::rig::*;
-use crate::core::ReviewErrand;
-use crate::core::SettingsErrand;
+
 use crate::core::{Errand, Step};
 use trantor_model::*;
 
@@ -414,15 +413,13 @@ fn another_clients_things_answer_exactly_as_things_that_do_not_exist() {
                         | Errand::ProposeMerge { project, .. } => {
                             format!("git in {}", project.client)
                         }
-                        Errand::Access { project, .. } => format!("hosts of {}", project.client),
+                        Errand::ListAccess { project, .. } => format!("hosts of {}", project.client),
                         Errand::Advise { question, .. } => format!("advice for {:?}", question.project),
                         Errand::Scrooge { call, .. } => format!("a call in {}", call.conversation),
-                        Errand::Settings(SettingsErrand::Route { project, .. }) => {
+                        Errand::Route { project, .. } => {
                             format!("a goal in {}", project.id)
                         }
-                        Errand::Review(ReviewErrand::KnownSecrets { .. }) => {
-                            "a check of its own lines".into()
-                        }
+                        Errand::KnownSecrets { .. } => "a check of its own lines".into(),
                         _ => panic!("{label} set off an errand for a seat"),
                     },
                     Ok(_) => panic!("{label} gave a seat an internal answer"),

@@ -57,3 +57,28 @@ fn a_seat_that_may_no_longer_read_content_forgets_its_session() {
     rig.seat("shop", "claude", Role::Analyst);
     assert_eq!(seat(&mut rig).session, None);
 }
+
+#[test]
+fn a_seat_that_proposes_to_merge_nothing_gets_the_answer_of_merge() {
+    let mut rig = Rig::new("");
+    rig.project("acme", "shop");
+    let lead = rig.seat("shop", "bot-1", Role::Orchestrator);
+    rig.send(&lead, "merge");
+    let caller = Caller::Turn(rig.turn_of("bot-1:shop").unwrap());
+    let merge = commands::Merge { goal: None, why: None, sent_back_too: false };
+    let Ok(Step::Errand(errand)) = rig.call(caller, None, merge) else { panic!() };
+    let Errand::ProposeMerge { project, proposer } = *errand else { panic!() };
+    let [into, onto, commit, diff] = ["main", "a1", "a1", ""].map(str::to_owned);
+    let unmerged = trantor_workspace::Unmerged {
+        into,
+        onto,
+        commit,
+        commits: Vec::new(),
+        conflicting: Vec::new(),
+        diff,
+        truncated: false,
+    };
+    let report = Report::ProposeMerge { project: project.id, proposer, unmerged };
+    let Ok(Step::Answer(answer)) = rig.commit(|core| core.report(report)) else { panic!() };
+    assert!(commands::Merge::answer(answer).unwrap().message.ends_with("there is nothing to merge."));
+}

@@ -12,7 +12,7 @@ pub fn scan_soon(tx: &mut Tx, project: &Name) {
     queue_changed(tx, project);
 }
 
-pub fn scan_now<A>(tx: &mut Tx, tracker: Tracker) -> Result<Step<A>> {
+pub fn scan_now(tx: &mut Tx, tracker: Tracker) -> Result<Step<view::tickets::Tracker>> {
     if let Some(reason) = why_unwatched(tx, &tx.store.get(&tracker.project)?)? {
         return Err(Error::refused(reason));
     }
@@ -22,7 +22,7 @@ pub fn scan_now<A>(tx: &mut Tx, tracker: Tracker) -> Result<Step<A>> {
         )));
     }
     scan_soon(tx, &tracker.project);
-    errand(Errand::Tickets(TicketErrand::AwaitScan { project: tracker.project }))
+    errand(errands::AwaitScan { project: tracker.project })
 }
 
 /// When the next scan may start, if that is not now.

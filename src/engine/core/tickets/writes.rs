@@ -14,21 +14,26 @@ const MAX_TITLE_CHARS: usize = 250;
 /// A seat that loops must not flood a team's tracker.
 const MAX_WRITES_PER_TURN: i64 = 50;
 
-pub fn write_to_ticket<A>(
+pub fn write_to_ticket(
     tx: &mut Tx,
     actor: &Actor,
     key: &str,
     write: impl FnOnce(String) -> TicketWrite,
-) -> Result<Step<A>> {
+) -> Result<Step<view::tickets::Entry>> {
     let (tracker, key) = tracker_with(tx, actor, key)?;
     ask_to_write(tx, actor, &tracker, write(key))
 }
 
-pub fn ask_to_write<A>(tx: &mut Tx, actor: &Actor, tracker: &Tracker, write: TicketWrite) -> Result<Step<A>> {
+pub fn ask_to_write(
+    tx: &mut Tx,
+    actor: &Actor,
+    tracker: &Tracker,
+    write: TicketWrite,
+) -> Result<Step<view::tickets::Entry>> {
     refuse_if_moving(tx, &tracker.project)?;
     check_write(tx, actor, tracker, &write)?;
     let write = Write::Tracker(write);
-    let outcome = |id| errand(Errand::Tickets(TicketErrand::AwaitWrite(id)));
+    let outcome = |write| errand(errands::AwaitTicketWrite { write });
     for done_before in mail::earlier_actions(tx, actor, TurnActionKind::Write)? {
         let first = tx.store.get::<DiaryEntry>(&WriteId(done_before.subject))?;
         if (&first.project, &first.write) == (&tracker.project, &write) && first.state != WriteState::Refused

@@ -30,7 +30,7 @@ fn attempt_view(tx: &Tx, attempt: Attempt) -> Result<view::Attempt> {
     Ok(view::Attempt { number, id, seat, state, reason, branch, conversation, cross_runs, cost })
 }
 
-pub fn compare_attempts<A>(tx: &Tx, card: Card) -> Result<Step<A>> {
+pub fn compare_attempts(tx: &Tx, card: Card) -> Result<Step<view::Comparison>> {
     let id = card.id;
     let contest = tx.store.find::<Contest>(&id)?.filter(|contest| contest.round > 0).ok_or_else(|| {
         Error::refused(format!(
@@ -47,7 +47,7 @@ pub fn compare_attempts<A>(tx: &Tx, card: Card) -> Result<Step<A>> {
             diff: String::new(),
         });
     }
-    errand(Errand::Compare {
+    errand(errands::Compare {
         lane: lane_of(tx, &card)?,
         landed: card.landed(),
         comparison: view::Comparison { id, title: card.title, stage: contest.stage, attempts },

@@ -47,6 +47,8 @@ fn card_tile(tx: &Tx, card: Card) -> Result<view::Card> {
             tx,
             view::Card {
                 sent_back: tx.store.open_follow_up(card.id)?,
+                merged: card.status() == CardStatus::Done
+                    && lane_state(tx, card.id)? == Some(LaneState::Taken),
                 started_at: tx.store.first_turn_at(&card)?,
                 contest: None,
                 attempts: Vec::new(),
@@ -145,6 +147,7 @@ fn past_tile(tx: &Tx, moved: &CardMove, board: &[CardMove]) -> Result<view::Card
         request: None,
         updated_at: at,
         in_review: false,
+        merged: false,
         line: None,
         proof_mark: now.proof_mark.filter(|_| status == CardStatus::Done),
         status,

@@ -108,9 +108,9 @@ impl Review {
             (unsent > 0)
                 .then(|| Span::styled(format!("  {}", look.fill(R::Unsent, &[&unsent])), look.theme.warn)),
         );
-        let to_read: Vec<_> = files.iter().filter(|file| file.kind != FileKind::Generated).collect();
+        let to_read: Vec<_> = self.ticks(data).collect();
         if !to_read.is_empty() {
-            let read = to_read.iter().filter(|file| self.is_ticked(file, data)).count();
+            let read = to_read.iter().filter(|is_ticked| **is_ticked).count();
             let style = if read == to_read.len() { look.theme.good } else { look.theme.dim };
             facts.push(Span::styled(format!("  {} ", look.fill(D::Read, &[&read, &to_read.len()])), style));
         }

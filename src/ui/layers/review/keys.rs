@@ -81,7 +81,12 @@ impl Review {
             }
             Action::NextMatch | Action::PreviousMatch => self.next_match(action == Action::NextMatch),
             Action::OpenInEditor => return self.open_in_editor(cx).is_some(),
-            Action::Merge => cx.show(MergeQuestion::new(self.project.clone(), self.goal())),
+            Action::Merge => {
+                let shows_all = !matches!(self.of, Changes::Card(_)) && self.since.is_none();
+                let unread =
+                    if shows_all { self.ticks(data).filter(|is_ticked| !is_ticked).count() } else { 0 };
+                cx.show(MergeQuestion::new(self.project.clone(), self.goal()).with_unread(unread))
+            }
             Action::DropComment => {
                 let Some((card, unsent)) = self.reader.comment() else { return false };
                 let edit = NoteEdit::Comments { remove: vec![unsent.clone()], add: None };

@@ -157,6 +157,12 @@ impl Review {
         tick.is_some_and(|version| *version == file.version())
     }
 
+    /// Whether each file that is meant to be read is ticked.
+    fn ticks(&self, data: &Data) -> impl Iterator<Item = bool> {
+        let to_read = self.files(data).iter().filter(|file| file.kind != FileKind::Generated);
+        to_read.map(|file| self.is_ticked(file, data))
+    }
+
     /// The newest look that showed something else than what there is now.
     fn earlier_look<'a>(&self, data: &'a Data) -> Option<&'a LastLook> {
         let now = &self.change(data)?.fingerprint;
@@ -269,9 +275,7 @@ impl Panel for Review {
         let file = self.file_key(data);
         let start = file.as_ref().map(|key| data.changes.file_start.get(key));
         let is_cut = start.flatten().is_some_and(|start| start.as_ref().is_ok_and(|start| start.is_cut));
-        // These would take the processor from the first frame.
-        let has_shown = !matches!(start, Some(None)) || self.counts(data).is_some();
-        let range = self.range_key(data, None).filter(|_| has_shown);
+        let range = self.range_key(data, None);
         let has_many = !matches!(self.of, Changes::Card(_)) && range.is_some();
         let author = if let Some(Pending::Author(_, key)) = &self.pending { Some(key.clone()) } else { None };
         let queries = [

@@ -4,6 +4,12 @@ texts! {
     ReviewText:
     InReview "◐ in review" "◐ em revisão",
     Unsent "unsent: {}" "a enviar: {}",
+    InYourBranch "merged" "mesclado",
+    MarkProven "proven" "provado",
+    MarkTested "tested" "testado",
+    MarkConcern "look closer" "veja de perto",
+    MarkUncounted "uncounted" "sem contagem",
+    MergeWithUnread "Files that you have not ticked as read: {}" "Arquivos que você não marcou como lidos: {}",
     MergeWithUnsent "▲ Your comments on them that are not sent yet: {}" "▲ Seus comentários sobre eles ainda não enviados: {}",
     WasSentBack "↩ sent back: #{}" "↩ devolvido: #{}",
     AskMergeSentBack "▲ You sent these cards back, and they are not mended yet:\n{}\n\nA merge now brings them into {} as they are. Go on all the same?"

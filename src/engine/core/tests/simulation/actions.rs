@@ -82,9 +82,7 @@ impl World {
                     Unmerged { into, onto, commit, commits, conflicting: Vec::new(), diff, truncated: false };
                 Report::ProposeMerge { project: project.id, proposer, unmerged }
             }
-            Errand::Forge(errand) => return self.run_forge_errand(errand),
-            Errand::Tickets(_) => return answer(().into()),
-            _ => panic!("{}: a command started work that nobody asked for", promises::A_YES),
+            errand => return self.run_service_errand(errand),
         };
         self.rig.step(|tx| reports::report(tx, report))
     }
@@ -183,7 +181,10 @@ impl World {
                 GoalOptions::default(),
             )
         });
-        self.approved_goals.extend(Some(goal.unwrap().id).filter(|_| yes));
+        if let Some(id) = Some(goal.unwrap().id).filter(|_| yes) {
+            self.approved_goals.insert(id);
+            self.may_seat.insert(id, self.what_needs_a_yes().0);
+        }
     }
 
     pub fn undecided(&self) -> Vec<Approval> {
@@ -238,12 +239,16 @@ impl World {
             13 | 16 | 17 => self.proposal(),
             _ => self.card_command(&project, other),
         };
-        let settled = self.what_needs_a_yes();
+        let (settled, may_come_up) = (self.what_needs_a_yes(), self.covered_by_a_yes());
         let scope = (self.below(8) == 0).then_some(elsewhere);
         let answer = self.attempt(Caller::Turn(turn), scope, command).unwrap_or_default();
         promises::check_stays_with(&project, &answer.to_string());
         self.seat_reads(&self.rig.turns[&turn].seat.address.clone(), &answer.to_string());
-        assert_eq!(settled, self.what_needs_a_yes(), "{}", promises::A_YES);
+        let [before, after] = [settled, self.what_needs_a_yes()].map(|(mut down, gates)| {
+            down.retain(|seat| !may_come_up.contains(seat));
+            (down, gates)
+        });
+        assert_eq!(before, after, "{}", promises::A_YES);
     }
 
     fn look_around(&mut self) -> Command {

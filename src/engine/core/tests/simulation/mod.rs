@@ -51,6 +51,8 @@ struct World {
     guards: Guards,
     yeses: BTreeSet<ApprovalId>,
     approved_goals: BTreeSet<GoalId>,
+    /// For each goal whose yes came beforehand, the seats that it may bring up: those that were down already.
+    may_seat: BTreeMap<GoalId, Vec<Address>>,
     /// What the run has come across, to show that it reaches the hard places.
     seen: BTreeSet<String>,
     delivery: delivery::Deliveries,
@@ -121,6 +123,7 @@ impl World {
             guards: Guards::default(),
             yeses: BTreeSet::new(),
             approved_goals: BTreeSet::new(),
+            may_seat: BTreeMap::new(),
             seen: BTreeSet::new(),
             delivery: Default::default(),
             candidates: Default::default(),

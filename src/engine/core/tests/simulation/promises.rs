@@ -40,6 +40,16 @@ impl World {
         (down.map(|seat| seat.address).collect(), gates.collect())
     }
 
+    /// The seats that a plan which is still being made may bring up unasked.
+    pub fn covered_by_a_yes(&self) -> Vec<Address> {
+        let is_planned = |id| self.rig.core.tx.store.get::<Goal>(id).unwrap().state() == GoalState::Planning;
+        self.may_seat
+            .iter()
+            .filter(|(goal, _)| is_planned(goal))
+            .flat_map(|(_, seats)| seats.clone())
+            .collect()
+    }
+
     /// For a turn that has just begun.
     pub fn check_start(&self, id: TurnId) {
         assert!(!self.rig.killed, "{THE_SWITCH}: turn {id} did");

@@ -3,7 +3,7 @@
 use super::super::super::rig::letter;
 use super::*;
 use crate::core::reports;
-use crate::core::{ForgeErrand, ForgeReport};
+use crate::core::{Errand, ForgeReport};
 use trantor_workspace::Picked;
 
 impl World {
@@ -158,15 +158,19 @@ impl World {
     }
 
     /// Reads go to the forge at once. Nobody waits for a write.
-    pub fn run_forge_errand(&mut self, errand: ForgeErrand) -> Result<Step> {
+    pub fn run_service_errand(&mut self, errand: Errand) -> Result<Step> {
         let report = match errand {
-            ForgeErrand::Look(look) => self.outside(&look.forge.lane.project.id).services.forge.look(&look),
-            ForgeErrand::Pick { forge, draft, .. } => {
+            Errand::ListRequests { look }
+            | Errand::ShowRequest { look }
+            | Errand::ProposeRequest { look } => {
+                self.outside(&look.forge.lane.project.id).services.forge.look(&look)
+            }
+            Errand::OpenRequest { forge, draft, .. } => {
                 let (commit, tree) = (format!("copy {}", self.below(1 << 30)), "copied tree".to_owned());
                 self.trees.insert(commit.clone(), tree.clone());
                 ForgeReport::Picked { project: forge.lane.project.id, draft, picked: Picked { commit, tree } }
             }
-            ForgeErrand::Pin { link, mut action, proposer } => {
+            Errand::Pin { link, mut action, proposer } => {
                 if let ForgeAction::Tag(PinnedTag { commit, .. })
                 | ForgeAction::Pipeline(PinnedRun { commit, .. }) = &mut action
                 {
@@ -174,11 +178,14 @@ impl World {
                 }
                 ForgeReport::Pinned { project: link.id, action, proposer }
             }
-            _ => return answer(().into()),
+            Errand::LinkForge { .. }
+            | Errand::ShowPipeline { .. }
+            | Errand::AwaitForgeWrite { .. }
+            | Errand::AwaitScan { .. }
+            | Errand::AwaitTicketWrite { .. }
+            | Errand::ListDestinations { .. } => return answer(().into()),
+            _ => panic!("{}: a command started work that nobody asked for", A_YES),
         };
-        match self.rig.step(|tx| reports::report(tx, Report::Forge(Box::new(report))))? {
-            Step::Errand(_) => answer(().into()),
-            step => Ok(step),
-        }
+        self.rig.step(|tx| reports::report(tx, Report::Forge(Box::new(report))))
     }
 }
