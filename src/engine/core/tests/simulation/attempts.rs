@@ -101,12 +101,10 @@ impl World {
 
 #[test]
 fn no_sequence_of_faults_stalls_a_card_with_tries_or_lands_two() {
-    let mut seen = BTreeSet::new();
-    for seed in seeds(RUNS) {
-        println!("seed {seed}");
-        seen.extend(World::new(seed, ":memory:").run(World::meddle_with_tries));
-    }
-    for state in ["building", "passed", "failed", "dropped", "won"] {
-        assert!(seen.contains(&format!("{state} try")), "no try was {state}: {seen:?}");
-    }
+    run_seeds(
+        World::new,
+        World::meddle_with_tries,
+        RUNS,
+        "building try,passed try,failed try,dropped try,won try",
+    );
 }
