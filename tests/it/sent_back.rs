@@ -36,8 +36,10 @@ fn a_follow_up_reopens_its_goal_and_then_merges_with_no_question() {
     world.settle();
     let goals = world.ok(&["goal", "list"]);
     assert!(goals.contains("done   2/2"), "{goals}");
+    assert_eq!(world.json(&["card", "show", "2"])["merged"], false);
     world.ok(&["merge"]);
     assert_eq!(merged(&world), "2\n");
+    assert_eq!(world.json(&["card", "show", "2"])["merged"], true);
 }
 
 #[test]

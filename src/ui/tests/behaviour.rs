@@ -317,3 +317,16 @@ fn cards_that_wait_for_the_same_thing_share_a_line_in_their_goal() {
         .shows("▲ #3, #4: the kill switch is pulled")
         .shows("10m with models, 2m in the gate, 5s waiting");
 }
+
+#[test]
+fn the_board_says_in_words_what_a_proof_showed_and_what_is_merged() {
+    let mut screen = Screen::answering(200, 50, |query| {
+        let mut answer = sample::answer(query);
+        if let Query::Board { .. } = query {
+            let done = &mut answer["columns"][3]["cards"][0];
+            *done = sample::with(done.take(), json!({ "merged": true, "proof_mark": "proven" }));
+        }
+        answer
+    });
+    screen.shows("merged  ■ proven");
+}

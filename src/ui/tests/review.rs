@@ -289,3 +289,10 @@ fn a_file_that_only_gains_lines_takes_one_column_until_two_are_asked_for() {
 fn enter_in_the_list_of_files_unfolds_a_generated_one() {
     Reviewer::new(80, 24).press("D\t>\r").shows("+version = 4");
 }
+
+#[test]
+fn the_merge_question_counts_the_files_that_are_not_ticked() {
+    let mut reviewer = Reviewer::new(80, 24);
+    reviewer.press("D M").shows("not ticked as read: 2");
+    assert!(!reviewer.press("n  M").shows("into main?").text().contains("not ticked"));
+}
