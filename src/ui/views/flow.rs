@@ -18,6 +18,7 @@ use trantor_model::{CardId, CardStatus, Time};
 
 /// The width of a card at each zoom.
 const WIDTHS: [u16; 6] = [2, 5, 10, 17, 28, 44];
+const USUAL_ZOOM: usize = 3;
 const GUTTER: u16 = 4;
 /// A title, a bar, and a channel for edges.
 const LANE: u16 = 3;
@@ -26,6 +27,8 @@ const OPEN: [CardStatus; 3] = [CardStatus::Todo, CardStatus::Doing, CardStatus::
 pub struct Flow {
     selected: Option<CardId>,
     zoom: usize,
+    /// Until the person zooms, a chart with room to spare grows to fill it.
+    has_zoomed: bool,
     /// How many steps are in sight to the left of the selection, so loading older ones moves nothing.
     anchor: Option<(CardId, usize)>,
     first_lane: usize,
@@ -34,7 +37,14 @@ pub struct Flow {
 
 impl Default for Flow {
     fn default() -> Self {
-        Self { selected: None, zoom: 3, anchor: None, first_lane: 0, loaded: CardLimit::default() }
+        Self {
+            selected: None,
+            zoom: USUAL_ZOOM,
+            has_zoomed: false,
+            anchor: None,
+            first_lane: 0,
+            loaded: CardLimit::default(),
+        }
     }
 }
 
@@ -121,6 +131,7 @@ impl Panel for Flow {
             Action::ZoomIn | Action::ZoomOut => {
                 let change = if action == Action::ZoomIn { 1 } else { -1 };
                 self.zoom = self.zoom.saturating_add_signed(change).min(WIDTHS.len() - 1);
+                self.has_zoomed = true;
                 None
             }
             Action::Open => {
@@ -164,9 +175,15 @@ impl Panel for Flow {
         let names: Vec<_> = chart.lanes.iter().map(|seat| name(*seat)).collect();
         let indent = (names.iter().map(String::len).max().unwrap_or(0) as u16 + 2).min(lanes.width / 4);
         let field = Rect { x: lanes.x + indent, width: lanes.width - indent, ..lanes };
+        let last_step = chart.nodes.last().map_or(0, |node| node.step);
+        if !self.has_zoomed {
+            let fits =
+                |zoom: &usize| usize::from((field.width + GUTTER) / (WIDTHS[*zoom] + GUTTER)) > last_step;
+            self.zoom = (USUAL_ZOOM..WIDTHS.len()).rfind(fits).unwrap_or(USUAL_ZOOM);
+        }
         let (width, stride) = (WIDTHS[self.zoom], WIDTHS[self.zoom] + GUTTER);
         let steps = usize::from((field.width + GUTTER) / stride).max(1);
-        let last_step = chart.nodes.last().map_or(0, |node| node.step);
+
         let anchored = self.anchor.and_then(|(id, left)| {
             Some(chart.nodes.iter().find(|n| n.card.id == id)?.step.saturating_sub(left))
         });

@@ -16,7 +16,11 @@ pub fn why_red(failures: &[FailedTest], output: &str) -> (String, String) {
         return (last.join(" "), format!("Its last lines:\n{output}"));
     };
     let others = name_some(failures[1..].iter().map(|test| &test.name));
-    let others = if others.is_empty() { others } else { format!("; so do {others}") };
+    let others = match failures.len() {
+        1 => others,
+        2 => format!("; so does {others}"),
+        _ => format!("; so do {others}"),
+    };
     let message = text::headline(&first.message, 120);
     let message = if message.is_empty() { message } else { format!(" ({message})") };
     // A runner that names a test and no cause has it in its output.

@@ -198,7 +198,7 @@ texts! {
     EstimatedInPart "{} (and {} more of unknown cost)" "{} (e mais {} de custo desconhecido)",
     Estimated "Estimate: {} in real money, {} API-equivalent" "Estimativa: {} em dinheiro, {} a preço de API",
     NoEstimate "Estimate: none, since the prices are not known" "Estimativa: nenhuma, pois os preços são desconhecidos",
-    Actual "Actual: {} in real money, {} API-equivalent" "Gasto: {} em dinheiro, {} a preço de API",
+    Actual "Its cards cost {} in real money, {} API-equivalent" "Os cartões custaram {} em dinheiro, {} a preço de API",
     ChangeRow "Change a row of the plan" "Alterar uma linha do plano",
     RowCard "Card" "Cartão",
     RowCardHint "its number in the plan" "o número dele no plano",
