@@ -32,12 +32,14 @@ pub fn give_out_cards(tx: &mut Tx) -> Result<()> {
             continue;
         }
         let mut card = tx.store.get::<Card>(&card.id)?;
-        if why_not_started(tx, &card)?.is_some() {
+        if let Some(wait) = why_not_started(tx, &card)? {
             let is_its_own = is_worked_on(tx, card.id) || why_not_cut(tx, &card)?.is_some();
             if is_its_own {
                 tx.announce(Change::CardWaits(card.id))?;
             }
-            taken.extend((!is_its_own).then_some(wanted));
+            // What keeps a card that has come back, or a follow-up, says nothing about the cards behind it.
+            let keeps_others = !is_its_own && card.work.is_none() && !matches!(wait, Wait::Blockers { .. });
+            taken.extend(keeps_others.then_some(wanted));
             continue;
         }
         if card.seat.is_none() {

@@ -114,8 +114,10 @@ pub fn hand_in_displaced_cards(tx: &mut Tx) -> Result<()> {
     {
         let is_wanted = tx.memory.wanted_lanes.contains(&card.project)
             || open_goal_in(tx, &card.project)?.is_some()
-            || tx.store.cards_in_hand(&card.project)? > 0;
-        if is_wanted || card.updated_at + SETTLING <= tx.now {
+            || tx.store.cards_in_hand(&card.project)? > 0
+            || tx.store.open_follow_up(card.id)?.is_some();
+        // A clock that is set back must not lengthen the wait.
+        if is_wanted || !(card.updated_at..card.updated_at + SETTLING).contains(&tx.now) {
             cards::hand_in(tx, card)?;
         } else {
             tx.wake_at(card.updated_at + SETTLING);

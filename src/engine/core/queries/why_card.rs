@@ -80,7 +80,14 @@ pub fn why_not_started(tx: &Tx, card: &Card) -> Result<Option<Wait>> {
     let is_displaced = lane_state(tx, card.id)? == Some(LaneState::Displaced);
     let is_built = is_displaced || goes_by_request(tx, card.id)?;
     let state = goal.filter(|_| !is_built).map(|goal| goal.state());
-    let blockers = tx.store.unlanded_blockers(card.id)?;
+    let mut blockers = tx.store.unlanded_blockers(card.id)?;
+    // The lines that a follow-up is to change are not in the lane until their card has landed again.
+    if let Some(first) = card.follows
+        && lane_state(tx, first)? == Some(LaneState::Displaced)
+        && tx.store.get::<Card>(&first)?.status().is_open()
+    {
+        blockers.push(first);
+    }
     let syncing = |landing: &Landing| landing.project == project.id && landing.kind == LandingKind::Sync;
     Ok(Some(if tx.killed {
         Wait::Killed

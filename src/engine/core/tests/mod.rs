@@ -5,6 +5,7 @@ mod crossings;
 mod deadlines;
 mod delivery;
 mod disk;
+mod displaced;
 mod earlier_yes;
 mod economy;
 mod effort;

@@ -244,6 +244,9 @@ impl World {
             let blocked = !store.unlanded_blockers(card.id).unwrap().is_empty();
             if meant_to_run && !blocked && !plan_dropped {
                 let why = queries::why_not_started(&self.rig.core.tx, &card).unwrap();
+                if matches!(why, Some(Wait::Blockers { first, .. }) if card.follows == Some(first)) {
+                    continue;
+                }
                 stalled.push(format!("{card:?}: {why:?}, {:?}", store.open_in(card.conversation).unwrap()));
             }
         }

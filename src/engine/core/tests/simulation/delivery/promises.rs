@@ -160,7 +160,10 @@ impl World {
             let request = ticket.card.and_then(|id| store.find::<MergeRequest>(&id).unwrap());
             let goes_on = match request {
                 Some(request) => !request.has_ended(),
-                None => card.is_some_and(|card| card.status().is_open()),
+                // A stale card is parked, and `why` says so.
+                None => {
+                    card.is_some_and(|card| card.status().is_open() || card.status() == CardStatus::Stale)
+                }
             };
             let is_left = match ticket.progress {
                 Progress::Claiming | Progress::Simulated => true,
