@@ -3,12 +3,19 @@
 use super::attachments::attachments_of;
 use crate::core::prelude::*;
 
-/// Whether its recipient's card would be handed in as it is, but for mail like this.
+/// Whether its recipient's card waits for it: without it, the card would be handed in as it is, or get no further turn.
 pub fn keeps_card_open(tx: &Tx, message: &Message) -> Result<bool> {
-    let card = tx.store.card_in_hand(&message.recipient)?;
-    Ok(message.state == MessageState::Pending
-        && message.delivery != Delivery::Quiet
-        && card.is_some_and(|card| card.life.is_finished() && card.conversation == message.conversation))
+    let wakes = |one: &Message| {
+        one.state == MessageState::Pending
+            && one.delivery != Delivery::Quiet
+            && one.recipient == message.recipient
+    };
+    let is_its_card =
+        |card: &Card| card.conversation == message.conversation && card.status() == CardStatus::Doing;
+    let Some(card) = tx.store.card_in_hand(&message.recipient)?.filter(is_its_card) else { return Ok(false) };
+    let is_only_one =
+        tx.store.pending_in(card.conversation)?.iter().all(|one| one.id == message.id || !wakes(one));
+    Ok(wakes(message) && (card.life.is_finished() || (is_only_one && !is_worked_on(tx, card.id))))
 }
 
 /// Why a message is dead, or will not be read as things stand.

@@ -40,7 +40,7 @@ impl Rig {
         card.id
     }
 
-    fn gates_pass(&mut self) {
+    pub(super) fn gates_pass(&mut self) {
         while let Some(effect) = self.effects.pop() {
             self.report(match effect {
                 Effect::Gate(order) => {

@@ -263,3 +263,24 @@ fn a_fallback_runs_under_the_same_ceilings() {
     assert!(rig.fallbacks_answer(Ok(())));
     assert!(rig.turns.is_empty() && rig.why("codex:shop").contains("client_day_usd"));
 }
+
+#[test]
+fn a_card_gets_another_turn_when_the_last_message_for_it_is_forwarded() {
+    let mut rig = crew();
+    let fields = CardFields { title: Some("A card".into()), seat: Some(ANN.into()), ..Default::default() };
+    let card: view::Card = rig.answer(Caller::Person, Some("shop"), commands::CardAdd(fields));
+    rig.gates_pass();
+    let first = rig.turn_of(ANN).unwrap();
+    let ask = commands::Ask { question: "Which?".into(), card: None, person: true, choices: Vec::new() };
+    let asked: view::Sent = rig.answer(Caller::Turn(first), None, ask);
+    rig.end(first, done(""));
+    let reply =
+        Letter { to: ANN.into(), text: "That one".into(), reply_to: Some(asked.id), ..Letter::default() };
+    let sent: view::Sent = rig.person(commands::Send(reply));
+    rig.take_down("bot-2");
+    rig.end(rig.turn_of(ANN).unwrap(), Ending::Interrupted);
+
+    rig.person::<view::Sent>(commands::Forward { id: sent.id, to: Some(LEAD.into()) });
+    rig.seat("shop", "bot-2", Role::Crew);
+    assert_eq!(rig.turns[&rig.turn_of(ANN).expect("a turn")].card, Some(card.id));
+}
