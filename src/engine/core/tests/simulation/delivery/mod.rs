@@ -53,8 +53,8 @@ struct Outside {
     noes: Vec<String>,
     /// The tracker writes that were asked for outside simulation.
     asked: Vec<TicketWrite>,
-    /// A ticket's key for each time that the engine was granted it while it was open.
-    granted: Vec<String>,
+    /// The ticket's key for each claim that was granted while the ticket was open.
+    granted: BTreeMap<WriteId, String>,
     /// The marks of the writes that a service refused.
     refused: BTreeSet<String>,
     /// The branches that someone else has pushed to.

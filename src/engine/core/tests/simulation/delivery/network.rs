@@ -80,13 +80,12 @@ impl World {
         }
         if let Some(Write::Tracker(TicketWrite::Claim { key })) = services::write_in(&call.effect)
             && let Report::Written { result: Ok(Written { status: Some(status), .. }), .. } = &answer
+            && let Effect::Write(outgoing) = &call.effect
         {
             // Only the last answer to a claim is heard, so it replaces what an earlier try was told.
             let granted = &mut self.outside(&call.project).granted;
-            if let Some(at) = granted.iter().rposition(|other| !is_made && *other == key) {
-                granted.remove(at);
-            }
-            granted.extend((status.stage != StatusKind::Done).then_some(key));
+            granted.remove(&outgoing.id);
+            granted.extend((status.stage != StatusKind::Done).then_some((outgoing.id, key)));
         }
         self.note_refusal(call, &answer);
         answer

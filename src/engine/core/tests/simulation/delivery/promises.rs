@@ -111,7 +111,7 @@ impl World {
             for key in outside.services.tracker.all.iter().map(|issue| &issue.facts.key) {
                 let built =
                     cards.iter().filter(|card| *card.project == **project && is_for_ticket(card, key));
-                let granted = outside.granted.iter().filter(|other| *other == key).count();
+                let granted = outside.granted.values().filter(|other| *other == key).count();
                 assert!(built.count() <= granted, "{A_CLAIM}: {key} of {project}");
             }
         }
