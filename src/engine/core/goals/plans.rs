@@ -170,10 +170,10 @@ pub(super) fn show_plan(tx: &mut Tx, mut goal: Goal) -> Result<()> {
 /// For a goal whose yes came beforehand, or was given to an earlier plan. The person is asked if that yes does not cover this plan.
 pub(super) fn start_or_show_plan(tx: &mut Tx, mut goal: Goal, cards: &[Card]) -> Result<()> {
     let crew = missing_crew(tx, &goal, cards)?;
-
     let sets_gate = goal.proposed_gate.is_some() && tx.store.get::<Project>(&goal.project)?.gate.is_none();
     let opens_more = !crew.is_empty() || sets_gate || !landing::hosts_in_plan(tx, &goal)?.is_empty();
     let mut needs_yes = false;
+    // Once a card has had a turn, the yes was for an earlier plan.
     for card in cards.iter().filter(|_| opens_more) {
         needs_yes |= tx.store.first_turn_at(card)?.is_some();
     }
