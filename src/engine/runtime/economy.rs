@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Runtime, blocking, errands};
-use crate::core::{Consultation, ModelCall, Permit, Report, SeatSpec};
+use crate::core::{Consultation, ModelCall, Permit, Report};
 use trantor_model::*;
 use trantor_providers::{CallError, Provider};
 
@@ -11,13 +11,10 @@ impl Runtime {
     /// With `env`, the CLIs that can start in it are offered too.
     pub(super) async fn advise(&self, question: Consultation, env: Option<Env>) -> Result<advisor::Advice> {
         self.read_settings_again().await?;
-        let mut available = Vec::new();
-        for name in self.cli_profiles().await? {
-            let Some(env) = env.clone() else { break };
-            if self.can_start(&SeatSpec::new(name.clone(), Role::Crew), None, env).await.is_ok() {
-                available.push(name);
-            }
-        }
+        let available = match env {
+            Some(env) => self.startable_clis(None, &env).await?.0,
+            None => Vec::new(),
+        };
         let providers = self.callable_providers().await?.into_iter().map(|(provider, _)| provider).collect();
         self.answer_to(Report::Consulted { question, available, providers }).await
     }

@@ -16,13 +16,7 @@ pub(super) fn or_inherited(env: Env) -> Env {
 
 impl Runtime {
     pub(super) async fn route(&self, project: &Project, routing: Routing) -> Result<view::Goal> {
-        let mut available = Vec::new();
-        for name in self.cli_profiles().await? {
-            let spec = SeatSpec::new(name, Role::Crew);
-            if self.can_start(&spec, Some(project), Env::clone(&project.env)).await.is_ok() {
-                available.push(spec.name);
-            }
-        }
+        let (available, _) = self.startable_clis(Some(project), &project.env).await?;
         self.answer_to(Report::Settings(Box::new(SettingsReport::Routed { routing, available }))).await
     }
 

@@ -187,23 +187,10 @@ impl Runtime {
         let project = self.follow_checkout(&project.id).await?;
         let of_others = self.ready_other_projects(&options.also).await?;
         self.read_settings_again().await?;
-        let mut available = Vec::new();
-        let mut missing = Vec::new();
-        if lead.is_none() || needs_crew {
-            for name in self.cli_profiles().await? {
-                match self
-                    .can_start(
-                        &SeatSpec::new(name.clone(), Role::Crew),
-                        Some(&project),
-                        Env::clone(&project.env),
-                    )
-                    .await
-                {
-                    Ok(()) => available.push(name),
-                    Err(error) => missing.push(text::labelled(&name, &error.message)),
-                }
-            }
-        }
+        let (available, missing) = match lead.is_none() || needs_crew {
+            true => self.startable_clis(Some(&project), &project.env).await?,
+            false => Default::default(),
+        };
         let default = available
             .first()
             .map(|name| SeatSpec::new(name.first_free(|name| crew.contains(name)), Role::Orchestrator));
@@ -245,6 +232,22 @@ impl Runtime {
             .answer_to(Report::GoalReady { project: project.id, text, lead: name, yes, available, options })
             .await?;
         Ok(view::Goal { notes, ..goal })
+    }
+
+    /// The CLIs that can start as crew, and a line for each of the others that says why not.
+    pub(super) async fn startable_clis(
+        &self,
+        project: Option<&Project>,
+        env: &Env,
+    ) -> Result<(Vec<Name>, Vec<String>)> {
+        let (mut available, mut missing) = (Vec::new(), Vec::new());
+        for name in self.cli_profiles().await? {
+            match self.can_start(&SeatSpec::new(name.clone(), Role::Crew), project, env.clone()).await {
+                Ok(()) => available.push(name),
+                Err(error) => missing.push(text::labelled(&name, &error.message)),
+            }
+        }
+        Ok((available, missing))
     }
 
     /// The known CLIs, the person's own seats, then the providers that have their key. A script is never

@@ -41,6 +41,11 @@ pub fn propose_gate(
     }
 }
 
+/// Whether a yes to the plan would give the project its gate.
+fn sets_gate(goal: &Goal, project: &Project) -> bool {
+    project.gate.is_none() && goal.proposed_gate.is_some()
+}
+
 /// The seats that a yes to the plan would bring up, each after its project.
 fn missing_crew(tx: &Tx, goal: &Goal, cards: &[Card]) -> Result<BTreeSet<(Name, Name)>> {
     let (advice, mut missing) = (money::advice_for(tx, goal, cards)?, BTreeSet::new());
@@ -109,7 +114,7 @@ pub fn plan_lines(tx: &Tx, goal: &Goal) -> Result<Vec<(PlanPart, String)>> {
         Some(gate) => (Gate, format!("{label}: {gate}")),
         None => (Term, format!("{label}: none, so cards land ungated")),
     };
-    lines.push(match project.gate.is_none() && goal.proposed_gate.is_some() {
+    lines.push(match sets_gate(goal, &project) {
         true => gate_line("New gate", &goal.proposed_gate),
         false => gate_line("Gate", &project.gate),
     });
@@ -170,8 +175,9 @@ pub(super) fn show_plan(tx: &mut Tx, mut goal: Goal) -> Result<()> {
 /// For a goal whose yes came beforehand, or was given to an earlier plan. The person is asked if that yes does not cover this plan.
 pub(super) fn start_or_show_plan(tx: &mut Tx, mut goal: Goal, cards: &[Card]) -> Result<()> {
     let crew = missing_crew(tx, &goal, cards)?;
-    let sets_gate = goal.proposed_gate.is_some() && tx.store.get::<Project>(&goal.project)?.gate.is_none();
-    let opens_more = !crew.is_empty() || sets_gate || !landing::hosts_in_plan(tx, &goal)?.is_empty();
+    let opens_more = !crew.is_empty()
+        || sets_gate(&goal, &tx.store.get(&goal.project)?)
+        || !landing::hosts_in_plan(tx, &goal)?.is_empty();
     let mut needs_yes = false;
     // Once a card has had a turn, the yes was for an earlier plan.
     for card in cards.iter().filter(|_| opens_more) {
@@ -199,7 +205,7 @@ pub fn approve_plan(tx: &mut Tx, mut goal: Goal) -> Result<()> {
             seated => drop(seated?),
         }
     }
-    if project.gate.is_none() && goal.proposed_gate.is_some() {
+    if sets_gate(&goal, &project) {
         let (gate, setup) = (goal.proposed_gate.clone(), goal.proposed_setup.clone());
         projects::save_project(tx, project, ProjectSettings { gate, setup, ..ProjectSettings::default() })?;
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::rig::{Rig, done, name};
 use crate::core::*;
-use trantor_workspace::{Job, Landed, Saved};
+use trantor_workspace::{Landed, Saved};
 
 const FIRST: CardId = CardId(1);
 const SEAT: &str = "bot-1:shop";
@@ -38,28 +38,6 @@ impl Rig {
         let card: view::Card = self.answer(Caller::Person, Some("shop"), commands::CardAdd(fields));
         self.gates_pass();
         card.id
-    }
-
-    pub(super) fn gates_pass(&mut self) {
-        while let Some(effect) = self.effects.pop() {
-            self.report(match effect {
-                Effect::Gate(order) => {
-                    let (from, gate) = ("tip".to_owned(), order.gate);
-                    let gated = match order.job {
-                        Job::Card { commit, .. } => Gated::Passed(Passed { from, commit, gate }),
-                        _ => Gated::Rebuilt(RebuiltLane {
-                            commit: from.clone(),
-                            from,
-                            replay: Replay::new(),
-                            tested: Tested::No,
-                        }),
-                    };
-                    Report::Gated { landing: order.landing, gated }
-                }
-                Effect::Land { landing, .. } => Report::Landed { landing, landed: Ok(Landed::Moved) },
-                _ => continue,
-            });
-        }
     }
 
     fn status_of(&self, card: CardId) -> CardStatus {

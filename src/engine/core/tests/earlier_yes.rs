@@ -1,37 +1,11 @@
 //! What a yes covers that came before the plan, or was given to an earlier one.
 
-use super::rig::{Rig, done, name};
+use super::rig::{Rig, done};
 use crate::core::*;
 
 const GOAL: GoalId = GoalId(1);
 
 impl Rig {
-    fn with_crew() -> Self {
-        let mut rig = Self::new("");
-        rig.project("acme", "shop");
-        rig.seat("shop", "bot-1", Role::Orchestrator);
-        rig.seat("shop", "bot-2", Role::Crew);
-        rig.seat("shop", "bot-3", Role::Crew);
-        rig
-    }
-
-    fn run_with_yes(&mut self) {
-        let started = self.step(|tx| {
-            goals::start_goal(
-                tx,
-                &name("shop"),
-                "build".into(),
-                name("bot-1"),
-                true,
-                &[],
-                GoalOptions::default(),
-            )?;
-            tx.store.update(&LandingId(1), |sync: &mut Landing| sync.state = LandingState::Landed)?;
-            goals::step(tx, &mut tx.store.get(&GOAL)?, GoalEvent::Synced)
-        });
-        started.unwrap();
-    }
-
     /// Returns the goal's state, and whether the seat is down.
     fn lead_plans_for(&mut self, seat: &str) -> (GoalState, bool) {
         let turn = self.turn_of("bot-1:shop").unwrap();
@@ -53,14 +27,14 @@ impl Rig {
 fn a_yes_given_beforehand_brings_up_a_seat_that_was_down_already() {
     let mut rig = Rig::with_crew();
     rig.take_down("bot-3");
-    rig.run_with_yes();
+    rig.start_planning("bot-1", true, &[]);
     assert_eq!(rig.lead_plans_for("bot-3"), (GoalState::Building, false));
 }
 
 #[test]
 fn a_seat_that_was_taken_down_after_the_yes_needs_another() {
     let mut rig = Rig::with_crew();
-    rig.run_with_yes();
+    rig.start_planning("bot-1", true, &[]);
     rig.take_down("bot-3");
     assert_eq!(rig.lead_plans_for("bot-3"), (GoalState::Proposed, true));
 
@@ -74,7 +48,7 @@ fn a_goal_that_is_taken_up_again_asks_before_it_brings_up_a_seat() {
     for (seat, outcome) in [("bot-3", (GoalState::Proposed, true)), ("bot-2", (GoalState::Building, false))] {
         let mut rig = Rig::with_crew();
         rig.take_down("bot-3");
-        rig.run_with_yes();
+        rig.start_planning("bot-1", true, &[]);
         rig.lead_plans_for("bot-2");
         let (turn, why) = (rig.turn_of("bot-2:shop").unwrap(), Some("it cannot be done".into()));
         rig.answer::<view::Card>(Caller::Turn(turn), None, commands::CardGiveUp { id: CardId(1), why });

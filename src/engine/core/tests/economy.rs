@@ -1,8 +1,8 @@
 //! The Advisor in a goal, Scrooge under the ceilings, and lessons in prompts.
 
 use super::rig::*;
+use crate::core::reports;
 use crate::core::{Errand, ModelCall, Permit, Report, Step};
-use crate::core::{goals, reports};
 use trantor_model::Difficulty::{Easy, Hard, Medium};
 use trantor_model::advisor::Mode;
 use trantor_model::*;
@@ -18,20 +18,7 @@ fn planned(lead: &str, crew: &[&str], available: &[&str], work: &[Difficulty]) -
     let address = rig.seat("shop", lead, Role::Orchestrator);
     crew.iter().for_each(|seat| drop(rig.seat("shop", seat, Role::Crew)));
     let available: Vec<_> = available.iter().map(|cli| name(cli)).collect();
-    rig.step(|tx| {
-        goals::start_goal(
-            tx,
-            &name("shop"),
-            "build".into(),
-            name(lead),
-            false,
-            &available,
-            GoalOptions::default(),
-        )?;
-        tx.store.update(&LandingId(1), |sync: &mut Landing| sync.state = LandingState::Landed)?;
-        goals::step(tx, &mut tx.store.get(&GoalId(1))?, GoalEvent::Synced)
-    })
-    .unwrap();
+    rig.start_planning(lead, false, &available);
     let turn = rig.turn_of(&address).unwrap();
     for (number, &difficulty) in work.iter().enumerate() {
         let card = CardFields {

@@ -14,15 +14,6 @@ const LEAD: &str = "bot-1:shop";
 const ANN: &str = "bot-2:shop";
 const BOB: &str = "bot-3:shop";
 
-fn crew() -> Rig {
-    let mut rig = Rig::new("");
-    rig.project("acme", "shop");
-    rig.seat("shop", "bot-1", Role::Orchestrator);
-    rig.seat("shop", "bot-2", Role::Crew);
-    rig.seat("shop", "bot-3", Role::Crew);
-    rig
-}
-
 impl Rig {
     fn mail_to(&mut self, address: &str) -> Vec<view::Message> {
         self.messages().into_iter().filter(|message| message.to.to_string() == address).collect()
@@ -43,11 +34,6 @@ impl Rig {
             self.advance(self.core.deadline().expect("a retry").since(self.now));
         }
         self.end(self.turn_of(address).unwrap(), ending);
-    }
-
-    pub(super) fn take_down(&mut self, seat: &str) {
-        let change = CrewChange::Down { seat: Some(seat.to_owned()) };
-        self.answer::<view::Crew>(Caller::Person, Some("shop"), commands::Crew { change, why: None });
     }
 
     /// Bob writes to Ann in a turn of his own.
@@ -86,7 +72,7 @@ fn quota_until(time: Time) -> Ending {
 
 #[test]
 fn a_failing_seat_turns_red_then_down_tells_its_orchestrator_once_and_comes_back_by_itself() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     for episode in 1..=2 {
         rig.send(ANN, "work");
         for failures in 1..=8 {
@@ -102,7 +88,7 @@ fn a_failing_seat_turns_red_then_down_tells_its_orchestrator_once_and_comes_back
 
 #[test]
 fn one_poisonous_message_does_not_bring_a_seat_down() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     rig.send(ANN, "poison");
     rig.send(ANN, "bread");
     (0..3).for_each(|_| rig.next_turn_ends(ANN, failed(Failure::Crash)));
@@ -114,7 +100,7 @@ fn one_poisonous_message_does_not_bring_a_seat_down() {
 
 #[test]
 fn a_failing_orchestrator_does_not_write_to_itself() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     rig.send(LEAD, "plan");
     rig.next_turn_ends(LEAD, failed(Failure::Auth));
     assert_eq!((rig.mail_to(LEAD).len(), rig.inbox().len()), (1, 1));
@@ -122,7 +108,7 @@ fn a_failing_orchestrator_does_not_write_to_itself() {
 
 #[test]
 fn the_watchdog_reports_fifteen_silent_minutes_once_and_kills_nothing() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     rig.set_guards(&["turn_minutes=off"]);
     rig.send(ANN, "think");
     let turn = rig.turn_of(ANN).unwrap();
@@ -141,7 +127,7 @@ fn the_watchdog_reports_fifteen_silent_minutes_once_and_kills_nothing() {
 
 #[test]
 fn the_kill_switch_suspends_the_watchdog_and_duty() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     rig.set_guards(&["turn_minutes=off"]);
     rig.take_down(BOB);
     rig.send(BOB, "later");
@@ -159,7 +145,7 @@ fn the_kill_switch_suspends_the_watchdog_and_duty() {
 
 #[test]
 fn undelivered_mail_goes_to_the_duty_seat_and_runs_only_there() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     let duty = rig.put_on_duty();
     rig.take_down(ANN);
     let id = rig.bob_writes_to_ann();
@@ -176,7 +162,7 @@ fn undelivered_mail_goes_to_the_duty_seat_and_runs_only_there() {
 
 #[test]
 fn with_nobody_on_duty_mail_goes_back_to_a_seat_and_the_person_is_told_of_theirs() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     rig.take_down(ANN);
     rig.bob_writes_to_ann();
     rig.send(ANN, "from the person");
@@ -193,7 +179,7 @@ fn with_nobody_on_duty_mail_goes_back_to_a_seat_and_the_person_is_told_of_theirs
 
 #[test]
 fn mail_behind_a_running_turn_and_a_cards_contract_are_not_undelivered() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     let duty = rig.put_on_duty();
     rig.send(BOB, "first");
     rig.send(BOB, "second");
@@ -210,7 +196,7 @@ fn mail_behind_a_running_turn_and_a_cards_contract_are_not_undelivered() {
 
 #[test]
 fn a_seat_out_of_quota_keeps_its_mail_and_resumes_unaided_while_duty_is_only_told() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     let duty = rig.put_on_duty();
     rig.send(ANN, "work");
     rig.next_turn_ends(ANN, quota_until(rig.now + 10 * MINUTE));
@@ -266,7 +252,7 @@ fn a_fallback_runs_under_the_same_ceilings() {
 
 #[test]
 fn a_card_gets_another_turn_when_the_last_message_for_it_is_forwarded() {
-    let mut rig = crew();
+    let mut rig = Rig::with_crew();
     let fields = CardFields { title: Some("A card".into()), seat: Some(ANN.into()), ..Default::default() };
     let card: view::Card = rig.answer(Caller::Person, Some("shop"), commands::CardAdd(fields));
     rig.gates_pass();

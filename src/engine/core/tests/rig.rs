@@ -1,6 +1,6 @@
 //! A real core and a real store. The test stands in for the runtime, and owns the clock.
 
-use crate::core::{handlers, reports, seats};
+use crate::core::{goals, handlers, reports, seats};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use trantor_model::*;
 use trantor_seats::{Control, Ending, TurnEnd};
 use trantor_store::Store;
 use trantor_system::home::Home;
-use trantor_workspace::Saved;
+use trantor_workspace::{Job, Landed, Saved};
 
 pub struct Rig {
     pub core: Core,
@@ -220,5 +220,59 @@ impl Rig {
 
     pub fn ledger(&mut self) -> Vec<view::Turn> {
         self.person::<view::Items<_>>(commands::Turns { seat: None, limit: None }).items
+    }
+
+    pub fn with_crew() -> Self {
+        let mut rig = Self::new("");
+        rig.project("acme", "shop");
+        rig.seat("shop", "bot-1", Role::Orchestrator);
+        rig.seat("shop", "bot-2", Role::Crew);
+        rig.seat("shop", "bot-3", Role::Crew);
+        rig
+    }
+
+    pub fn take_down(&mut self, seat: &str) {
+        let change = CrewChange::Down { seat: Some(seat.to_owned()) };
+        self.answer::<view::Crew>(Caller::Person, Some("shop"), commands::Crew { change, why: None });
+    }
+
+    pub fn gates_pass(&mut self) {
+        while let Some(effect) = self.effects.pop() {
+            self.report(match effect {
+                Effect::Gate(order) => {
+                    let (from, gate) = ("tip".to_owned(), order.gate);
+                    let gated = match order.job {
+                        Job::Card { commit, .. } => Gated::Passed(Passed { from, commit, gate }),
+                        _ => Gated::Rebuilt(RebuiltLane {
+                            commit: from.clone(),
+                            from,
+                            replay: Replay::new(),
+                            tested: Tested::No,
+                        }),
+                    };
+                    Report::Gated { landing: order.landing, gated }
+                }
+                Effect::Land { landing, .. } => Report::Landed { landing, landed: Ok(Landed::Moved) },
+                _ => continue,
+            });
+        }
+    }
+
+    /// Starts the first goal of `shop`, whose lane needs no sync, so that its lead begins to plan.
+    pub fn start_planning(&mut self, lead: &str, yes: bool, available: &[Name]) {
+        self.step(|tx| {
+            goals::start_goal(
+                tx,
+                &name("shop"),
+                "build".into(),
+                name(lead),
+                yes,
+                available,
+                GoalOptions::default(),
+            )?;
+            tx.store.update(&LandingId(1), |sync: &mut Landing| sync.state = LandingState::Landed)?;
+            goals::step(tx, &mut tx.store.get(&GoalId(1))?, GoalEvent::Synced)
+        })
+        .unwrap();
     }
 }

@@ -108,11 +108,11 @@ impl Review {
             (unsent > 0)
                 .then(|| Span::styled(format!("  {}", look.fill(R::Unsent, &[&unsent])), look.theme.warn)),
         );
-        let to_read: Vec<_> = self.ticks(data).collect();
-        if !to_read.is_empty() {
-            let read = to_read.iter().filter(|is_ticked| **is_ticked).count();
-            let style = if read == to_read.len() { look.theme.good } else { look.theme.dim };
-            facts.push(Span::styled(format!("  {} ", look.fill(D::Read, &[&read, &to_read.len()])), style));
+        let to_read = files.iter().filter(|file| file.kind != FileKind::Generated).count();
+        if to_read > 0 {
+            let read = to_read - self.count_unread(data);
+            let style = if read == to_read { look.theme.good } else { look.theme.dim };
+            facts.push(Span::styled(format!("  {} ", look.fill(D::Read, &[&read, &to_read])), style));
         }
         facts.extend(self.figures(look, data, 0..files.len()));
         let area = canvas.right(area, facts);

@@ -10,7 +10,7 @@ use crate::look::{Cursor, DiffText as D, T, prose};
 use crate::panel::{Cx, Intent, Job, cycled, offered};
 use crate::remote::wire::FileAtLine;
 use trantor_model::view::ChangedFile;
-use trantor_model::{CardId, CardStatus, Changes, DiffSide, FileKind, Name, NoteEdit, commands};
+use trantor_model::{CardId, CardStatus, Changes, DiffSide, Name, NoteEdit, commands};
 
 pub fn note_job(project: &Name, of: Changes, edit: NoteEdit) -> Job {
     Job { command: commands::EditReviewNotes { of, edit }.into(), project: Some(project.clone()) }
@@ -83,8 +83,7 @@ impl Review {
             Action::OpenInEditor => return self.open_in_editor(cx).is_some(),
             Action::Merge => {
                 let shows_all = !matches!(self.of, Changes::Card(_)) && self.since.is_none();
-                let unread =
-                    if shows_all { self.ticks(data).filter(|is_ticked| !is_ticked).count() } else { 0 };
+                let unread = if shows_all { self.count_unread(data) } else { 0 };
                 cx.show(MergeQuestion::new(self.project.clone(), self.goal()).with_unread(unread))
             }
             Action::DropComment => {
@@ -155,9 +154,7 @@ impl Review {
         let Some(file) = files.get(index) else { return };
         let version = (!self.is_ticked(file, data)).then(|| file.version());
         if version.is_some() {
-            let is_unread =
-                |file: &ChangedFile| file.kind != FileKind::Generated && !self.is_ticked(file, data);
-            match (index + 1..files.len()).chain(0..index).find(|at| is_unread(&files[*at])) {
+            match (index + 1..files.len()).chain(0..index).find(|at| self.is_unread(&files[*at], data)) {
                 Some(next) => self.open(next, Arrival::FirstChange, data),
                 None => cx.ask(Intent::Say(cx.look.text(D::AllRead))),
             }

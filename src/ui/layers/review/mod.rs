@@ -157,10 +157,12 @@ impl Review {
         tick.is_some_and(|version| *version == file.version())
     }
 
-    /// Whether each file that is meant to be read is ticked.
-    fn ticks(&self, data: &Data) -> impl Iterator<Item = bool> {
-        let to_read = self.files(data).iter().filter(|file| file.kind != FileKind::Generated);
-        to_read.map(|file| self.is_ticked(file, data))
+    fn is_unread(&self, file: &ChangedFile, data: &Data) -> bool {
+        file.kind != FileKind::Generated && !self.is_ticked(file, data)
+    }
+
+    fn count_unread(&self, data: &Data) -> usize {
+        self.files(data).iter().filter(|file| self.is_unread(file, data)).count()
     }
 
     /// The newest look that showed something else than what there is now.
